@@ -1,0 +1,42 @@
+"""Fit, validate and export tyre models.
+
+Names load on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from fitter.version import __version__ as __version__
+
+_PUBLIC = {
+    "errors": ("FitterError", "DataError", "StoreError"),
+    "measurement": ("Measurement",),
+    "tyres.tyre": ("Tyre",),
+    "tyres.presets": ("preset",),
+    "results.fit": ("Fit",),
+    "workflows.reading": ("read", "inspect"),
+    "workflows.fitting": ("fit", "fit_groups"),
+    "workflows.scoring": ("score",),
+    "workflows.converting": ("convert", "sample"),
+    "workflows.evaluating": ("evaluate",),
+    "workflows.simulating": ("simulate", "validate", "tune_abs"),
+    "workflows.exporting": ("export_set",),
+    "workflows.importing": ("read_set",),
+    "workflows.scaling": ("scale",),
+    "workflows.comparing": ("compare",),
+    "report.plots": ("plot",),
+    "report.html": ("write_report",),
+    "project": ("Project",),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'fitter' has no attribute {name!r}")
+    return getattr(import_module(f"fitter.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,96 @@
+"""Options and output that every command shares."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from fitter.project import Project
+
+db_option = click.option(
+    "--db",
+    metavar="FILE",
+    type=click.Path(),
+    callback=lambda ctx, _, path: path or ctx.meta.get("db"),
+    help="The store. Default: FITTER_DB, else fitter.db in this folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+force_option = click.option("--force", is_flag=True, help="Replace an existing file.")
+name_option = click.option("--name", help="A name to store it under.")
+set_argument = click.argument("reference", metavar="SET")
+
+
+def open_project(db: str | None) -> "Project":
+    from fitter.project import Project
+
+    return Project(db)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, allow_nan=False, indent=2))
+
+
+def plain(text: object) -> str:
+    """Return text from a user or a file with nothing in it that a terminal would act on."""
+    return "".join(c if c.isprintable() else " " for c in str(text))
+
+
+def note(*lines: str, label: str = "Note") -> None:
+    for line in lines:
+        click.echo(f"{label}: {plain(line)}", err=True)
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """Format to a few significant digits, with no exponent for everyday sizes."""
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: str = "") -> None:
+    """Print aligned columns. `right` has an `r` at the place of each right-aligned one."""
+    from rich.cells import cell_len
+
+    lines = [list(header), *([plain(cell) for cell in row] for row in rows)]
+    widths = [max(cell_len(line[i]) for line in lines) for i in range(len(header))]
+    for index, line in enumerate(lines):
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [
+            pad + cell if right[i : i + 1] == "r" else cell + pad
+            for i, (cell, pad) in enumerate(zip(line, pads, strict=True))
+        ]
+        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None)
+
+
+@contextmanager
+def working(message: str) -> Iterator[None]:
+    """On a terminal, show a spinner with the library's latest progress message."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console, logger = Console(stderr=True), logging.getLogger("fitter")
+
+    class Progress(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            text = Text(plain(record.getMessage()))
+            (console.print if record.levelno > logging.INFO else status.update)(text)
+
+    with console.status(Text(message)) as status:
+        handler = Progress()
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(logging.NOTSET)
+            logger.propagate = True

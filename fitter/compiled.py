@@ -1,0 +1,103 @@
+"""Numba compilation with a disk cache that cannot go stale.
+
+Numba keys its cache on a function's own file, so it misses edits to a callee elsewhere.
+Putting a hash of everything that a kernel depends on into its name closes that gap.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Lets sums vectorise, but keeps NaN and infinity meaningful.
+REORDER = frozenset({"reassoc", "contract", "arcp", "nsz"})
+
+_KERNELS: set[object] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use. It may call into its own folder and `tyres`."""
+    return _compile(function, _fingerprint(function), frozenset())
+
+
+def fast_kernel(function: Function) -> Function:
+    """Like `kernel`, with floating-point sums free to be reordered."""
+    return _compile(function, _fingerprint(function), REORDER)
+
+
+@cache
+def generated_kernel(source: str, name: str) -> Callable[..., Any]:
+    """Compile the function `name` from text that we generated from our own equations."""
+    namespace: dict[str, Any] = {"np": np, "__name__": __name__}
+    exec(compile(source, __file__, "exec"), namespace)
+    return _compile(namespace[name], _digest(source.encode()), frozenset({"contract", "arcp"}))
+
+
+def cores() -> int:
+    """Return how many threads or processes to use: FITTER_THREADS, else every core."""
+    wanted = os.environ.get("FITTER_THREADS", "")
+    return max(1, int(wanted)) if wanted.isdecimal() else numba.config.NUMBA_DEFAULT_NUM_THREADS
+
+
+@cache
+def threads() -> ThreadPoolExecutor:
+    """Return the shared pool. Kernels release the GIL, so they run on it in parallel."""
+    return ThreadPoolExecutor(cores(), thread_name_prefix="fitter")
+
+
+if hasattr(os, "register_at_fork"):  # A forked child has the pool but not its threads.
+    os.register_at_fork(after_in_child=threads.cache_clear)
+
+
+def _compile(function: Any, fingerprint: str, fastmath: frozenset[str]) -> Any:
+    function.__qualname__ += f"_{fingerprint}"
+    options = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath) or False}
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        compiled = numba.njit(**options)(function)
+    _KERNELS.add(compiled)
+    return compiled
+
+
+def _fingerprint(function: Any) -> str:
+    own = Path(function.__code__.co_filename).parent
+    return _digest((_folder_digest(own) + _folder_digest(Path(__file__).parent / "tyres")).encode())
+
+
+@cache
+def _folder_digest(folder: Path) -> str:
+    return _digest(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once per process why the first run is slow."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"] in _KERNELS:
+            self.said = True
+            logging.getLogger("fitter").warning(
+                "Compiling for this machine. It takes a few seconds, and happens once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

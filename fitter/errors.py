@@ -1,0 +1,41 @@
+"""The exceptions that users can act on."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class FitterError(Exception):
+    """A problem the user can put right. Any other exception is our bug."""
+
+
+class DataError(FitterError, ValueError):
+    """Measurements, coefficients or options that cannot be used as they are."""
+
+
+class StoreError(FitterError):
+    """The database cannot be opened, upgraded or written."""
+
+
+class NotFoundError(FitterError, LookupError):
+    """No stored set or measurement has this id or name."""
+
+
+class SimulationError(FitterError):
+    """A run that diverges or never ends."""
+
+
+def unknown(kind: str, given: object, known: Iterable[str]) -> DataError:
+    """Return the error for a name that is not among `known`."""
+    return DataError(f"Unknown {kind} {given!r}. Choose from: {', '.join(known)}.")
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into advice."""
+    try:
+        yield
+    except ImportError as error:
+        raise FitterError(
+            f"{purpose} needs an optional library ({error.name or error}). "
+            f'In your clone of the project, run: pip install ".[{extra}]"'
+        ) from error

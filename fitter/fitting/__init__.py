@@ -1,0 +1,1 @@
+"""Finds coefficients from measurements, and how far to trust them."""

@@ -1,0 +1,130 @@
+"""Measured samples in SI units and ISO signs, with where they came from."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from fitter.arrays import Array, Indices, Mask
+from fitter.sweeps import find_sweeps
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source = Literal["rig", "fem", "brush"]
+
+CHANNELS = {
+    "kappa": ("longitudinal slip, positive in driving", "-"),
+    "Fz": ("vertical load, positive", "N"),
+    "Fx": ("longitudinal force", "N"),
+    "mu": ("Fx/Fz, only where the load is unknown", "-"),
+    "alpha": ("slip angle", "rad"),
+    "gamma": ("camber", "rad"),
+    "p": ("inflation pressure", "Pa"),
+    "Vx": ("road speed", "m/s"),
+    "t": ("time", "s"),
+    "Fy": ("lateral force", "N"),
+    "Mz": ("aligning moment", "N*m"),
+    "Mx": ("overturning moment", "N*m"),
+    "My": ("rolling-resistance moment", "N*m"),
+    "loaded_radius": ("loaded radius", "m"),
+    "effective_radius": ("effective rolling radius", "m"),
+    "temperature": ("tread temperature", "degC"),
+    "weight": ("the user's weight for the row", "-"),
+    "sweep": ("sweep number, from 1", "-"),
+}
+
+SPIN_SLIP = 1e4
+"""The κ that stands for a wheel spinning on the spot, where every curve is at its limit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """What was tested, and how. None where unknown."""
+
+    tyre: str | None = None
+    size: str | None = None
+    surface: str | None = None
+    pressure: float | None = None  # Pa
+    speed: float | None = None  # m/s
+    temperature: float | None = None  # degC
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a file was read. Rows read equal rows kept plus the rows left out."""
+
+    file: str | None = None
+    format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For each channel, the column that it came from."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """For each channel, the unit that it was converted from."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Rows dropped, by reason."""
+    notes: tuple[str, ...] = ()
+    """Readings that we chose, such as unlabelled percent."""
+    warnings: tuple[str, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measurement:
+    """Finite samples of some of `CHANNELS`, in the order in which they were recorded.
+
+    Longitudinal data has `kappa` with either `Fx` and `Fz`, or `mu` alone.
+    """
+
+    channels: Mapping[str, Array] = field(repr=False)
+    name: str = "data"
+    source: Source = "rig"
+    conditions: Conditions = Conditions()
+    reading: Reading = Reading()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.channels.values())))
+
+    def __getitem__(self, channel: str) -> Array:
+        return self.channels[channel]
+
+    def __contains__(self, channel: str) -> bool:
+        return channel in self.channels
+
+    @property
+    def rows_read(self) -> int:
+        return len(self) + sum(self.reading.left_out.values())
+
+    @cached_property
+    def sweep(self) -> Indices:
+        """Each row's sweep number, from 1: the `sweep` channel, else found from the data."""
+        if "sweep" in self:
+            return self["sweep"].astype(np.intp)
+        return find_sweeps(self.channels)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the samples, equal for equal data whatever file held it."""
+        digest = hashlib.sha256()
+        for name in sorted(self.channels):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(self[name], dtype="<f8").data)
+        return digest.hexdigest()
+
+    def keep(self, rows: Mask, reason: str) -> "Measurement":
+        """Return only `rows`, with the others accounted for and sweep numbers unchanged."""
+        dropped = len(self) - int(np.count_nonzero(rows))
+        if not dropped:
+            return self
+        channels = {name: values[rows] for name, values in self.channels.items()}
+        channels["sweep"] = self.sweep[rows].astype(np.float64)
+        left_out = dict(self.reading.left_out)
+        left_out[reason] = left_out.get(reason, 0) + dropped
+        return replace(self, channels=channels, reading=replace(self.reading, left_out=left_out))
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({name: self[name] for name in CHANNELS if name in self})

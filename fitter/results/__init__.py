@@ -1,0 +1,1 @@
+"""Fits, scores and runs as plain values."""

@@ -1,0 +1,128 @@
+"""The structure of a test: its sweeps, and the levels at which a condition was held."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from fitter.arrays import Array, Indices
+
+_SHORTEST_SWEEP = 3
+_STEPS = 16
+_REVERSAL_STEPS = 4  # Slip must come back by about a fifth of its range to start a new sweep.
+_MOST_LEVELS = 12
+_CONTINUOUS_LEVELS = 5
+
+
+def find_sweeps(channels: Mapping[str, Array]) -> Indices:
+    """Number each row's sweep, from 1. A sweep is one pass of the slip in one direction.
+
+    A step in the load or a pause in the time also starts one. Where the rows are in no
+    such order, each load level counts as one sweep.
+    """
+    slip, load = swept_channel(channels), channels.get("Fz")
+    rows = len(slip)
+    if rows <= _SHORTEST_SWEEP:
+        return np.ones(rows, dtype=np.intp)
+    steps = np.empty(0, dtype=np.intp)
+    if load is not None:
+        jump = np.abs(np.diff(load))
+        steps = np.flatnonzero(jump > 0.08 * np.max(load)) + 1
+    if not is_ordered(slip) or len(steps) > 0.3 * rows:
+        return np.ones(rows, dtype=np.intp) if load is None else levels(load)[1] + 1
+    if len(steps):  # A noisy load channel jumps all the time; a real step stands out.
+        steps = steps[jump[steps - 1] > 8 * np.median(jump[:: 1 + rows // 2000])]
+    starts = [_reversals(slip), steps]
+    if "t" in channels:
+        interval = np.diff(channels["t"])
+        usual = np.median(interval[:: 1 + rows // 2000])
+        if usual > 0:
+            starts.append(np.flatnonzero((interval > 20 * usual) | (interval < 0)) + 1)
+    edges = _merge_short(np.unique(np.concatenate([[0, rows], *starts])))
+    return np.repeat(np.arange(1, len(edges)), np.diff(edges))
+
+
+def swept_channel(channels: Mapping[str, Array]) -> Array:
+    """Return the slip or the slip angle, whichever the test moves more."""
+    slips = [channels[name] for name in ("kappa", "alpha") if name in channels]
+    if len(slips) == 2:
+        slips.sort(key=lambda slip: -float(np.abs(np.diff(slip)).sum()))
+    slip = slips[0]
+    if len(slip) and np.max(slip) > 1:  # Driving slip s: a spinning wheel stays in scale.
+        return slip / (1 + np.maximum(slip, 0))
+    return slip
+
+
+def is_ordered(slip: Array) -> bool:
+    """Tell whether neighbouring rows have neighbouring slips, as in a recording."""
+    at = np.arange(0, len(slip) - 1, 1 + len(slip) // 500)
+    step = slip[at + 1] - slip[at]
+    one_way = max(np.mean(step >= 0), np.mean(step <= 0)) > 0.75
+    return bool(one_way or np.mean(np.abs(step)) < 0.15 * np.ptp(slip[at]))
+
+
+def levels(
+    values: Array, sweep: Indices | None = None, tolerance: float | None = None
+) -> tuple[Array, Indices]:
+    """Return the levels at which a condition was held, rising, and each row's level.
+
+    With `sweep`, noise within a sweep does not blur the levels. Values closer than
+    `tolerance` (by default 5 % of the largest) are one level. A condition that varied
+    continuously is cut into five bands.
+    """
+    if tolerance is None:
+        tolerance = 0.05 * float(np.max(np.abs(values)))
+    held = values
+    if sweep is not None:
+        means = np.bincount(sweep, values) / np.maximum(np.bincount(sweep), 1)
+        if np.std(values - means[sweep]) < max(tolerance, 0.3 * float(np.std(values))):
+            held = means[sweep]
+    # Randomly placed samples, as a stride could alias with the order of the loads.
+    picks = np.random.default_rng(0).integers(len(held), size=4000) if len(held) > 4000 else ...
+    sample = np.sort(held[picks])
+    gaps = np.flatnonzero(np.diff(sample) > tolerance)
+    ends = np.concatenate([[-1], gaps, [len(sample) - 1]])
+    widest = np.max(sample[ends[1:]] - sample[ends[:-1] + 1])
+    if len(gaps) >= _MOST_LEVELS or widest > 6 * tolerance:
+        cuts = np.unique(np.quantile(sample, np.arange(1, _CONTINUOUS_LEVELS) / _CONTINUOUS_LEVELS))
+    else:
+        cuts = (sample[gaps] + sample[gaps + 1]) / 2
+    level = np.searchsorted(cuts, held)
+    counts = np.bincount(level)
+    present = counts > 0
+    return np.bincount(level, values)[present] / counts[present], (np.cumsum(present) - 1)[level]
+
+
+def _reversals(slip: Array) -> Indices:
+    """Return the first row after each turn of the slip."""
+    low, span = np.min(slip), np.ptp(slip)
+    if span == 0:
+        return np.empty(0, dtype=np.intp)
+    # Coarse steps first, so that the loop below sees turns and not rows.
+    coarse = ((slip - low) * (_STEPS / span)).astype(np.int8)
+    runs = np.concatenate([[0], np.flatnonzero(coarse[1:] != coarse[:-1]) + 1])
+    rising = np.diff(coarse[runs]) > 0
+    runs = runs[np.concatenate([[True], rising[1:] != rising[:-1], [True]])]
+    heights = coarse[runs].tolist()
+    crossings, direction, top, bottom = [], 0, heights[0], heights[0]
+    for row, height in zip(runs.tolist(), heights, strict=True):
+        top, bottom = max(top, height), min(bottom, height)
+        turn = (height - bottom >= _REVERSAL_STEPS) - (top - height >= _REVERSAL_STEPS)
+        if turn:
+            top = bottom = height
+            if turn != direction:
+                crossings.append((row, turn))
+                direction = turn
+    turns = [
+        start + int(np.argmax(way * slip[start:end])) + 1
+        for (start, way), (end, _) in pairwise(crossings)
+    ]
+    return np.array(turns, dtype=np.intp)
+
+
+def _merge_short(edges: Indices) -> Indices:
+    """Join stubs, such as the jump back between two sweeps, to the sweep that follows."""
+    lengths = np.diff(edges)
+    typical = np.sum(lengths * lengths) / edges[-1]
+    long_enough = lengths >= max(_SHORTEST_SWEEP, 0.05 * typical)
+    return np.concatenate([[0], edges[1:][long_enough][:-1], edges[-1:]])

@@ -1,0 +1,1 @@
+"""Tyre equations, their coefficients, and the `Tyre` value."""

@@ -1,0 +1,196 @@
+"""The steady-state Magic Formula 5.2 and 6.1: the only copy of these equations.
+
+After Pacejka's Tire and Vehicle Dynamics, in the form that MFeval 4.3.1 computes. ISO W
+axes, Vx > 0, no turn slip. Coefficients are attributes of `c`, named as in a .tir file.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitter.tyres.point import Point
+from fitter.tyres.tracing import Value
+
+TINY = 1e-12  # Keeps a denominator off zero when a whole group of coefficients is zero.
+
+
+def angle(x: Value, B: Value, C: Value, E: Value) -> Value:
+    """Return the formula's angle. E is limited to 1, or the force would change sign."""
+    u = B * x
+    return C * np.arctan(u - np.minimum(E, 1.0) * (u - np.arctan(u)))
+
+
+def weight(x: Value, H: Value, B: Value, C: Value, E: Value) -> Value:
+    """Return the share of a pure force that remains at the other slip `x`."""
+    return np.cos(angle(x + H, B, C, E)) / np.cos(angle(H, B, C, E))
+
+
+def _cos_arctan(x: Value) -> Value:
+    return 1 / np.sqrt(1 + x * x)
+
+
+class Curve(NamedTuple):
+    """A pure-slip force [N] with its factors; D, K and V are forces, as in the book."""
+
+    force: Value
+    B: Value
+    C: Value
+    D: Value
+    E: Value
+    K: Value
+    H: Value
+    V: Value
+
+
+class MagicFormula:
+    """A tyre at one operating point. Each quantity is computed when first asked for.
+
+    With `star`, tan α and sin γ stand for the angles, as in the book; else the angles
+    themselves do, as in most simulators.
+    """
+
+    def __init__(self, c: Any, at: Point, *, mf52: bool = False, star: bool = False) -> None:
+        self.c, self.at, self.mf52 = c, at, mf52
+        self.F1 = c.LFZO * c.FNOMIN
+        self.f = at.Fz / self.F1 - 1
+        self.q = 0.0 if mf52 else (c.INFLPRES if at.p is None else at.p) / c.NOMPRES - 1
+        self.a = np.tan(at.alpha) if star else at.alpha
+        self.g = np.sin(at.gamma) if star else at.gamma
+
+    @cached_property
+    def longitudinal(self) -> Curve:
+        c, f, q, Fz = self.c, self.f, self.q, self.at.Fz
+        H = (c.PHX1 + c.PHX2 * f) * c.LHX
+        x = self.at.kappa + H
+        C = c.PCX1 * c.LCX
+        camber = 1 - c.PDX3 * (self.at.gamma * c.LGAX) ** 2
+        mu = (c.PDX1 + c.PDX2 * f) * ((1 + c.PPX3 * q + c.PPX4 * q * q) * camber * c.LMUX)
+        E = (c.PEX1 + c.PEX2 * f + c.PEX3 * f * f) * (1 - c.PEX4 * np.sign(x)) * c.LEX
+        k = (c.PKX1 + c.PKX2 * f) * np.exp(c.PKX3 * f) * ((1 + c.PPX1 * q + c.PPX2 * q * q) * c.LKX)
+        B = k / (C * mu + TINY)
+        D, V = Fz * mu, Fz * (c.PVX1 + c.PVX2 * f) * (c.LVX * c.LMUX)
+        return Curve(D * np.sin(angle(x, B, C, E)) + V, B, C, D, E, Fz * k, H, V)
+
+    @cached_property
+    def lateral(self) -> Curve:
+        return self._lateral(self.g * self.c.LGAY)
+
+    def _lateral(self, g: Value) -> Curve:
+        c, f, q, Fz, F1 = self.c, self.f, self.q, self.at.Fz, self.F1
+        C = c.PCY1 * c.LCY
+        mu = (c.PDY1 + c.PDY2 * f) * (1 + c.PPY3 * q + c.PPY4 * q * q) * (1 - c.PDY3 * g * g)
+        D = Fz * mu * c.LMUY
+        load_at_peak = F1 * (c.PKY2 + c.PKY5 * g * g) * (1 + c.PPY2 * q)
+        K = c.PKY1 * F1 * (1 + c.PPY1 * q) * (1 - c.PKY3 * abs(g)) * c.LKY
+        K = K * np.sin(c.PKY4 * np.arctan(Fz / (load_at_peak + TINY)))
+        B = K / (C * D + TINY)
+        Sg = Fz * (c.PVY3 + c.PVY4 * f) * g * c.LKYC * c.LMUY
+        V = Fz * (c.PVY1 + c.PVY2 * f) * c.LVY * c.LMUY + Sg
+        Kg = Fz * (c.PKY6 + c.PKY7 * f) * (1 + c.PPY5 * q) * c.LKYC
+        H = (c.PHY1 + c.PHY2 * f) * c.LHY
+        H = H + (c.PHY3 * g if self.mf52 else (Kg * g - Sg) / (K + TINY))
+        x = self.a + H
+        skew = 1 + c.PEY5 * g * g - (c.PEY3 + c.PEY4 * g) * np.sign(x)
+        E = (c.PEY1 + c.PEY2 * f) * skew * c.LEY
+        return Curve(D * np.sin(angle(x, B, C, E)) + V, B, C, D, E, K, H, V)
+
+    @property
+    def Kx(self) -> Value:
+        return self.longitudinal.K
+
+    @property
+    def Ky(self) -> Value:
+        return self.lateral.K
+
+    @property
+    def Fx0(self) -> Value:
+        return self.longitudinal.force
+
+    @property
+    def Fy0(self) -> Value:
+        return self.lateral.force
+
+    @cached_property
+    def Gx(self) -> Value:
+        c = self.c
+        B = (c.RBX1 + c.RBX3 * self.g**2) * _cos_arctan(c.RBX2 * self.at.kappa) * c.LXAL
+        return weight(self.a, c.RHX1, B, c.RCX1, c.REX1 + c.REX2 * self.f)
+
+    @cached_property
+    def Gy(self) -> Value:
+        c, f = self.c, self.f
+        B = (c.RBY1 + c.RBY4 * self.g**2) * _cos_arctan(c.RBY2 * (self.a - c.RBY3)) * c.LYKA
+        return weight(self.at.kappa, c.RHY1 + c.RHY2 * f, B, c.RCY1, c.REY1 + c.REY2 * f)
+
+    @cached_property
+    def Fx(self) -> Value:
+        return self.Gx * self.Fx0
+
+    @cached_property
+    def Fy(self) -> Value:
+        c = self.c
+        induced = self.lateral.D * (c.RVY1 + c.RVY2 * self.f + c.RVY3 * self.g) * c.LVYKA
+        induced = induced * _cos_arctan(c.RVY4 * self.a)
+        return self.Gy * self.Fy0 + induced * np.sin(c.RVY5 * np.arctan(c.RVY6 * self.at.kappa))
+
+    def _equivalent(self, x: Value) -> Value:
+        """Return the slip angle that stands for `x` and the longitudinal slip together."""
+        along = self.at.kappa * self.Kx / (self.Ky + TINY)
+        return np.sign(x) * np.arctan(np.sqrt(np.tan(x) ** 2 + along**2))
+
+    @cached_property
+    def trail_factors(self) -> tuple[Value, Value, Value, Value, Value]:
+        """The shifted slip angle, then B, C, D and E of the pneumatic trail."""
+        c, f = self.c, self.f
+        g, gamma = self.g * c.LGAZ, self.at.gamma * c.LGAZ
+        x = self.a + c.QHZ1 + c.QHZ2 * f + (c.QHZ3 + c.QHZ4 * f) * g
+        B = (c.QBZ1 + c.QBZ2 * f + c.QBZ3 * f * f) * (1 + c.QBZ4 * gamma + c.QBZ5 * abs(gamma))
+        B = B * c.LKY / (c.LMUY + TINY)
+        D = self.at.Fz * (c.UNLOADED_RADIUS / c.FNOMIN) * (c.QDZ1 + c.QDZ2 * f) * c.LTR
+        D = D * (1 - c.PPZ1 * self.q) * (1 + c.QDZ3 * gamma + c.QDZ4 * gamma**2)
+        skew = 1 + (c.QEZ4 + c.QEZ5 * g) * (2 / np.pi) * np.arctan(B * c.QCZ1 * x)
+        return x, B, c.QCZ1, D, (c.QEZ1 + c.QEZ2 * f + c.QEZ3 * f * f) * skew
+
+    @cached_property
+    def trail(self) -> Value:
+        x, B, C, D, E = self.trail_factors
+        return D * np.cos(angle(self._equivalent(x), B, C, E)) * np.cos(self.at.alpha)
+
+    @cached_property
+    def Mr(self) -> Value:
+        c, f, y, g = self.c, self.f, self.lateral, self.g * self.c.LGAZ
+        x = self.a + y.H + y.V / (y.K + TINY)
+        B = c.QBZ9 * c.LKY / (c.LMUY + TINY) + c.QBZ10 * y.B * y.C
+        camber = (c.QDZ8 + c.QDZ9 * f) * (1 + c.PPZ2 * self.q) + (c.QDZ10 + c.QDZ11 * f) * abs(g)
+        D = (c.QDZ6 + c.QDZ7 * f) * c.LRES + camber * g * c.LKZC
+        D = D * self.at.Fz * c.UNLOADED_RADIUS * c.LMUY
+        return D * _cos_arctan(B * self._equivalent(x)) * np.cos(self.a)
+
+    @property
+    def Mz(self) -> Value:
+        c = self.c
+        arm = c.SSZ1 + c.SSZ2 * self.Fy / c.FNOMIN + (c.SSZ3 + c.SSZ4 * self.f) * self.at.gamma
+        side_force = self.Fy0 if self.mf52 else self._lateral(0.0).force
+        couple = c.UNLOADED_RADIUS * arm * c.LS * self.Fx
+        return -self.trail * self.Gy * side_force + self.Mr + couple
+
+    @property
+    def Mx(self) -> Value:
+        c, Fz, gamma = self.c, self.at.Fz, self.at.gamma
+        y, z = self.Fy / c.FNOMIN, Fz / c.FNOMIN
+        m = c.QSX1 * c.LVMX - c.QSX2 * gamma * (1 + c.PPMX1 * self.q) + c.QSX3 * y
+        lean = np.sin(c.QSX7 * gamma + c.QSX8 * np.arctan(c.QSX9 * y))
+        m = m + c.QSX4 * np.cos(c.QSX5 * np.arctan((c.QSX6 * z) ** 2)) * lean
+        m = m + c.QSX10 * np.arctan(c.QSX11 * z) * gamma - c.QSX12 * gamma * abs(gamma)
+        return c.UNLOADED_RADIUS * c.LMX * (Fz * m + self.Fy * (c.QSX13 + c.QSX14 * abs(gamma)))
+
+    @property
+    def My(self) -> Value:
+        c, at = self.c, self.at
+        v, z = 1.0 if at.Vx is None else at.Vx / c.LONGVL, at.Fz / c.FNOMIN
+        r = c.QSY1 + c.QSY2 * self.Fx / c.FNOMIN + c.QSY3 * abs(v) + c.QSY4 * (v * v) ** 2
+        if self.mf52:
+            return -c.UNLOADED_RADIUS * at.Fz * c.LMY * r
+        r = r + (c.QSY5 + c.QSY6 * z) * at.gamma**2
+        return -c.UNLOADED_RADIUS * c.FNOMIN * c.LMY * r * z**c.QSY7 * (1 + self.q) ** c.QSY8

@@ -1,0 +1,1 @@
+"""Whole jobs that join reading, fitting, simulating and exporting. No database."""
