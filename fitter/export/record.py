@@ -1,0 +1,112 @@
+"""Our own JSON form of a set, both ways."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass, replace
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from fitter.errors import DataError
+from fitter.measurement import CHANNELS, Conditions, Measurement, Reading, Source
+from fitter.results.fit import Fit
+from fitter.version import __version__
+
+FORM, VERSION = "fitter set", 1
+
+
+def write_record(fit: Fit, *, with_data: bool = False) -> bytes:
+    record = {"format": FORM, "version": VERSION, "written_by": f"fitter {__version__}"}
+    text = json.dumps(record | replace(fit, id=None).to_dict(), indent=1, allow_nan=False)
+    if with_data:  # On one line: a line for each sample would double the size and the time.
+        data = json.dumps([_measurement_record(m) for m in fit.measurements], allow_nan=False)
+        text = text.removesuffix("\n}") + f',\n "measurements": {data}\n}}'
+    return f"{text}\n".encode()
+
+
+def _measurement_record(measurement: Measurement) -> dict[str, Any]:
+    channels = {name: values.tolist() for name, values in measurement.channels.items()}
+    return asdict(replace(measurement, channels={})) | {"channels": channels}
+
+
+def read_record(content: bytes, source: str) -> Fit:
+    """Read what `write_record` wrote, or the object that `show --json` prints."""
+    try:
+        record = json.loads(content)
+        if record.get("version", VERSION) != VERSION:
+            raise DataError("It was written by a newer fitter. Upgrade to read it.")
+        if "tyre" not in record:
+            tyre = {key: record[key] for key in ("model", "coefficients")}
+            tyre |= {key: record[key] for key in ("ranges", "properties") if key in record}
+            record["tyre"] = tyre | {"nominal_load": record.get("Fz_nom", 4000.0)}
+        data = tuple(_measurement(part) for part in record.pop("measurements", None) or ())
+        _check(record, Fit, "the set")
+        fit = Fit.from_dict(record)
+        if fit.uncertainty:
+            size = len(fit.uncertainty.names)
+            square = np.shape(fit.uncertainty.covariance) in ((size, size), (0,))
+            if not (square and set(fit.uncertainty.names) <= set(fit.coefficients)):
+                raise DataError("Its covariance does not belong to its coefficients.")
+        return replace(fit, id=None, measurements=data)
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from None
+    except json.JSONDecodeError as error:
+        raise DataError(f"{source}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError):
+        raise DataError(
+            f"{source} is not a tyre set. Write one with: fitter export SET --format json"
+        ) from None
+
+
+def _measurement(record: dict[str, Any]) -> Measurement:
+    channels = {name: np.array(x, dtype=np.float64) for name, x in record["channels"].items()}
+    shapes = {values.shape for values in channels.values()}
+    finite = all(np.isfinite(values).all() for values in channels.values())
+    if not (finite and [len(shape) for shape in shapes] == [1] and set(channels) <= set(CHANNELS)):
+        raise DataError("Its measurements are damaged.")
+    parts = {"name": str, "source": Source, "conditions": Conditions, "reading": Reading}
+    for name, kind in parts.items():
+        _check(record[name], kind, name)
+    texts = {name: tuple(record["reading"].get(name, ())) for name in ("notes", "warnings")}
+    return Measurement(
+        channels=channels,
+        name=record["name"],
+        source=record["source"],
+        conditions=Conditions(**record["conditions"]),
+        reading=Reading(**record["reading"] | texts),
+    )
+
+
+def _check(value: Any, kind: Any, name: str) -> None:
+    """Refuse a JSON value that does not have the type declared for it, at any depth."""
+    origin, members = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):  # Always of the form `T | None`.
+        return None if value is None else _check(value, members[0], name)
+    if kind is Any:
+        json.dumps(value, allow_nan=False)
+    elif is_dataclass(kind) and isinstance(value, dict):
+        for field, declared in get_type_hints(kind).items():
+            if field in value:
+                _check(value[field], declared, field)
+    elif origin is Mapping and isinstance(value, dict):
+        for key, item in value.items():
+            _check(key, str, name)
+            _check(item, members[1], f"{key[:40]} in {name}")
+    elif origin is tuple and isinstance(value, list):
+        kinds = members[:1] * len(value) if members[-1] is ... else members
+        for item, declared in zip(value, kinds, strict=True):
+            _check(item, declared, name)
+    elif not _is_plain(value, kind):
+        raise DataError(f"{str(value)[:40]!r} is not a possible value for {name}.")
+    return None
+
+
+def _is_plain(value: Any, kind: Any) -> bool:
+    if kind in (float, int):
+        limit = math.inf if kind is float else 2**63
+        return type(value) in (int, kind) and abs(float(value)) < limit
+    if kind is str and isinstance(value, str):
+        value.encode()  # Raises on half a surrogate pair, which no file or store could take.
+    return value in get_args(kind) if get_origin(kind) is Literal else type(value) is kind

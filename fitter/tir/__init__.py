@@ -1,0 +1,1 @@
+"""The tyre property file (.tir), both ways."""

@@ -1,0 +1,122 @@
+"""Exact rewrites of a Magic Formula set: other coefficients, the same forces.
+
+Each takes and returns a whole set by .tir key, as `NEUTRAL | keys` gives one.
+"""
+
+import math
+from collections.abc import Mapping
+
+from fitter.tyres.magic_coefficients import NEUTRAL
+
+Keys = dict[str, float]
+
+# The terms that each scale factor multiplies.
+_SCALED = {
+    "LCX": "PCX1",
+    "LMUX": "PDX1 PDX2 PVX1 PVX2",
+    "LEX": "PEX1 PEX2 PEX3",
+    "LKX": "PKX1 PKX2",
+    "LHX": "PHX1 PHX2",
+    "LVX": "PVX1 PVX2",
+    "LCY": "PCY1",
+    "LMUY": "PDY1 PDY2 PVY1 PVY2 PVY3 PVY4 QDZ6 QDZ7 QDZ8 QDZ9 QDZ10 QDZ11",
+    "LEY": "PEY1 PEY2",
+    "LKY": "PKY1 QBZ1 QBZ2 QBZ3 QBZ9",
+    "LHY": "PHY1 PHY2",
+    "LVY": "PVY1 PVY2",
+    "LTR": "QDZ1 QDZ2",
+    "LRES": "QDZ6 QDZ7",
+    "LXAL": "RBX1 RBX3",
+    "LYKA": "RBY1 RBY4",
+    "LVYKA": "RVY1 RVY2 RVY3",
+    "LS": "SSZ1 SSZ2 SSZ3 SSZ4",
+    "LMX": "QSX1 QSX2 QSX3 QSX4 QSX10 QSX12 QSX13 QSX14",
+    "LVMX": "QSX1",
+    "LMY": "QSY1 QSY2 QSY3 QSY4 QSY5 QSY6",
+    "LKYC": "PVY3 PVY4 PKY6 PKY7",
+    "LKZC": "QDZ8 QDZ9 QDZ10 QDZ11",
+    "LGAX": "PDX3 PDX3",
+    "LGAY": "PDY3 PDY3 PKY3 PEY4 PHY3 PVY3 PVY4",
+    "LGAZ": "QHZ3 QHZ4 QBZ4 QBZ5 QDZ3 QDZ4 QDZ4 QEZ5 QDZ8 QDZ9",
+}
+CAMBER_FACTORS = ("LGAX", "LGAY", "LGAZ")
+LONGITUDINAL_FACTORS = ("LCX", "LMUX", "LEX", "LKX", "LHX", "LVX", "LGAX")
+PRESSURE_TERMS = tuple(key for key in NEUTRAL if key.startswith("PP"))
+
+
+def times(keys: Keys, names: str, factor: float) -> Keys:
+    """Multiply the terms named, once for each time that they are named."""
+    keys = dict(keys)
+    for name in names.split():
+        keys[name] *= factor
+    return keys
+
+
+def with_factors(keys: Keys, factors: Mapping[str, float]) -> Keys:
+    """Return the set under other scale factors, none of them zero."""
+    for name, factor in factors.items():
+        ratio = keys[name] / factor
+        keys = times(keys, _SCALED[name], ratio) | {name: factor}
+        if name == "LMUY" and ratio:
+            keys = times(keys, "QBZ1 QBZ2 QBZ3 QBZ9", 1 / ratio)
+    return keys
+
+
+def unscaled(keys: Keys) -> Keys:
+    """Return the set with every scale factor at 1."""
+    keys = with_factors(keys, dict.fromkeys(_SCALED, 1.0))
+    ratio = keys["LFZO"]  # The moments refer to FNOMIN itself, the forces to its product.
+    keys = times(keys, "FNOMIN QDZ1 QDZ2 SSZ2 QSX3 QSX6 QSX9 QSX11 QSY2 QSY6", ratio)
+    keys = times(keys, "QSY1 QSY2 QSY3 QSY4 QSY5 QSY6", ratio ** (keys["QSY7"] - 1))
+    return keys | {"LFZO": 1.0}
+
+
+def at_pressure(keys: Keys) -> Keys:
+    """Return the set at its pressure in use, with no pressure terms left."""
+    q = keys["INFLPRES"] / keys["NOMPRES"] - 1
+    for names, factor in (
+        ("PKX1 PKX2", 1 + keys["PPX1"] * q + keys["PPX2"] * q * q),
+        ("PDX1 PDX2", 1 + keys["PPX3"] * q + keys["PPX4"] * q * q),
+        ("PKY1", 1 + keys["PPY1"] * q),
+        ("PKY2 PKY5", 1 + keys["PPY2"] * q),
+        ("PDY1 PDY2", 1 + keys["PPY3"] * q + keys["PPY4"] * q * q),
+        ("PKY6 PKY7", 1 + keys["PPY5"] * q),
+        ("QDZ1 QDZ2", 1 - keys["PPZ1"] * q),
+        ("QDZ8 QDZ9", 1 + keys["PPZ2"] * q),
+        ("QSX2", 1 + keys["PPMX1"] * q),
+        ("QSY1 QSY2 QSY3 QSY4 QSY5 QSY6", (1 + q) ** keys["QSY8"]),
+    ):
+        keys = times(keys, names, factor)
+    return keys | dict.fromkeys((*PRESSURE_TERMS, "QSY8"), 0.0) | {"NOMPRES": keys["INFLPRES"]}
+
+
+def with_radius(keys: Keys, radius: float) -> Keys:
+    """Return the set for another UNLOADED_RADIUS, which is the moments' reference length."""
+    moments = f"{_SCALED['LTR']} QDZ6 QDZ7 {_SCALED['LKZC']} {_SCALED['LS']}"
+    moments += f" {_SCALED['LMX']} {_SCALED['LMY']}"
+    return times(keys, moments, keys["UNLOADED_RADIUS"] / radius) | {"UNLOADED_RADIUS": radius}
+
+
+def _shifted(terms: list[float], ratio: float) -> list[float]:
+    """Rewrite a quadratic or a line in x/x0 − 1 as one in x/(ratio·x0) − 1."""
+    c0, c1, c2 = [*terms, 0.0][:3]
+    a = ratio - 1
+    return [c0 + c1 * a + c2 * a * a, (c1 + 2 * c2 * a) * ratio, c2 * ratio**2][: len(terms)]
+
+
+def fx_at_load(keys: Keys, load: float) -> Keys:
+    """Refer the longitudinal terms, and those only, to another nominal load [N]."""
+    ratio = load / (keys["FNOMIN"] * keys["LFZO"])
+    keys = times(keys, "PKX1 PKX2", math.exp(keys["PKX3"] * (ratio - 1)))
+    for stem, count in ("PDX", 2), ("PEX", 3), ("PKX", 2), ("PHX", 2), ("PVX", 2), ("REX", 2):
+        names = [f"{stem}{i + 1}" for i in range(count)]
+        keys |= zip(names, _shifted([keys[name] for name in names], ratio), strict=True)
+    return keys | {"FNOMIN": load, "LFZO": 1.0, "PKX3": keys["PKX3"] * ratio}
+
+
+def fx_at_reference_pressure(keys: Keys, pressure: float) -> Keys:
+    """Refer the longitudinal terms, and those only, to another NOMPRES [Pa]."""
+    for names, linear, square in ("PKX1 PKX2", "PPX1", "PPX2"), ("PDX1 PDX2", "PPX3", "PPX4"):
+        c0, c1, c2 = _shifted([1.0, keys[linear], keys[square]], pressure / keys["NOMPRES"])
+        keys = times(keys, names, c0) | {linear: c1 / c0, square: c2 / c0}
+    return keys | {"NOMPRES": pressure}

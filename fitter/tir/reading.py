@@ -1,0 +1,231 @@
+"""Makes a tyre of a .tir file, and says what had to be assumed."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitter.errors import DataError
+from fitter.tir.algebra import PRESSURE_TERMS, at_pressure
+from fitter.tir.keys import PROPERTIES, RANGES, SIDES
+from fitter.tir.syntax import TirFile
+from fitter.tyres.magic_coefficients import NEUTRAL
+from fitter.tyres.models import MODELS
+from fitter.tyres.point import Point
+from fitter.tyres.tyre import Tyre
+
+# Each unit's spellings, without underscores or a plural, and its size in SI.
+_UNITS = {
+    "LENGTH": {
+        "M METER METRE": 1.0,
+        "MM MILLIMETER MILLIMETRE": 1e-3,
+        "CM CENTIMETER CENTIMETRE": 1e-2,
+        "IN INCH INCHE": 0.0254,
+        "FT FOOT FEET": 0.3048,
+    },
+    "FORCE": {
+        "N NEWTON": 1.0,
+        "KN KNEWTON KILONEWTON": 1e3,
+        "LBF POUNDFORCE POUND": 4.4482216152605,
+        "KGF KGFORCE KILOGRAMFORCE": 9.80665,
+    },
+    "ANGLE": {"RAD RADIAN": 1.0, "DEG DEGREE": math.pi / 180},
+    "MASS": {"KG KILOGRAM": 1.0, "G GRAM": 1e-3, "TONNE": 1e3, "LBM POUNDMASS": 0.45359237},
+    "TIME": {"S SEC SECOND": 1.0, "MS MILLISECOND": 1e-3},
+    "PRESSURE": {"PA PASCAL": 1.0, "KPA KPASCAL KILOPASCAL": 1e3, "BAR": 1e5, "PSI": 6894.757293},
+}
+_REFERENCE_UNITS = {"FNOMIN": "N", "UNLOADED_RADIUS": "m", "LONGVL": "m/s"}
+_REFERENCE_UNITS |= {"NOMPRES": "Pa", "INFLPRES": "Pa"}
+_ADAMS_NAMES = {"INFLPRES": "IP", "NOMPRES": "IP_NOM", "PPZ1": "QPZ1", "PPZ2": "QPZ2"}
+_ADAMS_NAMES |= {"PPMX1": "QPX1"}
+_FIT_TYPES = {5: "mf52", 6: "mf52", 21: "mf52", 52: "mf52", 61: "mf61", 62: "mf61"}
+_FILE_FORMATS = ("", "PAC2002", "MF_05", "MF-TYRE", "SWIFT-TYRE", "USER")
+# Without any one of these, the other terms give no force.
+_ESSENTIAL = {"Fx": ("PCX1", "PDX1", "PKX1"), "Fy": ("PCY1", "PDY1", "PKY1", "PKY2")}
+
+
+@dataclass(frozen=True)
+class Imported:
+    tyre: Tyre
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def read_tyre(file: TirFile) -> Imported:
+    return _Reader(file).read()
+
+
+def _listed(names: Iterable[str], most: int = 12) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+class _Reader:
+    def __init__(self, file: TirFile) -> None:
+        self.file = file
+        self.notes: list[str] = []
+        self.warnings: dict[str, None] = {}
+        self.sizes = {"": 1.0}
+
+    def warn(self, text: str) -> None:
+        self.warnings[text] = None
+
+    def refusal(self, text: str) -> DataError:
+        return DataError(f"{self.file.source}: {text}")
+
+    def read(self) -> Imported:
+        model = self.model()
+        self.read_units()
+        given = self.coefficients()
+        ranges, properties = self.ranges(), self.properties()
+        try:
+            with np.errstate(all="ignore"):
+                tyre = Tyre(model, self.completed(model, given), ranges, properties=properties)
+                self.check(tyre)
+        except ArithmeticError:
+            raise self.refusal(
+                "Its coefficients give no finite force. Check their sizes."
+            ) from None
+        except DataError as error:
+            raise self.refusal(str(error)) from None
+        return Imported(tyre, tuple(self.notes), tuple(self.warnings))
+
+    def value(self, key: str, unit: str = "") -> float | None:
+        values = self.file.numbers(key) or self.file.numbers(_ADAMS_NAMES.get(key, key))
+        if len(set(values)) > 1:
+            self.warn(f"{key} is given more than once. The last value, {values[-1]:g}, is used.")
+        return values[-1] * self.sizes[unit] if values else None
+
+    def model(self) -> str:
+        entries, form = self.file.entries, self.file.word("PROPERTY_FILE_FORMAT")
+        advice = "Give a file of Magic Formula 5.2 (PAC2002), 6.1 or 6.2."
+        fit_type = self.value("FITTYP")
+        if "PCY2" in entries or (fit_type is None and form not in _FILE_FORMATS):
+            kind = "a motorcycle model" if "PCY2" in entries else f"the model {form[:40]!r}"
+            raise self.refusal(f"It holds {kind}, which has other equations. {advice}")
+        if "PDX1" not in entries and "PDY1" not in entries:
+            raise self.refusal(f"It has no Magic Formula keys, such as PDX1 or PDY1. {advice}")
+        if fit_type is None:
+            if form in ("PAC2002", "MF_05"):
+                return "mf52"
+            version = "6.1" if "PKY4" in entries or "NOMPRES" in entries else "5.2"
+            self.notes.append(f"The file has no FITTYP. Its keys are those of MF {version}.")
+            return f"mf{version.replace('.', '')}"
+        if fit_type not in _FIT_TYPES:
+            raise self.refusal(f"FITTYP {fit_type:g} selects other equations. {advice}")
+        if fit_type in (5, 52):
+            self.notes.append(f"FITTYP {fit_type:g} is read with the equations of MF 5.2.")
+        return _FIT_TYPES[int(fit_type)]
+
+    def read_units(self) -> None:
+        size = {quantity: self.unit_size(quantity) for quantity in _UNITS}
+        m, N, rad, kg, s, Pa = size.values()
+        if any(x != 1 for x in size.values()):
+            self.notes.append(
+                "Lengths, loads and ranges were converted to SI. The Magic Formula terms are "
+                "taken as they stand, for angles in radians."
+            )
+        # With no unit of its own, a pressure is force over area, unless it is plainly in Pa.
+        if not self.file.word("UNITS.PRESSURE") and (self.value("NOMPRES") or 0) < 1e4:
+            Pa = N / m**2
+        self.sizes |= {"m": m, "N": N, "rad": rad, "kg": kg, "Pa": Pa, "m/s": m / s}
+        self.sizes |= {"kg m2": kg * m * m, "N/m": N / m, "N s/m": N * s / m}
+
+    def unit_size(self, quantity: str) -> float:
+        word = re.sub(r"[_ -]", "", self.file.word(f"UNITS.{quantity}"))
+        for spellings, size in _UNITS[quantity].items():
+            if not word or {word, word.removesuffix("S")} & set(spellings.split()):
+                return size
+        known = ", ".join(spellings.split()[0].lower() for spellings in _UNITS[quantity])
+        raise self.refusal(f"Unknown {quantity} unit {word[:40].lower()!r}. Use one of: {known}.")
+
+    def coefficients(self) -> dict[str, float]:
+        values = {key: self.value(key, _REFERENCE_UNITS.get(key, "")) for key in NEUTRAL}
+        # Editors save a reference value that was never filled in as 0.
+        given = {
+            key: value
+            for key, value in values.items()
+            if value is not None and (value or key not in _REFERENCE_UNITS)
+        }
+        if "FNOMIN" not in given:
+            raise self.refusal("It has no FNOMIN. Add the nominal load under [VERTICAL].")
+        for output, keys in _ESSENTIAL.items():
+            missing = [key for key in keys if key not in given]
+            if missing and any(given.get(key) for key in keys):
+                raise self.refusal(
+                    f"It lacks {_listed(missing)}, without which there is no {output}. "
+                    "Check that the file is complete."
+                )
+        return given
+
+    def completed(self, model: str, given: dict[str, float]) -> dict[str, float]:
+        declared = MODELS[model].declared
+        pressure = given.get("NOMPRES", given.get("INFLPRES", NEUTRAL["NOMPRES"]))
+        keys = NEUTRAL | {"NOMPRES": pressure, "INFLPRES": pressure} | given
+        if min(keys["NOMPRES"], keys["INFLPRES"]) < 0:
+            raise DataError("NOMPRES and INFLPRES must be above 0.")
+        missing = [key for key in declared if key not in given]
+        for key in missing:
+            if key in _REFERENCE_UNITS:
+                self.notes.append(
+                    f"The file has no {key}; {keys[key]:g} {_REFERENCE_UNITS[key]} is assumed."
+                )
+        if terms := [key for key in missing if key not in _REFERENCE_UNITS]:
+            self.notes.append(
+                f"Keys that the file lacks are given no effect: {_listed(terms)}. "
+                "Other programs may supply values of their own."
+            )
+        if model == "mf52" and any(keys[key] for key in PRESSURE_TERMS):
+            keys = at_pressure(keys)
+            self.notes.append("MF 5.2 has no pressure terms; they are applied at the file's IP.")
+        foreign = [k for k in given if k not in declared and k not in _REFERENCE_UNITS]
+        if ignored := [key for key in foreign if keys[key] not in (0, NEUTRAL[key])]:
+            self.warn(f"{MODELS[model].description} has no {_listed(ignored)}; they are ignored.")
+        return {key: keys[key] for key in declared}
+
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        ranges = {}
+        for name, (_, low_key, high_key, unit) in RANGES.items():
+            low, high = self.value(low_key, unit), self.value(high_key, unit)
+            if name == "Fz" and high:
+                low = max(low or 0.0, 0.0)
+            if low is None or high is None or low == high == 0:
+                continue
+            if low > high:
+                self.warn(f"{low_key} lies above {high_key}, so that range is ignored.")
+            else:
+                ranges[name] = (low, high)
+        if "Fz" not in ranges:
+            self.notes.append("The file gives no load range, so its load terms are never held.")
+        return ranges
+
+    def properties(self) -> dict[str, float]:
+        values = {key: self.value(key, p.unit) for key, p in PROPERTIES.items()}
+        known = {key: value for key, value in values.items() if value and value > 0}
+        side = self.file.word("TYRESIDE")
+        return known | ({"TYRESIDE": SIDES[side]} if side in SIDES else {})
+
+    def check(self, tyre: Tyre) -> None:
+        keys, outputs = tyre.coefficients, tyre.outputs
+        if "Fx" not in outputs and "Fy" not in outputs:
+            raise DataError("PDX1 and PDY1 are both zero or empty, so it gives no force.")
+        slips = np.array([[-1.0], [-0.1], [0.0], [0.1], [1.0]])
+        loads = np.array([tyre.nominal_load, *tyre.ranges.get("Fz", ())])
+        forces = tyre.forces(Point(loads, slips, slips / 4), [*outputs, "Kx", "Ky"])
+        if not all(np.all(abs(values) < 1e15) for values in forces.values()):
+            raise OverflowError
+        if "Fx" not in outputs:
+            self.notes.append("The longitudinal terms are zero: this is a lateral tyre.")
+        elif "Fy" in outputs and not (keys["RCX1"] and keys["RCY1"]):
+            self.warn(
+                "Combined-slip terms are missing, so a force can ignore the other slip. "
+                "Adams and Chrono would apply a friction ellipse instead."
+            )
+        if forces["Ky"][0, 0] > 0:
+            self.warn("Fy rises with the slip angle. In ISO axes it falls; check the signs.")
+        low, high = tyre.held_loads
+        if not low / 2 <= tyre.nominal_load <= 2 * high:
+            self.warn("FNOMIN lies far outside FZMIN to FZMAX. Check their units.")

@@ -1,0 +1,128 @@
+"""The text of a .tir file: `[SECTION]` lines, `KEY = value` lines and comments."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fitter.errors import DataError
+
+LARGEST_FILE = 2_000_000  # Bytes. Real files have 5 to 50 thousand.
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_SECTION = re.compile(r"\s*+\[\s*+(\w++)\s*+\]")
+_ENTRY = re.compile(r"\s*+([A-Za-z]\w*+)[^\S\r\n]*+(=?)[^\S\r\n]*+('[^'\r\n]*+'|[^$!\r\n]*+)")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[ed][-+]?[0-9]++)?", re.IGNORECASE)
+
+
+class Entry(NamedTuple):
+    line: int
+    """Counted from 0."""
+    start: int
+    """Where the value starts in that line."""
+    text: str
+    assigned: bool
+    """False where the line has no equals sign."""
+
+
+@dataclass(frozen=True)
+class TirFile:
+    """Names are in capitals. A key under UNITS is named `UNITS.KEY`, as MASS occurs twice."""
+
+    source: str
+    encoding: str
+    lines: tuple[str, ...]
+    sections: Mapping[str, int]
+    """The line of each heading."""
+    entries: Mapping[str, list[Entry]]
+
+    def word(self, key: str) -> str:
+        """Return a text value in capitals, without its quotes; empty if there is none."""
+        given = self._given(key)
+        return given[-1].text.strip("'\"‘’“” ").upper() if given else ""
+
+    def numbers(self, key: str) -> list[float]:
+        """Return every value of a key, in the file's order."""
+        return [self._number(key, entry) for entry in self._given(key)]
+
+    def _given(self, key: str) -> list[Entry]:
+        return [entry for entry in self.entries.get(key, ()) if entry.text.strip("'\"")]
+
+    def _number(self, key: str, entry: Entry) -> float:
+        where = f"{self.source}, line {entry.line + 1}"
+        if not entry.assigned:
+            raise DataError(f"{where}: {key} has no equals sign. Write it as {key} = value.")
+        text = entry.text.strip("'\" ").replace("−", "-")
+        value = float(text.lower().replace("d", "e")) if _NUMBER.fullmatch(text) else math.nan
+        if not abs(value) < 1e30:
+            raise DataError(
+                f"{where}: {key} is {entry.text[:40]!r}, which is not a usable number. "
+                "Write one number, with a decimal point and no unit."
+            )
+        return value
+
+    def edited(self, section: str, values: Mapping[str, float], comments: list[str]) -> bytes:
+        """Return the file with `values` put in, and every other line as it was.
+
+        The comments, and keys that the file lacks, go under the heading of `section`.
+        """
+        lines = list(self.lines)
+        end = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+        if not lines[-1].endswith(("\r", "\n")):
+            lines[-1] += end
+        added = [line for text in comments for line in comment_lines(text)]
+        for key, value in values.items():
+            if key not in self.entries:
+                added.append(entry_line(key, value))
+            for entry in self.entries.get(key, ()):
+                head = lines[entry.line][: entry.start] + ("" if entry.assigned else " = ")
+                tail = lines[entry.line][entry.start + len(entry.text) :]
+                gap = " " if tail.startswith(("$", "!")) else ""
+                lines[entry.line] = head + _value_text(value) + gap + tail
+        if section not in self.sections:
+            lines.append(f"[{section}]{end}")
+        lines[self.sections.get(section, -1)] += "".join(line + end for line in added)
+        return "".join(lines).encode(self.encoding)
+
+
+def parse(content: bytes, source: str) -> TirFile:
+    from charset_normalizer import from_bytes
+
+    if len(content) > LARGEST_FILE:
+        raise DataError(f"{source} is over {LARGEST_FILE // 10**6} MB, so it is no .tir file.")
+    decoded = from_bytes(content).best()
+    if decoded is None:
+        raise DataError(f"{source} is not text. Give a .tir file, or a set exported as JSON.")
+    lines = tuple(_LINE.findall(str(decoded)))
+    sections: dict[str, int] = {}
+    entries: dict[str, list[Entry]] = {}
+    prefix = ""
+    for index, line in enumerate(lines):
+        if heading := _SECTION.match(line):
+            sections.setdefault(heading[1].upper(), index)
+            prefix = "UNITS." if heading[1].upper() == "UNITS" else ""
+        elif match := _ENTRY.match(line):
+            entry = Entry(index, match.start(3), match[3].rstrip(), bool(match[2]))
+            entries.setdefault(prefix + match[1].upper(), []).append(entry)
+    return TirFile(source, decoded.encoding, lines, sections, entries)
+
+
+def entry_line(key: str, value: float | str, remark: str = "") -> str:
+    # Chrono ignores a key followed by a tab, and drops a digit that touches the dollar sign.
+    line = f"{key:<24} = {_value_text(value)}"
+    return f"{line:<52} ${remark}" if remark else line
+
+
+def comment_lines(text: str) -> list[str]:
+    """Return short ASCII comment lines in which no reader can see a key or a heading."""
+    from textwrap import wrap
+
+    text = text.encode("ascii", "backslashreplace").decode()
+    return [f"! {line}" for line in wrap(re.sub(r"[^ -~]|[=\[\]{}$']", " ", text), 96)]
+
+
+def _value_text(value: float | str) -> str:
+    if isinstance(value, str):
+        return f"'{value}'"
+    return str(value) if isinstance(value, int) else repr(float(value) + 0.0)
