@@ -1,0 +1,82 @@
+"""One simulated run of a vehicle: its figures and its time series."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from fitter.arrays import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WHEELS = {"fl": "front left", "fr": "front right", "rl": "rear left", "rr": "rear right"}
+
+VEHICLE_SERIES = {
+    "time": "s",
+    "distance": "m",
+    "speed": "m/s",
+    "acceleration": "m/s^2",
+    "throttle": "-",
+    "brake": "-",
+    "gear": "-",
+    "engine_speed": "rad/s",
+    "engine_torque": "N*m",
+}
+WHEEL_SERIES = {
+    "slip": "-",
+    "load": "N",
+    "force": "N",
+    "torque": "N*m",  # The tyre's force times the rolling radius.
+    "slip_power": "W",
+    "wheel_speed": "rad/s",
+    "brake_torque": "N*m",
+}
+SERIES = VEHICLE_SERIES | {
+    f"{name}_{wheel}": unit for name, unit in WHEEL_SERIES.items() for wheel in WHEELS
+}
+"""The name and unit of each series. A wheel's is named like `slip_fl`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """SI units. A share is a part of the time, from 0 to 1."""
+
+    name: str
+    """The name of the set."""
+    vehicle: str
+    run: str
+    brakes: str
+    distance: float
+    duration: float
+    start_speed: float
+    final_speed: float
+    top_speed: float
+    peak_acceleration: float
+    peak_deceleration: float
+    locked_share: float
+    """Of the time above 3 m/s, with any wheel at κ < −0.9."""
+    extrapolated_share: float
+    """Of the time in motion, with any wheel outside its tyre's measured slips or loads."""
+    outside_slips_share: float
+    outside_loads_share: float
+    step: float
+    error: Mapping[str, float] | None = None
+    """The estimated integration error of `distance`, `duration` and `final_speed`."""
+    energy: Mapping[str, float] = field(default_factory=dict)
+    """The `engine` work [J], and where it went: each loss, and gains of stored energy."""
+    wheels: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
+    """Each wheel's load, radii, contact patch and rolling resistance, standing on the level."""
+    warnings: tuple[str, ...] = ()
+    series: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
+    """An array for each name in `SERIES`."""
+
+    def summary(self) -> dict[str, Any]:
+        """Return the object that `--json` prints."""
+        record = asdict(replace(self, series={}))
+        del record["series"]
+        return record
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(dict(self.series))

@@ -1,0 +1,73 @@
+"""Whether a set drives and stops like the data that it came from, and how sure that is."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from fitter.results.fit import Verdict
+from fitter.results.run import Run
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """One standard run, summed up in one figure."""
+
+    name: str
+    """`launch`, `ABS stop` or `locked stop`."""
+    quantity: str
+    """What the figure is, such as `distance from 100 km/h`."""
+    unit: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    """The 95 % interval, from the fit's uncertainty. None for a set that has none."""
+    table_value: float | None = None
+    """The figure on the table tyre. None without data, or if the run lies mostly outside it."""
+    difference: float | None = None
+    """`value` over `table_value`, less 1."""
+    outside_slips_share: float = 0.0
+    outside_loads_share: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredRun:
+    """A run measured on a real vehicle, beside its simulation. SI units."""
+
+    name: str
+    speed_rmse: float
+    top_speed: float
+    simulated_top_speed: float
+    distance: float
+    simulated_distance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    name: str
+    """The name of the set."""
+    vehicle: str
+    verdict: Verdict
+    reasons: tuple[str, ...]
+    trials: tuple[Trial, ...]
+    measured: MeasuredRun | None = None
+    notes: tuple[str, ...] = ()
+    runs: Mapping[str, Run] = field(default_factory=dict, repr=False, compare=False)
+    """The set's own runs, by trial name. Not part of `to_dict`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that `--json` prints and the store keeps."""
+        record = asdict(replace(self, runs={}))
+        del record["runs"]
+        return record
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> "Validation":
+        return cls(
+            name=record["name"],
+            vehicle=record["vehicle"],
+            verdict=record["verdict"],
+            reasons=tuple(record["reasons"]),
+            trials=tuple(Trial(**trial) for trial in record["trials"]),
+            measured=MeasuredRun(**record["measured"]) if record["measured"] else None,
+            notes=tuple(record["notes"]),
+        )
