@@ -1,0 +1,173 @@
+"""The usual names of each quantity, and how a column heading is taken apart."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from fitter.units import everyday_unit
+
+# Best first: where a file has two names of one quantity, the earlier one is read. Letter case,
+# blanks and punctuation do not count. After a colon stands what the name says of the definition.
+NAMES = {
+    "kappa:kappa": "kappa, κ, kappa x, SL, LONGSLIP",
+    "kappa": """longitudinal slip, longitudinal slip ratio, slip ratio, long slip, long slip ratio,
+        lon slip, LSR, slip, wheel slip, slip x, x slip, slip long, slip rate, slippage, sx, lambda,
+        λ, SR, Schlupf, Längsschlupf, Umfangsschlupf, Radschlupf, Reifenschlupf, проскальзывание,
+        скольжение, продольное проскальзывание, продольное скольжение, коэффициент проскальзывания,
+        коэффициент скольжения, относительное проскальзывание, относительное скольжение,
+        коэффициент продольного скольжения, 滑移率, 纵向滑移率, 纵向滑移, 滑移, 滑动率, s, k""",
+    "kappa:driving": """driving slip, drive slip, slip driving, driving slip ratio, traction slip,
+        travel reduction, travel reduction ratio, Antriebsschlupf, Treibschlupf, буксование,
+        коэффициент буксования, 滑转率, 驱动滑移率, 驱动滑转率""",
+    "kappa:braking": """braking slip, brake slip, slip braking, braking slip ratio, skid,
+        brake slip ratio, skid ratio, Bremsschlupf, тормозное скольжение, юз, 制动滑移率""",
+    "Fz": """Fz, FZW, FZH, FZC, vertical load, normal load, wheel load, load, vertical force,
+        normal force, force z, Fn, Radlast, Last, Normalkraft, Aufstandskraft, Radaufstandskraft,
+        Vertikalkraft, Vertikallast, Hochkraft, нагрузка, вертикальная нагрузка, нагрузка на колесо,
+        нормальная нагрузка, вертикальная сила, нормальная сила, нормальная реакция,
+        вертикальная реакция, Rz, Pz, Gк, 垂直载荷, 垂向载荷, 法向载荷, 载荷, 负荷, 垂直负荷, 轮荷,
+        垂向力, 垂直力, 法向力""",
+    "Fx": """Fx, FXW, FXH, FXC, Fx0, longitudinal force, long force, force x, tractive force,
+        traction force, driving force, drive force, tractive effort, drawbar pull, net traction,
+        traction, friction force, force, pull, Längskraft, Umfangskraft, Antriebskraft, Zugkraft,
+        Triebkraft, Kraft, продольная сила, продольная реакция, сила тяги, тяговая сила,
+        тяговое усилие, касательная сила, касательная реакция, сила сцепления, сила, тяга, Rx, Px,
+        纵向力, 驱动力, 牵引力, 挂钩牵引力, 切向力, 力""",
+    "Fx:braking": "braking force, brake force, Bremskraft, тормозная сила, 制动力",
+    "mu": """mu, μ, mu x, μx, friction coefficient, coefficient of friction, friction coeff,
+        friction coef, friction, longitudinal friction, longitudinal friction coefficient, cof,
+        Fx/Fz, normalised force, normalized force, traction coefficient, adhesion coefficient,
+        net traction ratio, drawbar pull coefficient, adhesion, grip, Reibwert, Reibbeiwert,
+        Reibungskoeffizient, Reibkoeffizient, Reibungszahl, Reibungsbeiwert, Reibung, Kraftschluss,
+        Kraftschlussbeiwert, Haftbeiwert, mue, mü, коэффициент сцепления, коэф сцепления,
+        коэффициент трения, коэф трения, коэффициент продольной силы, коэффициент тяги, сцепление,
+        коэффициент продольного сцепления, трение, φ, φx, 附着系数, 纵向附着系数, 摩擦系数,
+        纵向力系数, 牵引系数""",
+    "mu:braking": "braking force coefficient, brake force coefficient, BFC, 制动力系数",
+    "alpha": """alpha, α, SA, SLIPANGL, slip angle, side slip angle, lateral slip angle,
+        Schräglaufwinkel, Schräglauf, угол увода, угол бокового увода, увод, 侧偏角""",
+    "gamma": """gamma, γ, IA, INCLANGL, camber, camber angle, inclination, inclination angle,
+        Sturz, Sturzwinkel, развал, угол развала, 外倾角, 侧倾角""",
+    "Fy": """Fy, FYW, FYH, FYC, Fy0, lateral force, lat force, side force, cornering force, force y,
+        Seitenkraft, Querkraft, боковая сила, боковая реакция, поперечная сила, Ry, 侧向力,
+        侧偏力, 横向力""",
+    "Mz": """Mz, MZW, MZH, MZC, aligning moment, aligning torque, self aligning torque,
+        self aligning moment, Rückstellmoment, стабилизирующий момент, 回正力矩""",
+    "Mx": "Mx, MXW, overturning moment, Kippmoment, опрокидывающий момент, 翻转力矩",
+    "My": """My, MYW, rolling resistance moment, Rollwiderstandsmoment,
+        момент сопротивления качению, 滚动阻力矩""",
+    "p": """p, INFLPRES, pressure, inflation pressure, inflation, Druck, Fülldruck, Luftdruck,
+        Reifendruck, давление, давление в шине, давление воздуха, 胎压, 气压, 充气压力""",
+    "Vx": """Vx, V, LONGVEL, TRAJVELW, road speed, vehicle speed, belt speed, drum speed,
+        ground speed, forward speed, speed, velocity, Geschwindigkeit, Fahrgeschwindigkeit,
+        Fahrzeuggeschwindigkeit, скорость, скорость движения, 车速, 速度""",
+    "wheel_speed": """wheel speed, WHROTSPD, omega, ω, angular speed, angular velocity, spin rate,
+        wheel angular speed, rotational speed, wheel rpm, rpm, Raddrehzahl, Drehzahl,
+        Radgeschwindigkeit, Winkelgeschwindigkeit, угловая скорость, частота вращения,
+        скорость колеса, 轮速, 车轮转速, 转速, 角速度, N""",
+    "t": "t, time, ET, RUNTIME, elapsed time, Zeit, время, 时间",
+    "loaded_radius": "loaded radius, RL, DSTGRWHC, статический радиус, 负荷半径",
+    "effective_radius": """effective radius, RE, effective rolling radius, rolling radius, EFFRADIU,
+        Abrollradius, Rollradius, rdyn, dynamischer Radius, радиус качения, 滚动半径""",
+    "radius": "wheel radius, radius, R, Radradius, радиус, радиус колеса, 车轮半径, 半径",
+    "temperature": """temperature, tread temperature, TSTC, TRDTEMP, temp, Temperatur, температура,
+        温度""",
+    "weight": "weight, weights, row weight",
+    "sweep": "sweep, sweep number, sweep id",
+    "surface": "surface, road surface, TRCKSURF, Fahrbahn, Belag, покрытие, поверхность, 路面",
+    "tyre": "tyre, tire, tyre id, tire id, IDENTITY, Reifen, шина, 轮胎",
+    "size": "size, Größe, Reifengröße, размер, типоразмер, 规格",
+}
+LABELS = ("surface", "tyre", "size")
+"""The quantities that are text."""
+
+_FILLERS = frozenset(["meas", "measured", "tyre", "tire", "value", "values", "in", "of", "total"])
+_BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)|\{([^{}]*)\}|<([^<>]*)>")
+_LONGEST_HEADING = 200
+
+
+class Heading(NamedTuple):
+    """What a column's heading says."""
+
+    name: str
+    """The heading without its unit."""
+    unit: str | None = None
+    quantity: str | None = None
+    definition: str | None = None
+    rank: int = 0
+    """The lower, the better a name for the quantity."""
+
+
+def words(text: str) -> list[str]:
+    """Return the words of a name, in one letter case and without umlauts."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    for letter, spelling in ("ä", "ae"), ("ö", "oe"), ("ü", "ue"), ("ё", "е"):
+        text = text.replace(letter, spelling)
+    return re.findall(r"[^\W_]+", text)
+
+
+def key(text: str) -> str:
+    """Return what two spellings of one name have in common."""
+    return "".join(words(text))
+
+
+def _index() -> dict[str, tuple[str, str | None, int]]:
+    index: dict[str, tuple[str, str | None, int]] = {}
+    for entry, names in NAMES.items():
+        quantity, _, definition = entry.partition(":")
+        for name in map(key, names.split(",")):
+            # A lone letter could be anything, so any other name wins over it.
+            doubtful = len(name) == 1 and name.isascii()
+            index[name] = (quantity, definition or None, len(index) + 10_000 * doubtful)
+    return index
+
+
+_INDEX = _index()
+
+
+def _look_up(name: str) -> tuple[str, str | None, int] | None:
+    parts = words(name)
+    found = _INDEX.get("".join(parts))
+    parts = [word for word in parts if word not in _FILLERS]
+    found = found or _INDEX.get("".join(parts))
+    # A name beside its symbol, as in "Radlast Fz".
+    for cut in range(1, min(len(parts), 5) if not found else 0):
+        left, right = _INDEX.get("".join(parts[:cut])), _INDEX.get("".join(parts[cut:]))
+        if left and right and left[0] == right[0]:
+            return left[0], left[1] or right[1], min(left[2], right[2])
+    return found
+
+
+@lru_cache(maxsize=4096)
+def parse_heading(text: str) -> Heading:
+    """Take apart a heading such as `Fz [kN]`, `FX (lbf)`, `Нагрузка, Н` or `load_kN`."""
+    text = unicodedata.normalize("NFKC", text[:_LONGEST_HEADING]).strip().lstrip("#!$* ")
+    text = text[1:].strip() if text.startswith("%") and len(text) > 1 else text
+    name, unit = text, None
+    if brackets := list(_BRACKETS.finditer(text)):
+        inside = ["".join(filter(None, match.groups())).strip() for match in brackets]
+        name = _BRACKETS.sub(" ", text).strip()
+        remarks = [x for x in inside if x and not everyday_unit(x) and _look_up(x)]
+        units = [x for x in inside if x and x not in remarks]
+        unit = next(filter(everyday_unit, units), units[-1] if units else None)
+        for remark in remarks:  # "Slip (kappa)"
+            if found := _look_up(f"{name} {remark}"):
+                return Heading(name, unit, *found)
+    if not text.endswith("%") and (found := _look_up(name)) and not _ends_in_unit(name):
+        return Heading(name, unit, *found)
+    for match in re.finditer(r"[\s_,/.-]+|(?=[%°])", name if unit is None else ""):
+        stem, tail = name[: match.start()], name[match.end() :]
+        spellings = (tail, tail.replace("_", "/"), tail.replace("_", ""))
+        known = next(filter(everyday_unit, spellings), tail if "," in match[0] else None)
+        if known and (found := _look_up(stem)):
+            return Heading(stem, known, *found)
+    if found := _look_up(name):
+        return Heading(name, unit, *found)
+    stem, _, tail = name.rpartition(",")
+    return Heading(stem, tail.strip()) if stem and everyday_unit(tail) else Heading(name, unit)
+
+
+def _ends_in_unit(name: str) -> bool:
+    """Tell `RL_in` and `F, N`, whose last word is a unit, from the names `RL` and `Fn`."""
+    return bool(re.search(r"[\s_,/](in|N)$", name))

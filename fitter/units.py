@@ -1,0 +1,152 @@
+"""Units and slip definitions. Everything else in the package is in SI, with ISO slip κ."""
+
+import math
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from fitter.errors import DataError, unknown
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from fitter.arrays import Array
+
+SPIN_SLIP = 1e4
+"""The κ that stands for a wheel spinning on the spot, where every curve is at its limit."""
+
+_SLIPS = {
+    "kappa": "κ = (ωR − V)/V",
+    "driving": "s = (ωR − V)/(ωR)",
+    "braking": "S = (V − ωR)/V",
+    "symmetric": "(ωR − V)/max(ωR, V)",
+}
+SLIP_DEFINITIONS = _SLIPS | {f"{name}-percent": f"{text}, in %" for name, text in _SLIPS.items()}
+"""The name of each definition, with its formula."""
+
+_KGF, _LBF = 9.80665, 4.4482216152605
+# (SI unit, factor): spellings. Pint knows every other unit, but takes half a second to load
+# and reads some of these differently from a tyre engineer: `Nm`, `lb`, `kg`, `deg C`.
+EVERYDAY_UNITS = {
+    ("-", 1.0): "- -- --- 1 none nd unitless dimensionless ratio fraction frac sae iso n/n o.e "
+    "о.е отн.ед доли б/р 无量纲",
+    ("-", 0.01): "% pct perc percent prozent проц 百分比",
+    ("N", 1.0): "n newton newtons н 牛 牛顿",
+    ("N", 10.0): "dan дан",
+    ("N", 1e3): "kn kilonewton kilonewtons кн 千牛",
+    ("N", _KGF): "kgf kg kp кгс кг 公斤 千克",
+    ("N", 1e3 * _KGF): "tf тс",
+    ("N", _LBF): "lbf lb lbs pound pounds",
+    ("N*m", 1.0): "nm n-m n*m n.m нм н*м н-м 牛米 牛*米",
+    ("N*m", 1e-3): "nmm n-mm n*mm",
+    ("N*m", 1e3): "knm kn-m kn*m кнм кн*м",
+    ("N*m", _LBF * 0.3048): "lb-ft ft-lb lbft ftlb lbf*ft ft*lbf lbf-ft ft-lbf ft-lbs lb*ft ft*lb",
+    ("N*m", _LBF * 0.0254): "lb-in in-lb lbf*in in*lbf lbf-in in-lbf",
+    ("rad", 1.0): "rad radian radians рад 弧度",
+    ("rad", math.pi / 180): "deg ° degree degrees grad град 度",
+    ("Pa", 1.0): "pa па",
+    ("Pa", 1e3): "kpa кпа 千帕",
+    ("Pa", 1e5): "bar бар",
+    ("Pa", 1e6): "mpa мпа",
+    ("Pa", 101325.0): "atm атм",
+    ("Pa", 1e4 * _KGF): "kgf/cm2 кгс/см2",
+    ("Pa", _LBF / 0.0254**2): "psi",
+    ("m/s", 1.0): "m/s mps m/sec м/с 米/秒",
+    ("m/s", 1 / 3.6): "km/h kph kmh kmph km/hr км/ч",
+    ("m/s", 0.44704): "mph",
+    ("rad/s", 1.0): "rad/s rad/sec 1/s рад/с 1/с",
+    ("rad/s", math.pi / 30): "rpm 1/min u/min r/min об/мин",
+    ("m", 1.0): "m м 米",
+    ("m", 1e-2): "cm см",
+    ("m", 1e-3): "mm мм 毫米",
+    ("m", 0.0254): "in inch",
+    ("s", 1.0): "s sec seconds с сек 秒",
+    ("s", 1e-3): "ms мс",
+    ("degC", 1.0): "degc °c c °с celsius",
+    ("degC", 5 / 9): "degf °f f fahrenheit",
+}
+_EVERYDAY = {word: unit for unit, words in EVERYDAY_UNITS.items() for word in words.split()}
+_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.ASCII | re.DOTALL)
+# Pint evaluates arithmetic, so it sees only products of names with one-digit powers.
+_PLAIN_UNIT = re.compile(r"[^\W\d]{1,24}(\^-?\d)?([*/ ][^\W\d]{1,24}(\^-?\d)?){0,3}")
+
+
+def everyday_unit(text: str) -> tuple[str, float] | None:
+    """Return the SI unit and the factor of a usual spelling, else None."""
+    word = unicodedata.normalize("NFKC", text.replace("º", "°")).casefold()
+    word = re.sub("[·⋅•]", "*", re.sub("[−–—]", "-", word))
+    return _EVERYDAY.get("".join(word.split()).strip("[]()").rstrip("."))
+
+
+@lru_cache(maxsize=256)
+def conversion(given: str, unit: str) -> tuple[float, float] | None:
+    """Return the factor and offset that take `given` to `unit`, or None if nothing does."""
+    if given == unit:
+        return 1.0, 0.0
+    source, target = everyday_unit(given), everyday_unit(unit)
+    if source and target and (target[0] != "degC" or target[1] == 1):
+        if source[0] != target[0]:
+            return None
+        fahrenheit = source == ("degC", 5 / 9)
+        return source[1] / target[1], -32 * 5 / 9 if fahrenheit else 0.0
+    if unit == "-" or not _PLAIN_UNIT.fullmatch(given := given.strip().replace("**", "^")):
+        return None
+    try:
+        zero, one = (_registry().Quantity(x, given).to(unit).magnitude for x in (0.0, 1.0))
+    except Exception:  # Pint's parser raises many unrelated types.
+        return None
+    return one - zero, zero
+
+
+def to_si(value: float | str, unit: str, what: str) -> float:
+    """Return a quantity in `unit`. A bare number is in `unit` already; "4 kN" is converted."""
+    match = _QUANTITY.fullmatch(str(value).strip().replace("−", "-"))
+    change = conversion(match[2] or unit, unit) if match else None
+    result = float(match[1]) * change[0] + change[1] if match and change else math.nan
+    if not math.isfinite(result):
+        measure = "" if unit == "-" else f" in {unit}, or a number and its unit"
+        raise DataError(
+            f"Cannot read {str(value)[:60]!r} as {what}. Give a number{measure}, "
+            "with a point for decimals."
+        )
+    return result
+
+
+def slip_to_kappa(slip: "ArrayLike", definition: str) -> "Array":
+    """Return κ for a slip in one of `SLIP_DEFINITIONS`."""
+    import numpy as np
+
+    kind, scale = split_definition(definition)
+    values = np.asarray(slip, dtype=np.float64) / scale
+    if kind in ("kappa", "braking"):
+        return values if kind == "kappa" else 0.0 - values
+    kappa = np.minimum(values / np.maximum(1 - values, 0.5 / SPIN_SLIP), SPIN_SLIP)
+    return kappa if kind == "driving" else np.where(values > 0, kappa, values)
+
+
+def kappa_to_slip(kappa: "ArrayLike", definition: str) -> "Array":
+    """Return κ in one of `SLIP_DEFINITIONS`. A locked wheel has a driving slip of −SPIN_SLIP."""
+    import numpy as np
+
+    kind, scale = split_definition(definition)
+    values = np.asarray(kappa, dtype=np.float64)
+    if kind in ("kappa", "braking"):
+        return scale * (values if kind == "kappa" else 0.0 - values)
+    driving = np.where(values >= SPIN_SLIP, 1.0, values / np.maximum(1 + values, 1 / SPIN_SLIP))
+    return scale * (driving if kind == "driving" else np.where(values > 0, driving, values))
+
+
+def split_definition(definition: str) -> tuple[str, float]:
+    """Return a slip definition's kind, and 100 if it is in percent, else 1."""
+    if definition not in SLIP_DEFINITIONS:
+        raise unknown("slip definition", definition, SLIP_DEFINITIONS)
+    kind, _, percent = definition.partition("-")
+    return kind, 100.0 if percent else 1.0
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
