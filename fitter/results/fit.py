@@ -81,6 +81,16 @@ class Candidate:
     chosen: bool
 
 
+@dataclass(frozen=True)
+class Correction:
+    """What was allowed for in one measurement before it was fitted."""
+
+    warm_up: tuple[int, ...] = ()
+    """The numbers of the sweeps that were left out."""
+    lag: float = 0.0
+    """The rows by which the force trails the slip."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fit:
     """A tyre and what is known about it. A typed, preset or imported set has no evidence."""
@@ -116,6 +126,8 @@ class Fit:
     by_source: tuple[Residuals, ...] = ()
     by_load: tuple[Residuals, ...] = ()
     comparison: tuple[Candidate, ...] = ()
+    corrections: tuple[Correction, ...] = ()
+    """One for each measurement."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The fit options that differ from the defaults, as plain values: enough to repeat it."""
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
@@ -181,4 +193,7 @@ class Fit:
         for name in ("by_output", "by_source", "by_load"):
             values[name] = tuple(Residuals(**part) for part in record.get(name, ()))
         values["comparison"] = tuple(Candidate(**c) for c in record.get("comparison", ()))
+        values["corrections"] = tuple(
+            Correction(tuple(c["warm_up"]), c["lag"]) for c in record.get("corrections", ())
+        )
         return cls(**values)

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from fitter.tyres.coefficient import Coefficient as K
+from fitter.tyres.coefficient import Prior
 from fitter.tyres.point import Point
 
 BRUSH = (
     K("Ks", "slip stiffness", 80e3, 1e-6, 1e9, unit="N", positive=True),
-    K("mu_s", "static friction", 1.1, 0.005, 12.0, positive=True),
-    K("mu_d", "sliding friction", 0.9, 0.005, 8.0, positive=True),
+    K("mu_s", "static friction", 1.1, 0.005, 12.0, Prior(1.2, 0.7, "friction"), positive=True),
+    K("mu_d", "sliding friction", 0.9, 0.005, 8.0, Prior(0.9, 0.3, "friction"), positive=True),
 )
 
 

@@ -2,6 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+
+class Prior(NamedTuple):
+    """What tyres are usually like. It decides only what the data leaves open."""
+
+    centre: float
+    """Also the value at which a coefficient is held when the data cannot excite it."""
+    spread: float
+    times: Literal["friction", "stiffness"] | None = None
+    """Makes both numbers multiples of the tyre's peak friction or slip stiffness."""
 
 
 @dataclass(frozen=True)
@@ -9,12 +20,11 @@ class Coefficient:
     name: str
     meaning: str
     default: float = 0.0
-    """Its value when not given, or when the data cannot excite it; the centre of its prior."""
+    """Its value in a typed or imported set that does not give it."""
     lower: float = -math.inf
     upper: float = math.inf
     """The bounds of a fit. A typed or imported set may lie outside them."""
-    spread: float = math.inf
-    """The standard deviation of its weak prior; infinite for none."""
+    prior: Prior | None = None
     needs: tuple[str, ...] = ()
     """What the data must hold to excite it: keys of `fitting.excitation.NEEDS`."""
     unit: str = "-"

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from fitter.tyres.coefficient import Coefficient as K
+from fitter.tyres.coefficient import Prior
 from fitter.tyres.magic_coefficients import NEUTRAL
 from fitter.tyres.tracing import Value
 
@@ -14,31 +15,42 @@ NOMINAL_C, NOMINAL_E, PEAK_ARGUMENT = 1.9, 0.97, 1.8019439934
 
 FZ_NOM = K("Fz_nom", "nominal load", DEFAULT_LOAD, unit="N", fitted=False, positive=True)
 
+_SHAPE, _CURVATURE = Prior(1.65, 0.4), Prior(0.2, 0.8)
+_PEAK, _OFFSET = Prior(1.0, 0.7, "friction"), Prior(0.0, 0.04, "friction")
+_LOADS, _THREE_LOADS = ("loads",), ("three loads",)
+
+# fmt: off
 CONSTANT = (
     K("B", "stiffness factor", 10.0, 0.05, 500.0, positive=True),
-    K("C", "shape factor", 1.9, 1.0, 2.5, 0.5, positive=True),
-    K("D", "peak friction", 1.0, 0.005, 8.0, positive=True),
-    K("E", "curvature factor", 0.97, -10.0, 1.0, 1.0),
-    K("Sv", "vertical shift, as a friction coefficient", 0.0, -1.0, 1.0, 0.05),
+    K("C", "shape factor", 1.9, 1.0, 2.5, _SHAPE, positive=True),
+    K("D", "peak friction", 1.0, 0.005, 8.0, _PEAK, positive=True),
+    K("E", "curvature factor", 0.97, -10.0, 1.0, _CURVATURE),
+    K("Sv", "vertical shift, as a friction coefficient", 0.0, -1.0, 1.0, _OFFSET),
 )
 
 LOAD_DEPENDENT = (
     FZ_NOM,
-    K("pCx1", "shape factor", 1.685, 1.0, 2.5, 0.5, positive=True),
-    K("pDx1", "peak friction", 1.21, 0.005, 8.0, positive=True),
-    K("pDx2", "change of peak friction with load", -0.037, -4.0, 4.0, 0.3, ("loads",)),
-    K("pEx1", "curvature factor", 0.344, -10.0, 1.0, 1.0),
-    K("pEx2", "change of curvature with load", 0.095, -5.0, 5.0, 0.3, ("loads",)),
-    K("pEx3", "change of curvature with load squared", -0.02, -5.0, 5.0, 0.15, ("three loads",)),
-    K("pEx4", "difference in curvature, driving to braking", 0.0, -1.0, 1.0, 0.3, ("both ways",)),
+    K("pCx1", "shape factor", 1.685, 1.0, 2.5, _SHAPE, positive=True),
+    K("pDx1", "peak friction", 1.21, 0.005, 8.0, _PEAK, positive=True),
+    K("pDx2", "change of peak friction with load", -0.037, -4.0, 4.0,
+      Prior(0.0, 0.2, "friction"), _LOADS),
+    K("pEx1", "curvature factor", 0.344, -10.0, 1.0, _CURVATURE),
+    K("pEx2", "change of curvature with load", 0.095, -5.0, 5.0, Prior(0.0, 0.3), _LOADS),
+    K("pEx3", "change of curvature with load squared", -0.02, -5.0, 5.0,
+      Prior(0.0, 0.15), _THREE_LOADS),
+    K("pEx4", "difference in curvature, driving to braking", 0.0, -1.0, 1.0,
+      Prior(0.0, 0.25), ("both ways",)),
     K("pKx1", "slip stiffness per unit load", 21.51, 0.01, 1000.0, positive=True),
-    K("pKx2", "change of stiffness with load", -0.163, -300.0, 300.0, 2.0, ("three loads",)),
-    K("pKx3", "exponent of stiffness with load", 0.245, -3.0, 3.0, 0.5, ("loads",)),
-    K("pHx1", "horizontal shift", -0.002, -0.1, 0.1, 0.01, ("both ways",)),
-    K("pHx2", "change of that shift with load", 0.002, -0.1, 0.1, 0.005, ("both ways", "loads")),
-    K("pVx1", "vertical shift, as a friction coefficient", 0.0, -1.0, 1.0, 0.05),
-    K("pVx2", "change of vertical shift with load", 0.0, -1.0, 1.0, 0.03, ("loads",)),
-)  # fmt: skip
+    K("pKx2", "change of stiffness with load", -0.163, -300.0, 300.0,
+      Prior(0.0, 0.25, "stiffness"), _THREE_LOADS),
+    K("pKx3", "exponent of stiffness with load", 0.245, -3.0, 3.0, Prior(0.0, 0.5), _LOADS),
+    K("pHx1", "horizontal shift", -0.002, -0.1, 0.1, Prior(0.0, 0.005)),
+    K("pHx2", "change of horizontal shift with load", 0.002, -0.1, 0.1, Prior(0.0, 0.004), _LOADS),
+    K("pVx1", "vertical shift, as a friction coefficient", 0.0, -1.0, 1.0, _OFFSET),
+    K("pVx2", "change of vertical shift with load", 0.0, -1.0, 1.0,
+      Prior(0.0, 0.03, "friction"), _LOADS),
+)
+# fmt: on
 
 NOMINAL = (
     FZ_NOM,

@@ -1,0 +1,159 @@
+"""Finds and allows for two faults of rig recordings: warm-up sweeps, and a lagging force."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from fitter.arrays import Array, Indices
+from fitter.fitting.kernels import LIMIT, TARGET, WEIGHT
+from fitter.fitting.samples import Samples, spread_picks
+from fitter.fitting.search import Draft, Problem
+from fitter.measurement import Measurement
+from fitter.results.fit import Correction
+
+WARM_UP = "warm-up sweep"
+_SHORTEST_SWEEP = 20  # Rows. Anything shorter is a table of points and not a recording.
+_MOST_WARM_UP = 24
+_SMALLEST_DRIFT = 0.012  # Of the peak.
+_SMALLEST_LAG_GAIN = 0.03  # Of the squared error.
+
+
+def corrected(part: Measurement, correction: Correction, swept: str) -> Measurement:
+    """Return `part` without its warm-up, and with each force beside the slip that caused it."""
+    if correction.lag:
+        slip = _delayed(part[swept], np.arange(len(part)), correction.lag, _breaks(part[swept]))
+        sweep = part.sweep.astype(np.float64)
+        part = replace(part, channels={**part.channels, swept: slip, "sweep": sweep})
+    if correction.warm_up:
+        part = part.keep(~np.isin(part.sweep, correction.warm_up), WARM_UP)
+    return part
+
+
+def describe(part: Measurement, correction: Correction) -> list[str]:
+    lines = []
+    if sweeps := correction.warm_up:
+        which = f"sweep {sweeps[0]}" if len(sweeps) == 1 else f"sweeps {sweeps[0]}-{sweeps[-1]}"
+        lines.append(
+            f"{part.name}: left out {which} as warm-up, since later sweeps at such loads "
+            "give another curve. --keep-warm-up keeps them."
+        )
+    if lag := correction.lag:
+        amount = f"{abs(lag):.1f} rows"
+        if "t" in part:
+            amount += f" ({1e3 * abs(lag) * np.median(np.diff(part['t'][:2000])):.0f} ms)"
+        lines.append(
+            f"{part.name}: the force {'lags' if lag > 0 else 'leads'} the slip by {amount}. "
+            "The fit allows for this lag; --no-lag turns that off."
+        )
+    return lines
+
+
+def find_lag(problem: Problem, samples: Samples, draft: Draft, part: int) -> float:
+    """Return the rows by which the force trails the slip, or 0 if the data shows no lag.
+
+    Only sweeps in both directions can show one: otherwise it equals a shift of the curve.
+    """
+    start, stop = samples.part_edges[part : part + 2]
+    edges, slip = _sweep_edges(samples, part), samples.table[samples.swept, start:stop]
+    length = (stop - start) / (len(edges) - 1)
+    rising = slip[edges[1:] - start - 1] > slip[edges[:-1] - start]
+    if not samples.ordered or length < _SHORTEST_SWEEP or rising.all() or not rising.any():
+        return 0.0
+    picks, breaks = spread_picks(stop - start, 1500), _breaks(slip)
+    table = samples.table.take(start + picks, axis=1)
+
+    def delayed_by(lag: float) -> tuple[Array, Array]:
+        table[samples.swept] = _delayed(slip, picks, lag, breaks)
+        return problem.equation.evaluate(draft.x, table)
+
+    # A wide difference, so that noise in the slip does not pass for its rate.
+    reach, lag = max(1.0, round(length / 100)), 0.0
+    for attempt in range(6):
+        by_lag = (delayed_by(lag + reach)[1] - delayed_by(lag - reach)[1]) / (2 * reach)
+        jacobian, value = delayed_by(lag)
+        residual = table[TARGET] - value
+        weight = table[WEIGHT] * (np.abs(residual) < 2 * table[LIMIT])
+        lines = np.vstack([residual, by_lag]) * weight
+        # What other coefficients could explain is no evidence of a lag.
+        residual, own = _unexplained(lines, jacobian[problem.unknowns.free] * weight)
+        if own @ own <= 0.05 * (lines[1] @ lines[1]):
+            return 0.0
+        step = float(own @ residual / (own @ own))
+        gain = step**2 * (own @ own) / max(residual @ residual, 1e-8 * len(picks))
+        independent = min(len(picks), (stop - start) / draft.scatter.inflation)
+        if attempt == 0 and gain < max(_SMALLEST_LAG_GAIN, min(16 / independent, 0.4)):
+            return 0.0
+        lag += step
+        if abs(step) < 0.01 * abs(lag):
+            break
+    return lag if abs(lag) < length / 4 else 0.0
+
+
+def find_warm_up(problem: Problem, samples: Samples, draft: Draft, part: int) -> tuple[int, ...]:
+    """Return the first sweeps of a run, if they depart from the curve that later ones agree on."""
+    edges, table = _sweep_edges(samples, part), samples.table
+    sweeps = len(edges) - 1
+    if not samples.ordered or sweeps < 3 or edges[-1] - edges[0] < _SHORTEST_SWEEP * sweeps:
+        return ()
+    # Only a sweep whose load comes again can be told from an effect of the load.
+    loads = np.add.reduceat(table[0, : edges[-1]], edges[:-1]) / np.diff(edges)
+    margin, suspects = 0.04 * loads.max(), 0
+    while suspects < min(sweeps // 2, _MOST_WARM_UP):
+        later, first = loads[suspects + 1 :], loads[: suspects + 1]
+        if first.min() < later.min() - margin or first.max() > later.max() + margin:
+            break
+        suspects += 1
+    if not suspects:
+        return ()
+    chosen = [*range(suspects), *(suspects + spread_picks(sweeps - suspects, 60))]
+    picks = [edges[i] + spread_picks(edges[i + 1] - edges[i], 80) for i in chosen]
+    cuts = np.cumsum([0, *map(len, picks)])
+    rows = table.take(np.concatenate(picks), axis=1)
+    jacobian, value = problem.equation.evaluate(draft.x, rows)
+    residual = rows[TARGET] - value
+    # Outliers are judged within their sweep: a cold sweep may be off as a whole.
+    size = np.minimum(np.abs(residual), 3 * rows[LIMIT])
+    usual = np.repeat(np.add.reduceat(size, cuts[:-1]) / np.diff(cuts), np.diff(cuts))
+    weight = rows[WEIGHT] * (np.abs(residual) < np.maximum(4 * usual, 1e-9))
+    jacobian, residual = jacobian[problem.unknowns.free] * weight, residual * weight
+    residual = _unexplained(residual[None], jacobian, cuts[suspects])[0]
+    # A sweep's drift is the part of its error that is smooth: its means in eight stretches.
+    eighths = (cuts[:-1, None] + np.diff(cuts)[:, None] * np.arange(8) // 8).ravel()
+    means = np.add.reduceat(residual, eighths) / np.maximum(np.diff(eighths, append=cuts[-1]), 1)
+    drift = np.sqrt(np.mean(means.reshape(-1, 8) ** 2, axis=1))
+    settled = np.sqrt(np.mean(drift[suspects:] ** 2))
+    cold = drift[:suspects] > max(_SMALLEST_DRIFT, 3 * settled)
+    count = int(np.argmin(np.append(cold, False)))
+    return tuple(samples.parts[part].sweep[edges[:count] - edges[0]].tolist())
+
+
+def _sweep_edges(samples: Samples, part: int) -> Indices:
+    start, stop = samples.part_edges[part : part + 2]
+    return samples.sweep_edges[(samples.sweep_edges >= start) & (samples.sweep_edges <= stop)]
+
+
+def _unexplained(lines: Array, jacobian: Array, first: int = 0) -> Array:
+    """Return `lines` less their best fit by the Jacobian, made on the rows from `first` on."""
+    basis = jacobian[:, first:]
+    gram = basis @ basis.T
+    gram += np.diag(1e-5 * np.diag(gram) + 1e-30)
+    return lines - np.linalg.solve(gram, basis @ lines[:, first:].T).T @ jacobian
+
+
+def _breaks(slip: Array) -> Indices:
+    """Return the edges of the stretches in which the slip moves without a jump."""
+    jumps = np.flatnonzero(np.abs(np.diff(slip)) > 0.2 * np.ptp(slip)) + 1
+    return np.concatenate([[0], jumps, [len(slip)]])
+
+
+def _delayed(slip: Array, rows: Indices, lag: float, breaks: Indices) -> Array:
+    """Return the slip `lag` rows before each of `rows`."""
+    result = np.empty(len(rows))
+    places = pairwise(np.searchsorted(rows, breaks).tolist())
+    for (start, stop), (first, last) in zip(pairwise(breaks.tolist()), places, strict=True):
+        at = np.clip(rows[first:last] - lag, start, stop - 1)
+        before = at.astype(np.intp)
+        after = np.minimum(before + 1, stop - 1)
+        result[first:last] = slip[before] + (at - before) * (slip[after] - slip[before])
+    return result

@@ -1,0 +1,86 @@
+"""Held-out error and covariance, both from the folds' Gram matrices with no further pass."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.fitting.kernels import MASS, SQUARES
+from fitter.fitting.search import Solution
+from fitter.results.fit import Uncertainty
+
+_CORRELATED = 0.2
+
+
+class Evidence:
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self.scatter = solution, solution.scatter
+        self.free = free = np.flatnonzero(solution.problem.unknowns.free)
+        data = solution.grams.sum(axis=0)
+        # Scaled to a unit diagonal, since coefficients differ by many orders of magnitude.
+        self.scale = np.sqrt(np.maximum(np.diag(data + solution.beliefs)[free], 1e-30))
+        squared = np.outer(self.scale, self.scale)
+        self.folds = solution.grams[:, free[:, None], free] / squared
+        self.pulls = solution.grams[:, free, -1] / self.scale
+        self.beliefs = solution.beliefs[free[:, None], free] / squared
+        self.curvature = self.folds.sum(axis=0) + self.beliefs + 1e-11 * np.eye(len(free))
+
+    @cached_property
+    def refits(self) -> Array:
+        """How the scaled coefficients would move if each fold in turn were left out."""
+        return np.linalg.solve(self.curvature - self.folds, self.pulls[:, :, None])[:, :, 0]
+
+    @cached_property
+    def held_out_excess(self) -> float:
+        """How much more the folds cost when each is predicted from the others."""
+        moves = self.refits
+        bend = np.einsum("ka,kab,kb->", moves, self.folds, moves)
+        return max(float(2 * np.sum(moves * self.pulls) + bend), 0.0)
+
+    @property
+    def held_out(self) -> float:
+        """The RMS error on held-out rows, outliers aside, as a share of the peak."""
+        cost = self.scatter.total[SQUARES] + self.held_out_excess
+        return float(np.sqrt(cost / len(self.scatter.samples)))
+
+    @property
+    def held_out_rmse(self) -> float:
+        """The same in the output's unit, outliers included."""
+        excess = self.held_out_excess / self.scatter.total[MASS]
+        return float(np.sqrt(self.scatter.rmse**2 + excess))
+
+    def uncertainty(self) -> Uncertainty | None:
+        """Return a covariance that allows for correlated noise.
+
+        Correlated rows within independent sweeps get a jackknife over the sweeps. With too
+        few sweeps for that, rows are discounted by their correlation instead.
+        """
+        from scipy.special import stdtrit
+
+        if not len(self.free):
+            return None
+        scatter, samples = self.scatter, self.scatter.samples
+        inverse = np.linalg.inv(self.curvature)
+        # Under independent noise, each coefficient takes up at most one variance of the pulls.
+        disagreement = np.sum(self.pulls @ inverse * self.pulls) / len(self.free)
+        correlated = scatter.correlation > _CORRELATED or disagreement > 2 * scatter.variance
+        if correlated and samples.whole_sweeps:
+            count = len(self.refits)
+            student_t = float(stdtrit(count - 1, 0.975))
+            moves = self.refits - self.refits.mean(axis=0)
+            covariance = moves.T @ moves * (count - 1) / count
+            # No sweep moves what only the priors decide, yet that is uncertain too.
+            unknown = scatter.noise * inverse @ self.beliefs @ inverse
+            covariance += unknown * (1.96 / student_t) ** 2
+        else:
+            independent = len(samples) / scatter.inflation
+            spare = max(independent - scatter.fitted, 2.0)
+            student_t = float(stdtrit(spare, 0.975))
+            # The fit has absorbed part of the noise, and more of it the more it is correlated.
+            absorbed = (len(samples) - scatter.fitted) / scatter.inflation / spare
+            covariance = max(scatter.noise * max(absorbed, 1.0), disagreement) * inverse
+        covariance = covariance / self.scale / self.scale[:, None]
+        if not np.isfinite(covariance).all():
+            return None
+        names = tuple(self.solution.problem.equation.varied[i] for i in self.free)
+        return Uncertainty(names, tuple(map(tuple, covariance.tolist())), student_t)

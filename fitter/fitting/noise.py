@@ -1,0 +1,127 @@
+"""What the residuals say: their size, their correlation, their outliers and their structure."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.fitting import kernels as k
+from fitter.fitting.equation import Equation
+from fitter.fitting.objective import make_table
+from fitter.fitting.samples import BINS, Samples, spread_picks
+
+_OUTLIER_SIGMAS = 3.5
+_SMALLEST_OUTLIER = 0.05  # Of the peak. Less is the formula's misfit, and must count in full.
+_NOISE_FLOOR = 1e-6
+_UNKNOWN_NOISE = 0.01  # Of the peak: assumed where too few rows are left over to show it.
+
+
+def set_limits(samples: Samples, predicted: Array) -> None:
+    """Set, for each part, the residual beyond which a row is an outlier."""
+    table = samples.table
+    for start, stop in pairwise(samples.part_edges.tolist()):
+        picks = start + spread_picks(stop - start, 2000)
+        size = np.abs(table[k.TARGET, picks] - predicted[picks])
+        if samples.proportional:
+            size /= table[0, picks]
+        # The 80th centile of a normal's magnitude is 1.28 sigma.
+        limit = _OUTLIER_SIGMAS * np.sort(size)[int(0.8 * len(size))] / 1.28
+        floor, line = _SMALLEST_OUTLIER * samples.peak, table[k.LIMIT, start:stop]
+        if samples.proportional:
+            np.multiply(table[0, start:stop], max(limit, floor), out=line)
+        else:
+            np.multiply(table[0, start:stop], floor, out=line)
+            np.maximum(line, limit, out=line)
+
+
+def weigh_by_load(samples: Samples, predicted: Array) -> None:
+    """Weight each row by its load if the noise clearly grows in proportion to it."""
+    if samples.proportional or len(samples) < 100 or samples.loads.max() < 1.3 * samples.loads.min():
+        return
+    table, picks = samples.table, spread_picks(len(samples) - 1, 1000)
+    here, after = (table[k.TARGET, rows] - predicted[rows] for rows in (picks, picks + 1))
+    # Differences between neighbours leave the noise, without the formula's misfit.
+    step, load = np.abs(after - here), table[0, picks]
+    order = np.argsort(load, kind="stable")
+    light, heavy = order[: len(order) // 3], order[-(len(order) // 3) :]
+    quiet, loud = (np.sort(step[rows])[len(rows) // 2] for rows in (light, heavy))
+    noisy = loud > 1e-3 * samples.peak * load[heavy].mean()
+    if noisy and loud > quiet * (load[heavy].mean() / load[light].mean()) ** 0.65:
+        table[k.WEIGHT] *= np.sqrt(np.mean(load**2))
+        table[k.WEIGHT] /= table[0]
+        samples.proportional = True
+
+
+class Scatter:
+    """The residuals, summed in cells. Sizes are shares of the peak."""
+
+    def __init__(self, samples: Samples, predicted: Array, fitted: int) -> None:
+        self.samples, self.fitted = samples, fitted
+        sums = k.cell_sums(samples.table, predicted, samples.cells, samples.cell_count)
+        self.by_group = sums.reshape(len(samples.parts), len(samples.loads), BINS, -1)
+        """Indexed by part, level, slip bin and the kind of sum."""
+        self.cells = sums[sums[:, k.MASS] > 0]
+        self.total = total = sums.sum(axis=0)
+        rows, squares = len(samples), max(float(total[k.SQUARES]), 1e-300)
+        spare = max(rows - fitted, 0)
+        doubt = max(0.0, 1 - spare / 8)
+        self.variance = max(
+            (squares + doubt * _UNKNOWN_NOISE**2) / (spare + doubt), _NOISE_FLOOR**2
+        )
+        self.correlation = float(np.clip(total[k.NEIGHBOURS] / squares, 0, 0.9999))
+        inflation = (1 + self.correlation) / (1 - self.correlation)
+        self.inflation = min(inflation, max(1.0, rows / 30))
+        """How many correlated rows are worth one independent row."""
+        # A few heavy rows, as of an FEM curve beside a rig run, are still only a few rows.
+        uneven = total[k.WEIGHTED_SQUARES] / total[k.MASS] / (squares / rows)
+        self.noise = self.variance * self.inflation * max(float(uneven), 1.0)
+        """The cost that one standard deviation of a coefficient adds."""
+
+    @property
+    def rmse(self) -> float:
+        """Of every row, outliers included, in the output's unit."""
+        return float(np.sqrt(self.total[k.RAW_SQUARES] / len(self.samples)))
+
+    @property
+    def outliers(self) -> int:
+        return int(self.total[k.OUTLIERS])
+
+    @property
+    def between_cells(self) -> float:
+        """The part of the cost that a free curve through every cell would remove."""
+        return float(np.sum(self.cells[:, k.RESIDUAL] ** 2 / self.cells[:, k.MASS]))
+
+    @property
+    def within_cells(self) -> float:
+        """The variance about that free curve; zero where cells hold single rows."""
+        spare = len(self.samples) - len(self.cells)
+        return max(self.total[k.SQUARES] - self.between_cells, 0.0) / max(spare, 1)
+
+    @property
+    def structure(self) -> float:
+        """The RMS of the error that noise does not explain."""
+        rows = len(self.samples)
+        if rows < 2 * len(self.cells):  # Too sparse for cells: noise is what neighbours lack.
+            return float(np.sqrt(max(self.total[k.NEIGHBOURS], 0) / rows))
+        chance = self.within_cells * len(self.cells) * min(self.inflation, 3.0)
+        return float(np.sqrt(max(self.between_cells - chance, 0) / rows))
+
+    @property
+    def explained(self) -> float:
+        """The share of the data's variance that the curve accounts for."""
+        mass, measured = self.cells[:, k.MASS], self.cells[:, k.MEASURED]
+        spread = np.sum(measured**2 / mass) - measured.sum() ** 2 / mass.sum()
+        spread += self.total[k.SQUARES] - self.between_cells
+        return float(1 - self.total[k.SQUARES] / max(spread, 1e-300))
+
+    def condensed(self, equation: Equation, x: Array) -> Array:
+        """Return a row for each cell, which together pull on a curve as all rows do.
+
+        Each is the curve at the cell's centre plus the cell's mean residual, so that the
+        curve's bend within a cell causes no bias.
+        """
+        mass = self.cells[:, k.MASS]
+        centres = self.cells[:, : -k.SUMS].T / mass
+        table = make_table(list(centres), self.cells[:, k.RESIDUAL] / mass, mass**0.5, len(mass))
+        table[k.TARGET] += equation.evaluate(x, table)[1]
+        return table

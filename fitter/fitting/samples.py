@@ -1,0 +1,177 @@
+"""The rows of one fit, laid out for the kernels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fitter.arrays import Array, Indices
+from fitter.fitting.kernels import LIMIT, NO_LIMIT, TARGET, WEIGHT
+from fitter.measurement import Measurement
+from fitter.sweeps import is_ordered, levels
+
+BINS = 40
+"""Slip bins at each load level or in each sweep."""
+ENOUGH_SWEEPS = 5
+"""With fewer, pieces of sweeps are held out, and the noise must be modelled."""
+_PIECES = 20
+_MOST_FOLDS = 128
+
+
+@dataclass(kw_only=True)
+class Samples:
+    """Every part's rows, end to end. The first column of the table is the load."""
+
+    parts: tuple[Measurement, ...]
+    table: Array
+    swept: int
+    """The line of the table that holds the slip."""
+    part_edges: Indices
+    sweep_edges: Indices
+    folds: Indices
+    """The edges of the runs of rows that are held out in turn."""
+    cells: Indices
+    """Each row's cell: rows of one part and level with nearly one slip."""
+    loads: Array
+    """The load at each level, rising."""
+    peak: float
+    """The output's largest value per unit load, outliers aside."""
+    ordered: bool
+    proportional: bool = False
+    """True once the weights take the noise to be proportional to the load."""
+
+    def __len__(self) -> int:
+        return self.table.shape[1]
+
+    @property
+    def cell_count(self) -> int:
+        return len(self.parts) * len(self.loads) * BINS
+
+    @property
+    def whole_sweeps(self) -> bool:
+        """Whether the folds are whole sweeps."""
+        return self.ordered and len(self.sweep_edges) > ENOUGH_SWEEPS
+
+    def thinned(self, rows: int) -> Array:
+        """Return a table of about `rows` rows, drawn evenly from every part."""
+        if len(self) <= 1.5 * rows:
+            return self.table
+        lengths = np.diff(self.part_edges)
+        share = max(rows // len(lengths), BINS)
+        picks = [
+            start + spread_picks(length, share)
+            for start, length in zip(self.part_edges.tolist(), lengths.tolist(), strict=False)
+        ]
+        table = self.table.take(np.concatenate(picks), axis=1)
+        counts = np.minimum(lengths, share)
+        table[WEIGHT] *= np.repeat(np.sqrt(lengths / counts), counts)
+        return table
+
+
+@cache
+def _jitter(count: int) -> Array:
+    return np.random.default_rng(0).random(count)
+
+
+def spread_picks(length: int, count: int) -> Indices:
+    """Pick a row from each of `count` equal stretches. A plain stride could alias with a sweep."""
+    if length <= count:
+        return np.arange(length)
+    return ((np.arange(count) + _jitter(count)) * (length / count)).astype(np.intp)
+
+
+def build_samples(
+    parts: Sequence[Measurement],
+    output: str,
+    columns: Sequence[str],
+    swept: str,
+    *,
+    cells_by_sweep: bool = False,
+) -> Samples:
+    """Lay out `output` against `columns`, of which the first is Fz.
+
+    `cells_by_sweep` is for data in which more than the load differs between sweeps.
+    """
+    part_edges = np.cumsum([0, *map(len, parts)])
+    table, sweep = np.empty((len(columns) + 3, part_edges[-1])), np.empty(part_edges[-1], np.intp)
+    ordered, sweeps = True, 0
+    for part, start, share in zip(parts, part_edges, _shares(parts), strict=False):
+        rows, order = slice(start, start + len(part)), _recording_order(part, swept)
+        ordered &= is_ordered(part[swept][order])
+        for line, name in zip(table, (*columns, output), strict=False):
+            line[rows] = part[name][order]
+        table[WEIGHT, rows] = share
+        if "weight" in part:
+            table[WEIGHT, rows] *= np.sqrt(part["weight"][order] / np.mean(part["weight"]))
+        np.add(part.sweep[order], sweeps, out=sweep[rows])
+        sweeps = int(sweep[rows].max())
+    some = table[:, spread_picks(len(sweep), 1000)]
+    peak = max(_upper(np.abs(some[TARGET] / some[0])), 1e-12)
+    table[WEIGHT] /= peak * np.sqrt(np.mean(some[0] ** 2))
+    table[LIMIT] = NO_LIMIT
+    sweep_edges = np.concatenate([[0], np.flatnonzero(sweep[1:] != sweep[:-1]) + 1, [len(sweep)]])
+    if cells_by_sweep and ordered:
+        cells = np.repeat(np.arange(len(sweep_edges) - 1), np.diff(sweep_edges))
+        loads = np.bincount(cells, table[0]) / np.diff(sweep_edges)
+    else:
+        loads, cells = levels(table[0], sweep)
+    for index, start in enumerate(part_edges[1:-1], start=1):
+        cells[start : part_edges[index + 1]] += index * len(loads)
+    cells *= BINS
+    line = list(columns).index(swept)
+    cells += _slip_bins(table[line], some[line])
+    return Samples(
+        parts=tuple(parts),
+        table=table,
+        swept=line,
+        part_edges=part_edges,
+        sweep_edges=sweep_edges,
+        folds=_folds(sweep_edges, part_edges, ordered),
+        cells=cells,
+        loads=loads,
+        peak=peak,
+        ordered=ordered,
+    )
+
+
+def _upper(values: Array) -> float:
+    """Return nearly the largest value: the top twentieth may be spikes."""
+    return float(np.sort(values)[int(0.95 * len(values))])
+
+
+def _shares(parts: Sequence[Measurement]) -> Array:
+    """Return each part's row weight. Sources count equally, and so do the files of one."""
+    rows = np.array([len(part) for part in parts])
+    sources = np.array([part.source for part in parts])
+    say = np.minimum(rows, 10.0)  # A few stray points are not a curve.
+    say = say / np.sum(sources == sources[:, None], axis=1)
+    return np.sqrt(say / say.sum() * rows.sum() / rows)
+
+
+def _recording_order(part: Measurement, swept: str) -> Indices | slice:
+    """Gather the sweeps of a table that lists every load at one slip before the next slip."""
+    sweep = part.sweep
+    if np.any(sweep[1:] < sweep[:-1]) and is_ordered(part[swept]):
+        return np.argsort(sweep, kind="stable")
+    return slice(None)
+
+
+def _slip_bins(slip: Array, some: Array) -> Indices:
+    """Return bins that are narrow near zero slip, where the curve changes fastest."""
+    knee = min(0.5 * _upper(np.abs(some)), 0.25) or 1.0
+    place = np.abs(slip)
+    place += knee
+    np.divide(slip, place, out=place)
+    low, high = place.min(), place.max()
+    place -= low
+    place *= (BINS - 1e-6) / max(high - low, 1e-12)
+    return place.astype(np.intp)
+
+
+def _folds(sweep_edges: Indices, part_edges: Indices, ordered: bool) -> Indices:
+    sweeps, rows = len(sweep_edges) - 1, sweep_edges[-1]
+    if ordered and sweeps >= ENOUGH_SWEEPS:
+        picks = np.linspace(0, sweeps, min(sweeps, _MOST_FOLDS) + 1).astype(np.intp)
+        return np.union1d(sweep_edges[picks], part_edges)
+    return np.union1d(np.linspace(0, rows, min(rows, _PIECES) + 1).astype(np.intp), part_edges)

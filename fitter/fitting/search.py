@@ -1,0 +1,131 @@
+"""Finds the best coefficients with no start from the user.
+
+A rough fit on a few hundred rows shows the noise and the outliers. All rows are then
+condensed into a few hundred cells, on which several shapes of curve compete. lmfit
+finishes the winner on all rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from fitter.arrays import Array
+from fitter.fitting.equation import Equation
+from fitter.fitting.kernels import LIMIT
+from fitter.fitting.noise import Scatter, set_limits, weigh_by_load
+from fitter.fitting.objective import Objective, Pass, Penalty, Unknowns, full_pass, term
+from fitter.fitting.samples import Samples
+from fitter.fitting.solver import Minimum, descend, polish
+
+_ROUGH_NOISE = 0.01**2
+_ROUGH_LIMIT = 0.3
+_ROUNDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """What is fitted, whatever the rows."""
+
+    equation: Equation
+    unknowns: Unknowns
+    start: Array
+    shapes: Callable[[Array], Sequence[Array]]
+    """Given a fair solution, returns starts that may lead to its near twins."""
+    penalties: Callable[[float], Sequence[Penalty]]
+    """Given the noise, returns the terms that keep the curve physical."""
+    robust: bool = True
+
+    @property
+    def fitted(self) -> int:
+        return int(self.unknowns.free.sum())
+
+    def objective(self, noise: float, *data: Penalty) -> Objective:
+        return Objective(self.unknowns, noise, [*data, *self.penalties(noise)])
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Coefficients near the best, and the rows on which they were found."""
+
+    x: Array
+    scatter: Scatter
+    table: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    problem: Problem
+    x: Array
+    converged: bool
+    grams: Array
+    """The data's Gram matrix in each fold."""
+    beliefs: Array
+    """The Gram matrix of the priors and penalties."""
+    scatter: Scatter
+
+
+def draft(problem: Problem, samples: Samples, start: Array | None = None) -> Draft:
+    """Find the right minimum, and set the weights and limits of `samples` on the way."""
+    equation = problem.equation
+    rough = samples.thinned(20 * max(problem.fitted, 12)).copy()
+    if problem.robust and len(samples) > 4 * problem.fitted:
+        rough[LIMIT] = _ROUGH_LIMIT * samples.peak * rough[0]
+    noise = _ROUGH_NOISE * len(samples) / rough.shape[1]
+    objective = problem.objective(noise, term(equation, rough))
+    x = descend(objective, problem.start if start is None else start, tolerance=1.0).x
+    for _ in range(_ROUNDS):
+        predicted = full_pass(equation, samples.table, x, None).predicted
+        if problem.robust:
+            weigh_by_load(samples, predicted)
+            if len(samples) > 4 * problem.fitted:
+                set_limits(samples, predicted)
+        scatter = Scatter(samples, predicted, problem.fitted)
+        few = len(samples) < 2 * len(scatter.cells)
+        table = samples.table if few else scatter.condensed(equation, x)
+        objective = problem.objective(scatter.noise, term(equation, table))
+        before, best = objective(x)[-1, -1], compete(objective, [x, *problem.shapes(x)])
+        x = best.x
+        # A large gain means that the noise, and so the priors and limits, were judged too high.
+        if before - best.cost < 0.25 * scatter.variance * len(samples):
+            break
+    return Draft(x, scatter, table)
+
+
+def compete(objective: Objective, starts: Sequence[Array]) -> Minimum:
+    """Return the lowest minimum that any of `starts` leads to."""
+    trials = [descend(objective, start, tolerance=0.2, steps=30) for start in starts]
+    best = min(trials, key=lambda trial: trial.cost if trial.cost >= 0 else float("inf"))
+    return descend(objective, best.x, tolerance=0.005, steps=150)
+
+
+def finish(problem: Problem, samples: Samples, x: Array, noise: float) -> Solution:
+    """Take a draft to the minimum on all rows."""
+    latest: dict[bytes, Pass] = {}
+
+    def all_rows(x: Array, gram: Array) -> float:
+        latest.clear()  # A pass is as large as the data.
+        latest[x.tobytes()] = result = full_pass(problem.equation, samples.table, x, samples.folds)
+        gram += result.grams.sum(axis=0)
+        return result.excess
+
+    best = polish(problem.objective(noise, all_rows), x)
+    return solution_at(problem, samples, best.x, noise, best.converged, latest.get(best.x.tobytes()))
+
+
+def solution_at(
+    problem: Problem,
+    samples: Samples,
+    x: Array,
+    noise: float,
+    converged: bool = True,
+    known: Pass | None = None,
+) -> Solution:
+    """Gather the evidence for the coefficients `x`."""
+    result = known or full_pass(problem.equation, samples.table, x, samples.folds)
+    return Solution(
+        problem=problem,
+        x=x,
+        converged=converged,
+        grams=result.grams,
+        beliefs=problem.objective(noise)(x),
+        scatter=Scatter(samples, result.predicted, problem.fitted),
+    )
