@@ -1,0 +1,119 @@
+"""Options and output shared by the commands that list what is stored."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+import click
+
+from fitter.cli.common import number, plain, print_table
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+Row = Mapping[str, Any]
+
+TABLE_ROWS = 50
+CONDITIONS = ("source", "tyre", "size", "surface", "pressure", "speed", "temperature")
+
+tag_option = click.option("--tag", "tags", multiple=True, help="Tag it; may be repeated.")
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+
+_FILTERS = (
+    click.option("--name", metavar="PATTERN", help="Only this name; * stands for anything."),
+    click.option("--source", type=click.Choice(["rig", "fem", "brush"], case_sensitive=False)),
+    click.option("--tyre", metavar="PATTERN", help="Only this tyre."),
+    click.option("--size", metavar="PATTERN", help="Only this tyre size."),
+    click.option("--surface", metavar="PATTERN", help="Only this surface."),
+    click.option("--pressure", metavar="PRESSURE", help="Tested within 2 % of this: 2.2bar."),
+    click.option("--speed", metavar="SPEED", help='Tested within 2 % of this: "60 km/h".'),
+    click.option("--temperature", metavar="DEGREES", help="Tested within 2 % of this, in °C."),
+    click.option("--since", metavar="DATE", help="Stored on or after this day: 2026-03-01."),
+    click.option("--until", metavar="DATE", help="Stored on or before this day."),
+    click.option("--limit", type=click.IntRange(min=0), help="At most this many."),
+    click.option("--all", "everything", is_flag=True, help=f"No stop at {TABLE_ROWS} table rows."),
+)
+
+
+def _scaled(factor: float) -> Callable[[float], str]:
+    return lambda value: number(value * factor, 3)
+
+
+def local_time(utc: str) -> str:
+    return f"{datetime.fromisoformat(utc).astimezone():%Y-%m-%d %H:%M}"
+
+
+# For each key of a row: its heading, and how to show a value.
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "created": ("stored", local_time),
+    "rmse": ("RMSE", str),
+    "row_count": ("rows", str),
+    "set_count": ("sets", str),
+    "nominal_load": ("Fz_nom [N]", number),
+    "load": ("at [N]", number),
+    "peak_friction": ("peak μ", "{:.3f}".format),
+    "peak_slip": ("at slip", "{:.3f}".format),
+    "slip_stiffness": ("stiffness", "{:.2f}".format),
+    "locked_friction": ("locked μ", "{:.3f}".format),
+    "pressure": ("p [kPa]", _scaled(1e-3)),
+    "speed": ("V [m/s]", _scaled(1)),
+    "temperature": ("T [°C]", _scaled(1)),
+}
+
+
+def filter_options(command: _Command) -> _Command:
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
+
+def one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise click.UsageError("Choose --json or --csv, not both.")
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Print one JSON array, an item to a line, without holding it in memory."""
+    sys.stdout.write("[")
+    for index, item in enumerate(items):
+        sys.stdout.write(("," if index else "") + "\n" + json.dumps(item, allow_nan=False))
+    sys.stdout.write("\n]\n")
+
+
+def print_csv(rows: Iterable[Row]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for index, row in enumerate(rows):
+        if index == 0:
+            writer.writerow(row)
+        writer.writerow(map(_cell, row.values()))
+
+
+def print_rows(rows: Sequence[Row], keys: Sequence[str]) -> None:
+    """Print a table of those `keys` that any row has a value for."""
+    shown = [key for key in keys if any(row.get(key) is not None for row in rows)]
+    numeric = [any(isinstance(row.get(key), int | float) for row in rows) for key in shown]
+    print_table(
+        [_COLUMNS.get(key, (key,))[0] for key in shown],
+        ([_text(row, key) for key in shown] for row in rows),
+        "".join("r" if right else "l" for right in numeric),
+    )
+
+
+def _text(row: Row, key: str) -> str:
+    value = row.get(key)
+    if value is None:
+        return "-"
+    if key == "rmse":
+        return number(value, 3) + (" N" if row["rmse_unit"] == "N" else "  ")
+    if key in _COLUMNS:
+        return _COLUMNS[key][1](value)
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def _cell(value: object) -> object:
+    """Keep text from being a formula in a spreadsheet, or a command to a terminal."""
+    if not isinstance(value, str):
+        return value
+    text = plain(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,261 @@
+"""Storing, finding and tidying sets and measurements."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from fitter.errors import DataError, FitterError, NotFoundError
+from fitter.results.fit import Fit
+from fitter.store import measurements, names, query, sets
+from fitter.store.database import Database, EmptyStoreError
+from fitter.store.filters import Filter, comparisons, load_of
+from fitter.store.measurements import StoredMeasurement
+from fitter.tyres.presets import PRESETS
+from fitter.tyres.tyre import Tyre
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Reference = int | str
+"""An id, or a name, which means the newest of that name."""
+
+_PAGE = 200  # Sets read in one transaction, so that a long listing never keeps writers waiting.
+
+
+class Library:
+    """The sets and measurements in one store. Threads and processes may share it.
+
+    `path` defaults to FITTER_DB, else fitter.db in this folder. Only a write creates the file.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self._store = Database(path or os.environ.get("FITTER_DB") or "fitter.db")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing stays open between calls."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
+    def get(
+        self, reference: Reference | os.PathLike[str], *, data: bool = False, paths: bool = True
+    ) -> Fit:
+        """Return the set with this id or name, a preset, or the set in a .tir or .json file.
+
+        `data` attaches its measurements. Without `paths`, no file is ever read.
+        """
+        text = str(reference)
+        if text in PRESETS:
+            return Fit(tyre=PRESETS[text], name=text, origin="preset")
+        if paths and (isinstance(reference, os.PathLike) or text.lower().endswith(names.SET_FILES)):
+            from fitter.workflows.importing import read_set
+
+            return read_set(text)
+        try:
+            with self._store.reading() as connection:
+                set_id = sets.resolve(connection, text)
+                (fit,) = sets.get(connection, [set_id])
+                ids = measurements.of_set(connection, set_id) if data else []
+                attached = tuple(measurements.get(connection, i) for i in ids)
+        except EmptyStoreError as error:
+            raise NotFoundError(
+                f"There is no set {text!r}. {error} Fit some data, name another store with --db, "
+                f"or use a preset: {', '.join(PRESETS)}."
+            ) from None
+        return replace(fit, measurements=attached)
+
+    def add(
+        self,
+        fit: Fit | Tyre,
+        name: str | None = None,
+        *,
+        parent: int | None = None,
+        tags: Iterable[str] = (),
+    ) -> Fit:
+        """Store a new set with its measurements, and return it with its id and final name."""
+        if isinstance(fit, Tyre):
+            fit = Fit(tyre=fit, origin="typed")
+        named = fit if name is None else replace(fit, name=name)
+        return self.add_all([named], parent=parent, tags=tags)[0]
+
+    def add_all(
+        self, fits: Iterable[Fit], *, parent: int | None = None, tags: Iterable[str] = ()
+    ) -> list[Fit]:
+        """Store several sets, all or none."""
+        labels = names.tag_list(tags)
+        ready = [(fit, sets.Rows.of(fit)) for fit in fits]
+        with self._store.writing() as connection:
+            ids = [sets.add(connection, rows, parent, labels) for _, rows in ready]
+        for fit, rows in ready:
+            if names.is_hidden(fit.name):
+                logging.getLogger("fitter").warning(
+                    "Note: %r would mean an id, a preset or a file, so the set is called %r.",
+                    *(fit.name, rows.head["name"]),
+                )
+        return [
+            replace(fit, id=set_id, name=rows.head["name"])
+            for set_id, (fit, rows) in zip(ids, ready, strict=True)
+        ]
+
+    def find(self, **filters: Any) -> list[Fit]:
+        """Return the sets that pass `filters`, which are the fields of `Filter`."""
+        return list(self.each(self.ids(**filters)))
+
+    def ids(self, **filters: Any) -> list[int]:
+        """Return only the ids of the sets that `find` would."""
+        wanted = Filter(**filters)
+        with suppress(EmptyStoreError), self._store.reading() as connection:
+            return query.set_ids(connection, wanted)
+        comparisons(wanted)  # A mistake is a mistake in an empty store too.
+        return []
+
+    def each(self, ids: Sequence[int]) -> Iterator[Fit]:
+        """Yield these sets, with only a few in memory at a time."""
+        for page in _pages(ids):
+            with self._store.reading() as connection:
+                fits = sets.get(connection, page)
+            yield from fits
+
+    def summaries(self, ids: Sequence[int], k_nom: float | None = None) -> Iterator[dict[str, Any]]:
+        """Yield each set's `Fit.summary`, with `tags`, `parent` and `validation` if it has any."""
+        for page in _pages(ids):
+            with self._store.reading() as connection:
+                fits, extras = sets.get(connection, page), sets.extras(connection, page)
+            yield from (fit.summary(k_nom) | extras.get(fit.id, {}) for fit in fits)
+
+    def overview(
+        self, ids: Sequence[int], *, load: float | str | None = None, coefficients: bool = False
+    ) -> Iterator[dict[str, Any]]:
+        """Yield a flat row for each set: figures, tags and test conditions, all with one header.
+
+        With `load`, the characteristics are those at that load.
+        """
+        blank = dict.fromkeys(self._coefficient_names(ids) if coefficients else ())
+        for page in _pages(ids):
+            with self._store.reading() as connection:
+                rows = query.set_overviews(connection, page, load_of(load), coefficients)
+            for row in rows:
+                own = {key: row.pop(key) for key in blank if key in row}
+                yield row | blank | own
+
+    def table(self, **filters: Any) -> "pd.DataFrame":
+        """Return the sets that pass `filters` as a DataFrame, with their coefficients."""
+        import pandas as pd
+
+        rows = self.overview(self.ids(**filters), load=filters.get("load"), coefficients=True)
+        return pd.DataFrame(list(rows) or {"id": []}).set_index("id")
+
+    def measurements(self, *, of: Reference | None = None, **filters: Any) -> list[dict[str, Any]]:
+        """Describe the stored measurements, or those `of` one set, without their samples.
+
+        They can be filtered by name, source, conditions and date.
+        """
+        with suppress(EmptyStoreError), self._store.reading() as connection:
+            ids = (
+                None
+                if of is None
+                else measurements.of_set(connection, sets.resolve(connection, of))
+            )
+            return query.measurement_overviews(connection, Filter(**filters), ids)
+        return []
+
+    def measurement(self, reference: Reference) -> StoredMeasurement:
+        """Return a stored measurement with its samples."""
+        with self._store.reading() as connection:
+            return measurements.get(connection, measurements.resolve(connection, reference))
+
+    def tag(self, reference: Reference, *tags: str, remove: bool = False) -> list[str]:
+        """Add or remove tags, and return those that the set then has."""
+        labels, set_id = names.tag_list(tags), self._id(reference)
+        change = sets.remove_tags if remove else sets.add_tags
+        with self._store.writing() if labels else self._store.reading() as connection:
+            if labels:
+                change(connection, sets.resolve(connection, set_id), labels)
+            return sets.tags_of(connection, set_id)
+
+    def rename(self, reference: Reference, name: str) -> Fit:
+        if names.is_hidden(name):
+            raise DataError(f"{name!r} would mean an id, a preset or a file. Choose another name.")
+        set_id = self._id(reference)
+        with self._store.writing() as connection:
+            sets.rename(connection, sets.resolve(connection, set_id), names.checked(name))
+            return sets.get(connection, [set_id])[0]
+
+    def delete(self, *references: Reference, data: bool = False) -> list[int]:
+        """Delete sets, all or none, and return their ids.
+
+        Their measurements stay. With `data`, those that no remaining set uses go too.
+        """
+        ids = list(dict.fromkeys(self._id(reference) for reference in references))
+        with self._store.writing() as connection:
+            used = {m for set_id in ids for m in measurements.of_set(connection, set_id)}
+            for set_id in ids:
+                sets.delete(connection, set_id)
+            for measurement_id in used if data else ():
+                if not measurements.users(connection, measurement_id):
+                    measurements.delete(connection, measurement_id)
+        return ids
+
+    def delete_measurements(self, *references: Reference) -> list[int]:
+        """Delete measurements that no set uses, all or none, and return their ids."""
+        with self._store.reading() as connection:
+            ids = list(dict.fromkeys(measurements.resolve(connection, r) for r in references))
+        with self._store.writing() as connection:
+            for measurement_id in ids:
+                measurements.delete(connection, measurement_id)
+        return ids
+
+    def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
+        """Write a consistent copy of the store, whole or not at all, even while it is in use."""
+        target = Path(path)
+        if target.exists() and self.path.exists() and target.samefile(self.path):
+            raise FitterError(f"{target} is the store itself. Choose another name.")
+        if target.exists() and not (force and target.is_file()):
+            raise FitterError(f"{target} exists. Choose another name, or replace it with --force.")
+        draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
+        try:
+            self._store.copy_to(draft)
+            draft.replace(target.resolve())
+        finally:
+            draft.unlink(missing_ok=True)
+        return target
+
+    def add_validation(self, set_id: int, record: dict[str, Any]) -> None:
+        """Keep a `Validation.to_dict()` with its set."""
+        self._id(set_id)
+        with self._store.writing() as connection:
+            sets.add_validation(connection, sets.resolve(connection, set_id), record)
+
+    def validation(self, set_id: int | None) -> dict[str, Any] | None:
+        """Return a set's newest validation. A set that is not stored has none."""
+        if set_id is not None:
+            with suppress(EmptyStoreError), self._store.reading() as connection:
+                return sets.extras(connection, [set_id])[set_id].get("validation")
+        return None
+
+    def _id(self, reference: Reference) -> int:
+        """Resolve by reading, so that a failed change never creates a store."""
+        with self._store.reading() as connection:
+            return sets.resolve(connection, reference)
+
+    def _coefficient_names(self, ids: Sequence[int]) -> list[str]:
+        found: set[str] = set()
+        for page in _pages(ids):
+            with self._store.reading() as connection:
+                found |= query.coefficient_names(connection, page)
+        return sorted(found)
+
+
+def _pages(ids: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))

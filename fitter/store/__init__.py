@@ -1,0 +1,1 @@
+"""The SQLite file that keeps measurements, sets and the links between them."""

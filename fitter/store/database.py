@@ -1,0 +1,135 @@
+"""Transactions on the SQLite file, and what to tell the user when it cannot be used."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from fitter.errors import NotFoundError, StoreError
+from fitter.store.schema import REVISIONS
+
+WAIT_FOR_LOCK = 60.0  # s
+
+_OTHER_FILE = "Name another file with --db or FITTER_DB."
+_NO_SPACE = "Free some space, or use another disk. Nothing was changed."
+_TROUBLE = {
+    sqlite3.SQLITE_NOTADB: f"is not a database. {_OTHER_FILE}",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Restore it from a backup.",
+    sqlite3.SQLITE_FULL: f"cannot grow, because the disk is full. {_NO_SPACE}",
+    sqlite3.SQLITE_IOERR: f"cannot be read or written: the disk is full or failing. {_NO_SPACE}",
+    sqlite3.SQLITE_READONLY: "is read-only, or its folder is. Allow writing, or work on a copy.",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check that its folder exists, and your rights.",
+    sqlite3.SQLITE_BUSY: "is kept locked by another program. Close that one, and try again.",
+}
+
+
+class EmptyStoreError(NotFoundError):
+    """Nothing has been stored yet, so there is nothing to read."""
+
+
+class Database:
+    """One store. Each transaction has its own connection, so threads and processes can share it.
+
+    The journal is SQLite's default. Unlike WAL it works on network drives, and leaves one
+    file that is safe to copy.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._shown = os.fspath(path)
+        self._engine = sa.create_engine("sqlite://", creator=self._open, poolclass=sa.NullPool)
+        # SQLite makes waiting writers poll, which starves some. Threads queue here instead.
+        self._writer = threading.Lock()
+
+    def check(self) -> None:
+        """Raise StoreError if the file exists and is not a store that this release can use."""
+        if self.path.exists():
+            with self._transaction("BEGIN") as connection:
+                self._revision(connection)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """Read one consistent state. Writers wait meanwhile, so keep it short."""
+        revision = None
+        if self.path.exists():
+            with self._transaction("BEGIN") as connection:
+                revision = self._revision(connection)
+                if revision == REVISIONS[-1]:
+                    yield connection
+                    return
+        if revision is None:
+            raise EmptyStoreError(f"Nothing is stored in {self._shown} yet.")
+        self._upgrade()
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """Write all or nothing, creating the store if there is none."""
+        with self._writer:
+            # A reader that turns into a writer would fail at once instead of waiting.
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                if self._revision(connection) == REVISIONS[-1]:
+                    yield connection
+                    return
+            self._upgrade()
+            with self._transaction("BEGIN IMMEDIATE") as connection:
+                yield connection
+
+    def copy_to(self, target: Path) -> None:
+        """Write a consistent copy, even while others use the store."""
+        with self.reading() as connection, Database(target)._explained():
+            source = connection.connection.driver_connection
+            assert source is not None
+            with closing(sqlite3.connect(target)) as copy:
+                source.backup(copy)
+
+    def _open(self) -> sqlite3.Connection:
+        # Left to itself, sqlite3 begins no transaction before DDL or SELECT.
+        return sqlite3.connect(self.path, timeout=WAIT_FOR_LOCK, isolation_level=None)
+
+    @contextmanager
+    def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
+        with self._explained(), self._engine.begin() as connection:
+            connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            trouble = _TROUBLE.get(code, f"cannot be used ({cause}). Restore it from a backup.")
+            raise StoreError(f"{self._shown} {trouble}") from error
+
+    def _revision(self, connection: sa.Connection) -> str | None:
+        """Return the store's format, or None for a blank file."""
+        query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+        tables = set(connection.exec_driver_sql(query).scalars())
+        if not tables:
+            if self.path.stat().st_size == 1:  # SQLite takes any one-byte file for a blank one.
+                raise StoreError(f"{self._shown} {_TROUBLE[sqlite3.SQLITE_NOTADB]}")
+            return None
+        if not tables >= {"alembic_version", "sets", "measurements"}:
+            raise StoreError(f"{self._shown} is another program's database. {_OTHER_FILE}")
+        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        if revision not in REVISIONS:
+            raise StoreError(
+                f"{self._shown} comes from a newer release of fitter (format {revision!r}). "
+                "Upgrade fitter to use it. It was not changed."
+            )
+        return revision
+
+    def _upgrade(self) -> None:
+        from fitter.store.upgrade import upgrade
+
+        with self._transaction("BEGIN IMMEDIATE", foreign_keys=False) as connection:
+            if self._revision(connection) != REVISIONS[-1]:  # Another process may have won.
+                upgrade(connection)

@@ -1,0 +1,164 @@
+"""Measurements into and out of the store.
+
+Samples are kept once, by their digest. Each way of labelling them (name, source, conditions,
+rows left out) is a measurement of its own that points to them.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+import sqlalchemy as sa
+
+from fitter.errors import FitterError, NotFoundError, StoreError
+from fitter.measurement import Conditions, Measurement, Reading
+from fitter.store import names
+from fitter.store.schema import (
+    measurements,
+    sample_blocks,
+    samples,
+    set_measurements,
+    timestamp,
+    to_json,
+)
+
+# SQLite copies each value that it writes or reads, so a long channel goes in pieces.
+BLOCK_ROWS = 1 << 17
+
+_SAMPLES_ID = sa.select(samples.c.id).where(samples.c.digest == sa.bindparam("digest"))
+_MEASUREMENT_ID = sa.select(measurements.c.id).where(
+    measurements.c.fingerprint == sa.bindparam("fingerprint")
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class StoredMeasurement(Measurement):
+    id: int
+    """The id of the stored measurement that this is, or was cut from."""
+
+    @classmethod
+    def of(cls, measurement: Measurement, stored_id: int) -> "StoredMeasurement":
+        values = {f.name: getattr(measurement, f.name) for f in fields(Measurement)}
+        values["name"] = names.measurement_name(measurement.name)
+        return cls(id=stored_id, **values)
+
+
+def add(connection: sa.Connection, measurement: Measurement) -> int:
+    """Store `measurement` unless it is there already, and return its id."""
+    reading = measurement.reading
+    labels = {"name": names.measurement_name(measurement.name), "source": measurement.source}
+    labels |= asdict(measurement.conditions)
+    # Where the file lay and how its columns were spelt make no difference to a fit.
+    identity = [measurement.digest, labels, dict(reading.left_out), reading.notes, reading.warnings]
+    fingerprint = hashlib.sha256(to_json(identity).encode()).hexdigest()
+    # A name means the data last read from outside, never a part cut from stored data.
+    last_read = None if isinstance(measurement, StoredMeasurement) else timestamp()
+
+    known = connection.scalar(_MEASUREMENT_ID, {"fingerprint": fingerprint})
+    if known is None:
+        row = labels | {
+            "created": timestamp(),
+            "last_read": last_read,
+            "samples_id": _add_samples(connection, measurement),
+            "fingerprint": fingerprint,
+            "reading": to_json(vars(reading)),
+        }
+        return connection.execute(measurements.insert(), row).lastrowid
+    if last_read:
+        change = measurements.update().where(measurements.c.id == known)
+        connection.execute(change, {"last_read": last_read})
+    return known
+
+
+def resolve(connection: sa.Connection, reference: int | str) -> int:
+    """Return the id of the measurement with this id or name."""
+    m = measurements.c
+    if (number := names.as_id(reference)) is not None:
+        query = sa.select(m.id).where(m.id == number)
+    else:
+        query = sa.select(m.id).where(m.name == reference, m.name.collate("BINARY") == reference)
+    found = connection.scalar(query.order_by(m.last_read.desc(), m.id.desc()).limit(1))
+    if found is None:
+        raise NotFoundError(
+            f"No stored measurement is called {str(reference)!r}. See: fitter measurements"
+        )
+    return found
+
+
+def get(connection: sa.Connection, measurement_id: int) -> StoredMeasurement:
+    query = sa.select(measurements, samples.c.digest, samples.c.row_count).where(
+        measurements.c.id == measurement_id, samples.c.id == measurements.c.samples_id
+    )
+    row = connection.execute(query).one()
+    b = sample_blocks.c
+    blocks = sa.select(b.channel, b.first_row, b.data).where(b.samples_id == row.samples_id)
+    channels = {}
+    for channel, first_row, data in connection.execute(blocks):
+        if channel not in channels:
+            channels[channel] = np.zeros(row.row_count)
+        values = np.frombuffer(data, "<f8", len(data) // 8)[: row.row_count - first_row]
+        channels[channel][first_row : first_row + len(values)] = values
+
+    reading = json.loads(row.reading)
+    reading |= {name: tuple(reading[name]) for name in ("notes", "warnings")}
+    measurement = StoredMeasurement(
+        id=row.id,
+        channels=channels,
+        name=row.name,
+        source=row.source,
+        conditions=Conditions(**{f.name: getattr(row, f.name) for f in fields(Conditions)}),
+        reading=Reading(**reading),
+    )
+    if measurement.digest != row.digest:
+        raise StoreError(
+            f"The samples of measurement {row.id} are damaged. Restore the store from a backup."
+        )
+    return measurement
+
+
+def of_set(connection: sa.Connection, set_id: int) -> list[int]:
+    link = set_measurements.c
+    query = sa.select(link.measurement_id).where(link.set_id == set_id).order_by(link.position)
+    return list(connection.scalars(query))
+
+
+def users(connection: sa.Connection, measurement_id: int) -> list[int]:
+    """Return the ids of the first few sets that rest on a measurement."""
+    link = set_measurements.c
+    query = sa.select(link.set_id).where(link.measurement_id == measurement_id)
+    return list(connection.scalars(query.distinct().limit(5)))
+
+
+def delete(connection: sa.Connection, measurement_id: int) -> None:
+    """Delete a measurement that no set uses, and its samples unless another shares them."""
+    if set_ids := users(connection, measurement_id):
+        raise FitterError(
+            f"Measurement {measurement_id} is the data of set {', '.join(map(str, set_ids))}. "
+            "Delete its sets first. Nothing was deleted."
+        )
+    m = measurements.c
+    samples_id = connection.scalar(sa.select(m.samples_id).where(m.id == measurement_id))
+    connection.execute(measurements.delete().where(m.id == measurement_id))
+    shared = sa.exists().where(m.samples_id == samples_id)
+    connection.execute(samples.delete().where(samples.c.id == samples_id, ~shared))
+
+
+def _add_samples(connection: sa.Connection, measurement: Measurement) -> int:
+    known = connection.scalar(_SAMPLES_ID, {"digest": measurement.digest})
+    if known is not None:
+        return known
+    row = {"digest": measurement.digest, "row_count": len(measurement)}
+    samples_id = connection.execute(samples.insert(), row).lastrowid
+    for first_row in range(0, len(measurement), BLOCK_ROWS):
+        blocks = [
+            {
+                "samples_id": samples_id,
+                "channel": channel,
+                "first_row": first_row,
+                "data": np.ascontiguousarray(values[first_row:][:BLOCK_ROWS], "<f8").data,
+            }
+            for channel, values in measurement.channels.items()
+        ]
+        connection.execute(sample_blocks.insert(), blocks)
+    return samples_id

@@ -1,0 +1,191 @@
+"""Filters as SQL."""
+
+import operator
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from fitter.errors import DataError
+from fitter.store import names, trends
+from fitter.store.filters import (
+    CONDITION_UNITS,
+    COUNTS,
+    LONGEST_TERM,
+    MOST_TERMS,
+    Comparison,
+    Filter,
+    comparisons,
+    figure,
+    load_of,
+    moment,
+)
+from fitter.store.schema import (
+    LARGEST_ID,
+    coefficients,
+    load_trends,
+    measurements,
+    set_measurements,
+    sets,
+    tags,
+    timestamp,
+)
+from fitter.tyres.characteristics import CHARACTERISTICS
+
+Test = sa.ColumnElement[bool]
+
+EQUAL_WITHIN = 0.02
+"""Measured values are never exactly 83 kPa, so `=` allows this share either way."""
+
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_CONDITION_LABELS = ("source", "tyre", "size", "surface")
+_SET_LABELS = ("name", "model", "origin", "verdict")
+
+
+def set_ids(connection: sa.Connection, wanted: Filter) -> list[int]:
+    """Return the ids of the sets that pass, in the order asked for, else oldest first."""
+    numeric = comparisons(wanted)
+    tests = _labels(sets, _SET_LABELS, wanted) + _dates(sets, wanted)
+    tests += [_passes(c) for c in numeric if c.name not in CONDITION_UNITS]
+    if len(labels := names.tag_list(wanted.tags)) > MOST_TERMS:
+        raise DataError(f"A query may have at most {MOST_TERMS} tags.")
+    tests += [sets.c.id.in_(sa.select(tags.c.set_id).where(_like(tags.c.tag, t))) for t in labels]
+    if conditions := _conditions(wanted, numeric):
+        link = set_measurements.c
+        measured = sa.select(measurements.c.id).where(*conditions)
+        tests.append(sets.c.id.in_(sa.select(link.set_id).where(link.measurement_id.in_(measured))))
+
+    order = [sets.c.id.desc()]
+    if wanted.sort:
+        key = _sort_key(wanted.sort.removeprefix("-"), load_of(wanted.load))
+        order.insert(0, (key.desc() if wanted.sort[0] == "-" else key.asc()).nulls_last())
+    trends.prepare(connection)
+    found = list(
+        connection.scalars(_page(sa.select(sets.c.id).where(*tests), wanted).order_by(*order))
+    )
+    return found if wanted.sort else found[::-1]
+
+
+def set_overviews(
+    connection: sa.Connection, ids: Sequence[int], load: float | None, with_coefficients: bool
+) -> list[dict[str, Any]]:
+    """Return rows of the `set_overview` view, with the characteristics at `load` if given."""
+    view = sa.table("set_overview", sa.column("id"))
+    query = sa.select(sa.text("*")).select_from(view).where(view.c.id.in_(ids))
+    rows = {row["id"]: dict(row) for row in connection.execute(query).mappings()}
+    if load is not None:
+        trends.prepare(connection)
+        values = [trends.exact(sets.c.id, name, load).label(name) for name in CHARACTERISTICS]
+        query = sa.select(sets.c.id, *values).where(sets.c.id.in_(ids))
+        for row in connection.execute(query).mappings():
+            rows[row["id"]] |= {**row, "load": load}
+    if with_coefficients:
+        c = coefficients.c
+        query = sa.select(c.set_id, c.name, c.value).where(c.set_id.in_(ids))
+        for set_id, name, value in connection.execute(query).all():
+            rows[set_id][name] = value
+    return [rows[set_id] for set_id in ids if set_id in rows]
+
+
+def coefficient_names(connection: sa.Connection, ids: Sequence[int]) -> set[str]:
+    query = sa.select(coefficients.c.name.collate("BINARY")).where(coefficients.c.set_id.in_(ids))
+    return set(connection.scalars(query.distinct()))
+
+
+def measurement_overviews(
+    connection: sa.Connection, wanted: Filter, ids: Sequence[int] | None = None
+) -> list[dict[str, Any]]:
+    """Return rows of the `measurement_overview` view, oldest first."""
+    tests = _labels(measurements, ["name"], wanted) + _dates(measurements, wanted)
+    numeric = comparisons(wanted)
+    if others := {c.name for c in numeric} - {"id", *CONDITION_UNITS}:
+        raise DataError(f"Measurements have no {others.pop()}. Use: {', '.join(CONDITION_UNITS)}.")
+    tests += _conditions(wanted, numeric)
+    tests += [_compare(measurements.c.id, c) for c in numeric if c.name == "id"]
+    if ids is not None:
+        tests.append(measurements.c.id.in_(ids))
+    passing = sa.select(measurements.c.id).where(*tests).order_by(measurements.c.id.desc())
+    view = sa.table("measurement_overview", sa.column("id"))
+    query = sa.select(sa.text("*")).select_from(view).where(view.c.id.in_(_page(passing, wanted)))
+    return [dict(row) for row in connection.execute(query.order_by(view.c.id)).mappings()]
+
+
+def _page(query: sa.Select[Any], wanted: Filter) -> sa.Select[Any]:
+    limit = LARGEST_ID if wanted.limit is None else wanted.limit
+    if limit < 0 or wanted.offset < 0:
+        raise DataError("The limit and the offset cannot be negative.")
+    return query.limit(min(limit, LARGEST_ID)).offset(min(wanted.offset, LARGEST_ID))
+
+
+def _like(column: sa.Column[str], pattern: str) -> Test:
+    if len(pattern) > LONGEST_TERM:
+        raise DataError(f"A pattern may have at most {LONGEST_TERM} characters.")
+    if "*" not in pattern:
+        return column == pattern
+    return column.like(re.sub(r"[\\%_]", r"\\\g<0>", pattern).replace("*", "%"), escape="\\")
+
+
+def _labels(table: sa.Table, columns: Sequence[str], wanted: Filter) -> list[Test]:
+    patterns = {column: getattr(wanted, column) for column in columns}
+    return [_like(table.c[column], text) for column, text in patterns.items() if text is not None]
+
+
+def _dates(table: sa.Table, wanted: Filter) -> list[Test]:
+    tests = []
+    if wanted.since is not None:
+        tests.append(table.c.created >= timestamp(moment(wanted.since)))
+    if wanted.until is not None:
+        tests.append(table.c.created <= timestamp(moment(wanted.until, end=True)))
+    return tests
+
+
+def _conditions(wanted: Filter, numeric: Sequence[Comparison]) -> list[Test]:
+    return _labels(measurements, _CONDITION_LABELS, wanted) + [
+        _compare(measurements.c[c.name], c) for c in numeric if c.name in CONDITION_UNITS
+    ]
+
+
+def _bounds(c: Comparison) -> list[tuple[Any, float]]:
+    if c.operator != "=":
+        return [(_OPERATORS[c.operator], c.value)]
+    margin = 0 if c.name in COUNTS else EQUAL_WITHIN * abs(c.value)
+    return [(operator.ge, c.value - margin), (operator.le, c.value + margin)]
+
+
+def _compare(column: sa.Column[Any], c: Comparison) -> Test:
+    return sa.and_(*(holds(column, bound) for holds, bound in _bounds(c)))
+
+
+def _passes(c: Comparison) -> Test:
+    if c.load is not None:
+        tests = [holds(trends.estimate(c.load, exact_near=x), x) for holds, x in _bounds(c)]
+        passing = sa.select(load_trends.c.set_id).where(load_trends.c.name == c.name, *tests)
+    elif c.name in sets.c:
+        return _compare(sets.c[c.name], c)
+    else:
+        k = coefficients.c
+        passing = sa.select(k.set_id).where(k.name == c.name, _compare(k.value, c))
+    return sets.c.id.in_(passing)
+
+
+def _sort_key(name: str, load: float | None) -> sa.ColumnElement[Any]:
+    name = {"date": "created"}.get(name, name)
+    if name == "verdict":
+        return sa.case({"good": 0, "caution": 1, "poor": 2}, value=sets.c.verdict)
+    if name not in (*_SET_LABELS, *_CONDITION_LABELS, "created"):
+        name, _ = figure(name)
+    if load is not None and name in CHARACTERISTICS:
+        t = load_trends.c
+        key = sa.select(trends.estimate(load)).where(t.name == name, t.set_id == sets.c.id)
+    elif name in sets.c:
+        return sets.c[name]
+    elif name in measurements.c:
+        link = set_measurements.c
+        key = sa.select(sa.func.min(measurements.c[name])).where(
+            link.set_id == sets.c.id, link.measurement_id == measurements.c.id
+        )
+    else:
+        k = coefficients.c
+        key = sa.select(k.value).where(k.name == name, k.set_id == sets.c.id)
+    return key.scalar_subquery()

@@ -1,0 +1,138 @@
+"""The tables as this release sees them. `migrations/` creates them; docs/store.md explains them."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+REVISIONS = ("0001",)
+"""Every revision in `migrations/`, oldest first, so that an ordinary open needs no Alembic."""
+
+LARGEST_ID = 2**63 - 1
+
+_STRING_OR_NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|NaN')
+_FINITE_SPELLING = {"Infinity": "1e999", "NaN": "null"}
+
+
+def to_json(value: Any) -> str:
+    """Return strict JSON, which SQLite's own functions can read. 1e999 reads back as infinity."""
+    text = json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
+    if any(word in text for word in _FINITE_SPELLING):
+        return _STRING_OR_NOT_FINITE.sub(lambda m: _FINITE_SPELLING.get(m[0], m[0]), text)
+    return text
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """Return a moment, by default this one, as UTC text that sorts in the order of time."""
+    utc = (moment or datetime.now(UTC)).astimezone(UTC)
+    return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class _Label(sa.TypeDecorator[str]):
+    """Users' text. A file name that is not UTF-8 arrives with surrogates, which SQLite refuses."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.encode(errors="replace").decode()
+
+
+metadata = sa.MetaData()
+
+
+def _table(name: str, /, **columns: Any) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        *(sa.Column(key, kind, primary_key=key == "id") for key, kind in columns.items()),
+    )
+
+
+samples = _table("samples", id=sa.Integer, digest=sa.Text, row_count=sa.Integer)
+
+sample_blocks = _table(
+    "sample_blocks",
+    id=sa.Integer,
+    samples_id=sa.Integer,
+    channel=sa.Text,
+    first_row=sa.Integer,
+    data=sa.LargeBinary,
+)
+
+measurements = _table(
+    "measurements",
+    id=sa.Integer,
+    name=_Label,
+    created=sa.Text,
+    last_read=sa.Text,
+    samples_id=sa.Integer,
+    source=sa.Text,
+    tyre=_Label,
+    size=_Label,
+    surface=_Label,
+    pressure=sa.Float,
+    speed=sa.Float,
+    temperature=sa.Float,
+    fingerprint=sa.Text,
+    reading=sa.Text,
+)
+
+sets = _table(
+    "sets",
+    id=sa.Integer,
+    name=_Label,
+    created=sa.Text,
+    model=sa.Text,
+    origin=sa.Text,
+    parent_id=sa.Integer,
+    verdict=sa.Text,
+    rmse=sa.Float,
+    rmse_unit=sa.Text,
+    rows_used=sa.Integer,
+    nominal_load=sa.Float,
+    peak_friction=sa.Float,
+    peak_slip=sa.Float,
+    slip_stiffness=sa.Float,
+    locked_friction=sa.Float,
+    version=sa.Text,
+)
+
+records = _table("records", set_id=sa.Integer, record=sa.Text)
+
+set_measurements = _table(
+    "set_measurements", set_id=sa.Integer, position=sa.Integer, measurement_id=sa.Integer
+)
+
+coefficients = _table(
+    "coefficients", set_id=sa.Integer, name=sa.Text, value=sa.Float, low=sa.Float, high=sa.Float
+)
+
+load_trends = _table(
+    "load_trends",
+    name=sa.Text,
+    set_id=sa.Integer,
+    load_low=sa.Float,
+    load_high=sa.Float,
+    held=sa.Boolean,
+    c0=sa.Float,
+    c1=sa.Float,
+    c2=sa.Float,
+    error=sa.Float,
+)
+
+tags = _table("tags", set_id=sa.Integer, tag=_Label)
+
+validations = _table(
+    "validations",
+    id=sa.Integer,
+    set_id=sa.Integer,
+    created=sa.Text,
+    verdict=sa.Text,
+    version=sa.Text,
+    record=sa.Text,
+)
+
+batch_items = _table("batch_items", fingerprint=sa.Text, set_id=sa.Integer)

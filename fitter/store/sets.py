@@ -1,0 +1,178 @@
+"""Sets into and out of the store. The record is the truth; the other rows serve queries."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from fitter.errors import NotFoundError, StoreError
+from fitter.measurement import Measurement
+from fitter.results.fit import Fit
+from fitter.store import measurements, names
+from fitter.store.schema import (
+    batch_items,
+    coefficients,
+    load_trends,
+    records,
+    set_measurements,
+    sets,
+    tags,
+    timestamp,
+    to_json,
+    validations,
+)
+from fitter.store.trends import trend_rows
+from fitter.tyres.characteristics import CHARACTERISTICS
+from fitter.tyres.presets import PRESETS
+from fitter.version import __version__
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A set, ready to insert. Building this takes no lock, and a batch does it in its workers."""
+
+    head: dict[str, Any]
+    record: str
+    coefficients: list[dict[str, Any]]
+    trends: list[dict[str, Any]]
+    measurements: tuple[Measurement, ...]
+
+    @classmethod
+    def of(cls, fit: Fit, name: str | None = None) -> "Rows":
+        record = fit.to_dict()
+        del record["id"], record["name"]
+        head = {
+            "name": names.set_name(fit.name if name is None else name),
+            "model": fit.model,
+            "origin": fit.origin,
+            "verdict": fit.verdict,
+            "rmse": fit.rmse,
+            "rmse_unit": None if fit.rmse is None else fit.rmse_unit,
+            "rows_used": fit.rows_used and int(fit.rows_used),
+            "nominal_load": fit.tyre.nominal_load,
+            "version": __version__,
+        }
+        for key in CHARACTERISTICS:
+            head[key] = fit.characteristics[key].value if key in fit.characteristics else None
+        values = []
+        for key, value in fit.coefficients.items():
+            low, high = fit.intervals.get(key, (None, None))
+            values.append({"name": key, "value": value, "low": low, "high": high})
+        for measurement in fit.measurements:
+            measurement.digest  # noqa: B018 (cached now, so that no lock is held while hashing)
+        return cls(head, to_json(record), values, trend_rows(fit.tyre), fit.measurements)
+
+
+def add(
+    connection: sa.Connection, rows: Rows, parent: int | None = None, labels: Sequence[str] = ()
+) -> int:
+    """Insert a set with its data, and return its id."""
+    if parent is not None:  # It may have been deleted while its child was being worked out.
+        parent = connection.scalar(sa.select(sets.c.id).where(sets.c.id == int(parent)))
+    head = rows.head | {"created": timestamp(), "parent_id": parent}
+    set_id = connection.execute(sets.insert(), head).lastrowid
+    links = [
+        {"position": position, "measurement_id": measurements.add(connection, measurement)}
+        for position, measurement in enumerate(rows.measurements)
+    ]
+    for table, parts in (
+        (records, [{"record": rows.record}]),
+        (coefficients, rows.coefficients),
+        (load_trends, rows.trends),
+        (set_measurements, links),
+    ):
+        if parts:
+            connection.execute(table.insert(), [part | {"set_id": set_id} for part in parts])
+    add_tags(connection, set_id, labels)
+    return set_id
+
+
+def resolve(connection: sa.Connection, reference: int | str) -> int:
+    """Return the id of the set with this id, or of the newest with this name."""
+    s = sets.c
+    if (number := names.as_id(reference)) is not None:
+        query = sa.select(s.id).where(s.id == number)
+    else:
+        query = sa.select(s.id).where(s.name == reference, s.name.collate("BINARY") == reference)
+    found = connection.scalar(query.order_by(s.id.desc()).limit(1))
+    if found is not None:
+        return found
+    if reference in PRESETS:
+        raise NotFoundError(f"{reference} is a preset, and not stored. Store a copy: fitter add")
+    what = f"the name {reference!r}" if number is None else f"the id {reference}"
+    raise NotFoundError(f"No stored set has {what}. See what there is with: fitter list")
+
+
+def get(connection: sa.Connection, set_ids: Sequence[int]) -> list[Fit]:
+    """Return those of the sets that exist, in the order given, without their measurements."""
+    query = sa.select(sets.c.id, sets.c.name, records.c.record).where(
+        sets.c.id.in_(set_ids), records.c.set_id == sets.c.id
+    )
+    found = {row.id: _decode(*row) for row in connection.execute(query).all()}
+    return [found[set_id] for set_id in set_ids if set_id in found]
+
+
+def extras(connection: sa.Connection, set_ids: Sequence[int]) -> dict[int | None, dict[str, Any]]:
+    """Return what the store knows of these sets beyond their records, where it knows any."""
+    found: dict[int | None, dict[str, Any]] = defaultdict(dict)
+    s, v = sets.c, validations.c
+    for set_id, tag in connection.execute(sa.select(tags).where(tags.c.set_id.in_(set_ids))):
+        found[set_id].setdefault("tags", []).append(tag)
+    children = sa.select(s.id, s.parent_id).where(s.id.in_(set_ids), s.parent_id.is_not(None))
+    for set_id, parent in connection.execute(children):
+        found[set_id]["parent"] = parent
+    newest = sa.select(sa.func.max(v.id)).where(v.set_id.in_(set_ids)).group_by(v.set_id)
+    for set_id, record in connection.execute(sa.select(v.set_id, v.record).where(v.id.in_(newest))):
+        found[set_id]["validation"] = json.loads(record)
+    return found
+
+
+def rename(connection: sa.Connection, set_id: int, name: str) -> None:
+    connection.execute(sets.update().where(sets.c.id == set_id), {"name": name})
+
+
+def delete(connection: sa.Connection, set_id: int) -> None:
+    connection.execute(sets.delete().where(sets.c.id == set_id))
+
+
+def add_tags(connection: sa.Connection, set_id: int, labels: Sequence[str]) -> None:
+    if labels:
+        rows = [{"set_id": set_id, "tag": label} for label in labels]
+        connection.execute(tags.insert().prefix_with("OR IGNORE"), rows)
+
+
+def remove_tags(connection: sa.Connection, set_id: int, labels: Iterable[str]) -> None:
+    connection.execute(tags.delete().where(tags.c.set_id == set_id, tags.c.tag.in_(labels)))
+
+
+def tags_of(connection: sa.Connection, set_id: int) -> list[str]:
+    return list(connection.scalars(sa.select(tags.c.tag).where(tags.c.set_id == set_id)))
+
+
+def add_validation(connection: sa.Connection, set_id: int, record: dict[str, Any]) -> None:
+    row = {"set_id": set_id, "created": timestamp(), "version": __version__}
+    row |= {"verdict": record.get("verdict"), "record": to_json(record)}
+    connection.execute(validations.insert(), row)
+
+
+def batch_sets(connection: sa.Connection, fingerprints: Sequence[str]) -> dict[str, int]:
+    """Return the set's id for each of these batch items that is done."""
+    query = sa.select(batch_items).where(batch_items.c.fingerprint.in_(fingerprints))
+    return {row.fingerprint: row.set_id for row in connection.execute(query)}
+
+
+def add_batch_item(connection: sa.Connection, fingerprint: str, set_id: int) -> None:
+    connection.execute(batch_items.insert(), {"fingerprint": fingerprint, "set_id": set_id})
+
+
+def _decode(set_id: int, name: str, record: str) -> Fit:
+    try:
+        return Fit.from_dict(json.loads(record) | {"id": set_id, "name": name})
+    except (ValueError, TypeError, KeyError) as error:
+        raise StoreError(
+            f"Set {set_id} cannot be read ({error}). Upgrade fitter if a newer release wrote it, "
+            "or restore the store from a backup."
+        ) from error

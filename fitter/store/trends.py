@@ -1,0 +1,79 @@
+"""Characteristics at any load, quickly enough to filter a large store.
+
+Working one out takes a search along the curve. So each set stores a parabola in load for
+each characteristic, with a bound on its error. SQL decides by the parabola, and asks the
+tyre itself only where that is too close to call, or does not reach.
+"""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from fitter.store.schema import load_trends, records
+from fitter.tyres.characteristics import CHARACTERISTICS, Characteristics, characteristics
+from fitter.tyres.tyre import Tyre
+
+_PLACES = np.linspace(0, 1, 5)
+_POWERS = np.vander(_PLACES, 3, increasing=True)
+_LEAST_SQUARES = np.linalg.pinv(_POWERS)
+_USUAL_LOADS = (0.25, 3.0)  # Times the nominal load, for a set with no range of its own.
+_SAFETY = 8  # The error between the sampled loads, over the largest error at them.
+_SMOOTH = 0.02  # A parabola that may be further off than this share is not trusted at all.
+
+
+def trend_rows(tyre: Tyre) -> list[dict[str, Any]]:
+    """Return the rows of `load_trends` for a tyre, without their set's id."""
+    held = "Fz" in tyre.ranges
+    low, high = tyre.held_loads if held else (k * tyre.nominal_load for k in _USUAL_LOADS)
+    loads = (low + (high - low) * _PLACES).tolist()
+    with np.errstate(all="ignore"):
+        at_load = {load: characteristics(tyre, load) for load in set(loads)}
+    sampled = np.array([at_load[load] for load in loads], dtype=float)
+    parabolas = _LEAST_SQUARES @ sampled
+    sizes = np.abs(sampled).max(axis=0)
+    errors = _SAFETY * np.abs(_POWERS @ parabolas - sampled).max(axis=0) + 1e-5 * sizes
+    # A table has a kink at each of its loads, which five samples can miss.
+    trusted = (errors <= _SMOOTH * sizes) & (tyre.grid is None)
+    span = {"load_low": low, "load_high": high, "held": held}
+    rows = []
+    for index, name in enumerate(CHARACTERISTICS):
+        terms = [*parabolas[:, index], errors[index]] if trusted[index] else [None] * 4
+        rows.append(
+            {"name": name, **span, **dict(zip(("c0", "c1", "c2", "error"), terms, strict=True))}
+        )
+    return rows
+
+
+def prepare(connection: sa.Connection) -> None:
+    """Let this connection run the expressions of `exact`."""
+    driver = connection.connection.driver_connection
+    assert driver is not None
+    driver.create_function(
+        "characteristic", 3, lambda record, load, name: getattr(_of_record(record, load), name)
+    )
+
+
+def exact(set_id: Any, name: Any, load: float) -> sa.ColumnElement[float]:
+    record = sa.select(records.c.record).where(records.c.set_id == set_id).correlate_except(records)
+    return sa.func.characteristic(record.scalar_subquery(), load, name)
+
+
+def estimate(load: float, *, exact_near: float | None = None) -> sa.ColumnElement[float]:
+    """Return a row of `load_trends` at `load`, on the right side of `exact_near`."""
+    t = load_trends.c
+    inside = sa.func.min(sa.func.max(load, t.load_low), t.load_high)
+    x = (inside - t.load_low) / sa.func.max(t.load_high - t.load_low, 1e-9)
+    parabola = t.c0 + x * (t.c1 + x * t.c2)
+    usable = sa.or_(t.held, inside == load) & t.error.is_not(None)
+    if exact_near is not None:
+        usable &= sa.func.abs(parabola - exact_near) > t.error
+    return sa.case((usable, parabola), else_=exact(t.set_id, t.name, load))
+
+
+@lru_cache(maxsize=1)  # A row asks for its four characteristics in turn.
+def _of_record(record: str, load: float) -> Characteristics:
+    with np.errstate(all="ignore"):
+        return characteristics(Tyre.from_dict(json.loads(record)["tyre"]), load)
