@@ -18,6 +18,7 @@ _PUBLIC = {
     "workflows.fitting": ("fit", "fit_groups"),
     "workflows.scoring": ("score",),
     "workflows.converting": ("convert", "sample"),
+    "workflows.typing_in": ("typed_set",),
     "workflows.evaluating": ("evaluate",),
     "workflows.simulating": ("simulate", "validate", "tune_abs"),
     "workflows.exporting": ("export_set",),

@@ -1,14 +1,17 @@
 """Finds and allows for two faults of rig recordings: warm-up sweeps, and a lagging force."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from fitter.arrays import Array, Indices
 from fitter.fitting.kernels import LIMIT, TARGET, WEIGHT
+from fitter.fitting.options import FitOptions
 from fitter.fitting.samples import Samples, spread_picks
-from fitter.fitting.search import Draft, Problem
+from fitter.fitting.search import Draft, Problem, draft
 from fitter.measurement import Measurement
 from fitter.results.fit import Correction
 
@@ -30,7 +33,39 @@ def corrected(part: Measurement, correction: Correction, swept: str) -> Measurem
     return part
 
 
-def describe(part: Measurement, correction: Correction) -> list[str]:
+def draft_corrected(
+    problem: Problem,
+    parts: Sequence[Measurement],
+    samples: Samples,
+    lay_out: Callable[[Sequence[Measurement]], Samples],
+    options: FitOptions,
+) -> tuple[list[Measurement], tuple[Correction, ...], Samples, Draft]:
+    """Draft a fit on `samples`, which is `lay_out(parts)`, and again after each fault found.
+
+    Returns the corrected parts, each one's correction, their samples and the draft.
+    """
+    swept = problem.equation.columns[samples.swept]
+    present = [index for index, part in enumerate(parts) if len(part)]
+    found, fixed, rough = [Correction()] * len(parts), list(parts), draft(problem, samples)
+    # A lag makes every sweep look off, so it goes first.
+    searches: dict[str, Any] = {} if options.no_lag else {"lag": find_lag}
+    searches |= {} if options.keep_warm_up else {"warm_up": find_warm_up}
+    for fault, find in searches.items():
+        results = {index: find(problem, samples, rough, at) for at, index in enumerate(present)}
+        if any(results.values()):
+            for index, result in results.items():
+                found[index] = replace(found[index], **{fault: result})
+            fixed = [corrected(p, c, swept) for p, c in zip(parts, found, strict=True)]
+            samples = lay_out(fixed)
+            rough = draft(problem, samples, rough.x)
+    return fixed, tuple(found), samples, rough
+
+
+def describe(parts: Sequence[Measurement], found: Sequence[Correction]) -> list[str]:
+    return [line for pair in zip(parts, found, strict=True) for line in _describe(*pair)]
+
+
+def _describe(part: Measurement, correction: Correction) -> list[str]:
     lines = []
     if sweeps := correction.warm_up:
         which = f"sweep {sweeps[0]}" if len(sweeps) == 1 else f"sweeps {sweeps[0]}-{sweeps[-1]}"
@@ -49,7 +84,7 @@ def describe(part: Measurement, correction: Correction) -> list[str]:
     return lines
 
 
-def find_lag(problem: Problem, samples: Samples, draft: Draft, part: int) -> float:
+def find_lag(problem: Problem, samples: Samples, rough: Draft, part: int) -> float:
     """Return the rows by which the force trails the slip, or 0 if the data shows no lag.
 
     Only sweeps in both directions can show one: otherwise it equals a shift of the curve.
@@ -65,7 +100,7 @@ def find_lag(problem: Problem, samples: Samples, draft: Draft, part: int) -> flo
 
     def delayed_by(lag: float) -> tuple[Array, Array]:
         table[samples.swept] = _delayed(slip, picks, lag, breaks)
-        return problem.equation.evaluate(draft.x, table)
+        return problem.equation.evaluate(rough.x, table)
 
     # A wide difference, so that noise in the slip does not pass for its rate.
     reach, lag = max(1.0, round(length / 100)), 0.0
@@ -81,7 +116,7 @@ def find_lag(problem: Problem, samples: Samples, draft: Draft, part: int) -> flo
             return 0.0
         step = float(own @ residual / (own @ own))
         gain = step**2 * (own @ own) / max(residual @ residual, 1e-8 * len(picks))
-        independent = min(len(picks), (stop - start) / draft.scatter.inflation)
+        independent = min(len(picks), (stop - start) / rough.scatter.inflation)
         if attempt == 0 and gain < max(_SMALLEST_LAG_GAIN, min(16 / independent, 0.4)):
             return 0.0
         lag += step
@@ -90,7 +125,7 @@ def find_lag(problem: Problem, samples: Samples, draft: Draft, part: int) -> flo
     return lag if abs(lag) < length / 4 else 0.0
 
 
-def find_warm_up(problem: Problem, samples: Samples, draft: Draft, part: int) -> tuple[int, ...]:
+def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) -> tuple[int, ...]:
     """Return the first sweeps of a run, if they depart from the curve that later ones agree on."""
     edges, table = _sweep_edges(samples, part), samples.table
     sweeps = len(edges) - 1
@@ -110,7 +145,7 @@ def find_warm_up(problem: Problem, samples: Samples, draft: Draft, part: int) ->
     picks = [edges[i] + spread_picks(edges[i + 1] - edges[i], 80) for i in chosen]
     cuts = np.cumsum([0, *map(len, picks)])
     rows = table.take(np.concatenate(picks), axis=1)
-    jacobian, value = problem.equation.evaluate(draft.x, rows)
+    jacobian, value = problem.equation.evaluate(rough.x, rows)
     residual = rows[TARGET] - value
     # Outliers are judged within their sweep: a cold sweep may be off as a whole.
     size = np.minimum(np.abs(residual), 3 * rows[LIMIT])

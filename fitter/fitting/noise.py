@@ -36,7 +36,11 @@ def set_limits(samples: Samples, predicted: Array) -> None:
 
 def weigh_by_load(samples: Samples, predicted: Array) -> None:
     """Weight each row by its load if the noise clearly grows in proportion to it."""
-    if samples.proportional or len(samples) < 100 or samples.loads.max() < 1.3 * samples.loads.min():
+    if (
+        samples.proportional
+        or len(samples) < 100
+        or samples.loads.max() < 1.3 * samples.loads.min()
+    ):
         return
     table, picks = samples.table, spread_picks(len(samples) - 1, 1000)
     here, after = (table[k.TARGET, rows] - predicted[rows] for rows in (picks, picks + 1))

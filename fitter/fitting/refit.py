@@ -43,5 +43,6 @@ def refit_form(
     priors = {k.name: (values[k.name], k.prior.spread) for k in coefficients if k.prior}
     unknowns = unknowns_for(compiled, bounds, priors)
     objective = Objective(unknowns, _NOISE * len(target), [term(compiled, table)])
-    starts = [compiled.vector(values | dict(changes)) for changes in ({}, *other_starts)]
-    return compiled.values(polish(objective, compete(objective, starts).x).x)
+    others = [compiled.vector(values | dict(changes)) for changes in other_starts]
+    best = compete(objective, compiled.vector(values), lambda _: others)
+    return compiled.values(polish(objective, best.x).x)

@@ -5,6 +5,7 @@ condensed into a few hundred cells, on which several shapes of curve compete. lm
 finishes the winner on all rows.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -49,6 +50,7 @@ class Draft:
     x: Array
     scatter: Scatter
     table: Array
+    cost: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +58,8 @@ class Solution:
     problem: Problem
     x: Array
     converged: bool
+    cost: float
+    """Of the data alone."""
     grams: Array
     """The data's Gram matrix in each fold."""
     beliefs: Array
@@ -82,19 +86,31 @@ def draft(problem: Problem, samples: Samples, start: Array | None = None) -> Dra
         few = len(samples) < 2 * len(scatter.cells)
         table = samples.table if few else scatter.condensed(equation, x)
         objective = problem.objective(scatter.noise, term(equation, table))
-        before, best = objective(x)[-1, -1], compete(objective, [x, *problem.shapes(x)])
+        before, best = objective(x)[-1, -1], compete(objective, x, problem.shapes)
         x = best.x
         # A large gain means that the noise, and so the priors and limits, were judged too high.
         if before - best.cost < 0.25 * scatter.variance * len(samples):
             break
-    return Draft(x, scatter, table)
+    return Draft(x, scatter, table, best.cost)
 
 
-def compete(objective: Objective, starts: Sequence[Array]) -> Minimum:
-    """Return the lowest minimum that any of `starts` leads to."""
-    trials = [descend(objective, start, tolerance=0.2, steps=30) for start in starts]
-    best = min(trials, key=lambda trial: trial.cost if trial.cost >= 0 else float("inf"))
-    return descend(objective, best.x, tolerance=0.005, steps=150)
+def compete(
+    objective: Objective,
+    start: Array,
+    shapes: Callable[[Array], Sequence[Array]],
+    rival: float = math.inf,
+) -> Minimum:
+    """Return the lowest minimum that `start`, or one of the shapes made from it, leads to.
+
+    A model far worse than a `rival` cost is not worth more than the first descent.
+    """
+    best = descend(objective, start, tolerance=0.2, steps=30)
+    if best.cost > 30 * rival + 1000 * objective.noise:
+        return best
+    for other in shapes(best.x):
+        trial = descend(objective, other, tolerance=0.2, steps=30)
+        best = trial if trial.cost < best.cost else best
+    return descend(objective, best.x, tolerance=0.01, steps=150)
 
 
 def finish(problem: Problem, samples: Samples, x: Array, noise: float) -> Solution:
@@ -108,7 +124,9 @@ def finish(problem: Problem, samples: Samples, x: Array, noise: float) -> Soluti
         return result.excess
 
     best = polish(problem.objective(noise, all_rows), x)
-    return solution_at(problem, samples, best.x, noise, best.converged, latest.get(best.x.tobytes()))
+    return solution_at(
+        problem, samples, best.x, noise, best.converged, latest.get(best.x.tobytes())
+    )
 
 
 def solution_at(
@@ -125,6 +143,7 @@ def solution_at(
         problem=problem,
         x=x,
         converged=converged,
+        cost=float(result.grams[:, -1, -1].sum() + result.excess),
         grams=result.grams,
         beliefs=problem.objective(noise)(x),
         scatter=Scatter(samples, result.predicted, problem.fitted),

@@ -19,7 +19,9 @@ class Minimum(NamedTuple):
         return float(self.gram[-1, -1])
 
 
-def descend(objective: Objective, start: Array, tolerance: float = 0.02, steps: int = 60) -> Minimum:
+def descend(
+    objective: Objective, start: Array, tolerance: float = 0.02, steps: int = 60
+) -> Minimum:
     """Go downhill until a step would gain less than `tolerance` times the squared noise."""
     u = objective.unknowns
     x = u.inside(start)

@@ -197,3 +197,8 @@ class Fit:
             Correction(tuple(c["warm_up"]), c["lag"]) for c in record.get("corrections", ())
         )
         return cls(**values)
+
+
+def as_fit(subject: Fit | Tyre) -> Fit:
+    """Return a set as it is, and a bare tyre as a set with no evidence."""
+    return subject if isinstance(subject, Fit) else Fit(tyre=subject, origin="typed")

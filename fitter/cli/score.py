@@ -1,0 +1,64 @@
+"""`fitter score`."""
+
+from typing import Any
+
+import click
+
+from fitter.cli.common import (
+    db_option,
+    force_option,
+    json_option,
+    note,
+    number,
+    open_project,
+    plain,
+    print_json,
+    set_argument,
+    working,
+)
+from fitter.cli.reading_options import reading_options
+from fitter.cli.summary import print_residuals, print_verdict
+
+
+@click.command("score")
+@set_argument
+@click.argument(
+    "files", metavar="DATA...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option("--plot", metavar="FILE", type=click.Path(), help="Draw the set over the data.")
+@force_option
+@reading_options
+@json_option
+@db_option
+def score_command(
+    reference: str,
+    files: tuple[str, ...],
+    plot: str | None,
+    force: bool,
+    as_json: bool,
+    db: str | None,
+    **reading: Any,
+) -> None:
+    """Judge any set against new data.
+
+    \b
+    Example:
+      fitter score supplier.tir our_rig.csv --plot overlay.png
+    """
+    import fitter
+
+    with open_project(db) as project, working("Scoring"):
+        score = fitter.score(project.get(reference), project.data(list(files)), **reading)
+        if plot:
+            fitter.plot(score, plot, force=force)
+    note(*score.notes)
+    if as_json:
+        print_json(score.summary())
+        return
+    unit = "in friction" if score.rmse_unit == "-" else score.rmse_unit
+    click.secho(f"{plain(score.name)} against {plain(', '.join(files))}", bold=True)
+    rows = f"{score.rows_used:,} of {score.rows_read:,} rows used"
+    click.echo(f"{rows}. RMSE {number(score.rmse, 3)} {unit}.")
+    print_residuals("Output", score.by_output)
+    print_residuals("Load", score.by_load)
+    print_verdict(score.verdict, score.reasons)

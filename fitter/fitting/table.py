@@ -1,0 +1,65 @@
+"""Builds a table tyre from measured rows, with no formula between."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.fitting.selection import straight_rows, with_load
+from fitter.measurement import Measurement
+from fitter.sweeps import levels
+from fitter.tyres.pacejka import DEFAULT_LOAD
+from fitter.tyres.table import Grid
+from fitter.tyres.tyre import Tyre
+
+_MOST_SLIPS = 81
+_ROWS_PER_POINT = 6
+
+
+def table_tyre(measurements: Sequence[Measurement]) -> Tyre:
+    """Return the measured friction over slip and load, averaged where rows are dense."""
+    parts = [part for part in straight_rows(measurements).parts if len(part)]
+    known = [part["Fz"] for part in parts if "Fz" in part]
+    nominal = float(np.median(np.concatenate(known))) if known else DEFAULT_LOAD
+    parts = [with_load(part, nominal) for part in parts]
+    slip, load, force = (np.concatenate([p[name] for p in parts]) for name in ("kappa", "Fz", "Fx"))
+    first_sweeps = np.cumsum([0, *(part.sweep.max() for part in parts)])
+    sweep = np.concatenate([p.sweep + first for p, first in zip(parts, first_sweeps, strict=False)])
+    loads, level = levels(load, sweep)
+    curves = {
+        float(at): _curve(slip[level == index], (force / load)[level == index])
+        for index, at in enumerate(loads)
+    }
+    curves = {at: curve for at, curve in sorted(curves.items()) if len(curve[0]) > 1}
+    if not curves:
+        raise DataError("A table needs a sweep of slip at a steady load.")
+    slips = np.unique(np.concatenate([points for points, _ in curves.values()]))
+    lines = tuple(tuple(np.interp(slips, *curve).tolist()) for curve in curves.values())
+    ranges = {"kappa": (slips[0], slips[-1])} | ({"Fz": (load.min(), load.max())} if known else {})
+    grid = Grid(tuple(slips.tolist()), tuple(curves), lines)
+    return Tyre("table", ranges=ranges, nominal_load=nominal, grid=grid)
+
+
+def _curve(slip: Array, friction: Array) -> tuple[Array, Array]:
+    """Return rising slips and the typical friction at each."""
+    order = np.argsort(slip, kind="stable")
+    slip, friction = slip[order], friction[order]
+    points, starts = np.unique(slip, return_index=True)
+    wiggle = np.median(np.abs(np.diff(friction, 2))) if len(slip) > 2 else 0.0
+    noisy = wiggle > 2e-3 * np.max(np.abs(friction))
+    if len(points) > (_MOST_SLIPS if noisy else 5 * _MOST_SLIPS):
+        # Narrow near zero slip, where the curve bends most.
+        place = np.arcsinh(slip / 0.1)
+        count = min(_MOST_SLIPS if noisy else 3 * _MOST_SLIPS, len(slip) // _ROWS_PER_POINT)
+        starts = np.unique(np.searchsorted(place, np.linspace(place[0], place[-1], count + 1)[:-1]))
+    bins = zip(np.split(slip, starts[1:]), np.split(friction, starts[1:]), strict=True)
+    slips, frictions = np.array([_typical(*each) for each in bins]).T
+    return slips, frictions
+
+
+def _typical(slip: Array, friction: Array) -> tuple[float, float]:
+    """Return the mean of the rows in a bin, outliers aside."""
+    away = np.abs(friction - np.median(friction))
+    usual = away <= 5 * np.median(away)
+    return float(slip[usual].mean()), float(friction[usual].mean())

@@ -1,0 +1,196 @@
+"""Judges a fit from its held-out error, the structure of its residuals, and its coverage."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.fitting import kernels as k
+from fitter.fitting.evidence import Evidence
+from fitter.fitting.excitation import FIXED, covers_both_ways
+from fitter.fitting.noise import Scatter
+from fitter.fitting.options import Span
+from fitter.results.fit import Estimate, Uncertainty, Verdict
+from fitter.tyres.characteristics import CHARACTERISTICS, peak_side
+from fitter.tyres.tyre import Tyre
+
+# For each measure, the values above which it calls for caution, and is poor.
+STRUCTURE = (0.02, 0.06)  # Of the peak
+HELD_OUT = (0.08, 0.2)  # Of the peak
+OUTLIERS = (0.05, 0.15)  # Of the rows
+UNEXPLAINED = (0.1, 0.3)  # Of the variance
+WIDTH = {"peak_friction": (0.08, 0.3), "slip_stiffness": (0.25, 1.0)}  # Half, of the value
+STILL_RISING = (0.04, 0.5)  # The slope where the data ends, over the mean slope up to there
+
+_ORDER: tuple[Verdict, ...] = ("good", "caution", "poor")
+
+
+class Concern(NamedTuple):
+    verdict: Verdict
+    reason: str
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=_ORDER.index, default="good")
+
+
+def concern(value: float, limits: tuple[float, float], reason: str) -> list[Concern]:
+    """Return a concern if `value` is above one of its limits."""
+    if value <= limits[0]:
+        return []
+    return [Concern("caution" if value <= limits[1] else "poor", reason)]
+
+
+def error_concerns(scatter: Scatter, what: str = "force") -> list[Concern]:
+    """Return what is wrong with any curve that leaves these residuals."""
+    explained, outliers = scatter.explained, scatter.outliers / len(scatter.samples)
+    return [
+        *concern(
+            1 - explained,
+            UNEXPLAINED,
+            f"The curve explains only {max(explained, 0):.0%} of the variation in {what}.",
+        ),
+        *concern(
+            scatter.structure,
+            STRUCTURE,
+            f"The curve misses the shape of the {what} by {scatter.structure:.1%} of its peak "
+            f"(RMS), more than noise explains{_where_worst(scatter)}.",
+        ),
+        *concern(outliers, OUTLIERS, f"{outliers:.0%} of the rows of {what} are outliers."),
+    ]
+
+
+def fit_concerns(evidence: Evidence, what: str = "force") -> list[Concern]:
+    """Return what is wrong with a fitted curve, whatever its model."""
+    solution, scatter = evidence.solution, evidence.scatter
+    concerns = error_concerns(scatter, what)
+    concerns += concern(
+        evidence.held_out,
+        HELD_OUT,
+        f"Held-out data is predicted with an error of {evidence.held_out:.0%} of the peak {what}.",
+    )
+    rows = len(scatter.samples)
+    if rows < 2 * scatter.fitted + 2:
+        reason = f"{rows} rows are too few to check {scatter.fitted} coefficients."
+        concerns.append(Concern("caution", reason))
+    if not solution.converged:
+        concerns.append(Concern("caution", "The solver stopped before it had converged."))
+    return concerns
+
+
+def coverage_concerns(tyre: Tyre, figures: Mapping[str, Estimate]) -> Iterator[Concern]:
+    """Yield what the measured slips leave open about a longitudinal curve."""
+    reach = _reach(tyre)
+    rising = _rising(tyre, tyre.nominal_load, reach)
+    if abs(reach) < 0.9:
+        peak = figures["peak_slip"].value
+        beyond = f"the peak, at {peak:.2g}, is extrapolated" if peak else "it shows no peak"
+        reason = f"The force is still rising where the data ends, at slip {reach:.2g}: {beyond}."
+        yield from concern(rising, STILL_RISING, reason)
+    for name, limits in WIDTH.items():
+        figure = figures[name]
+        if figure.value and figure.high is not None:
+            width = figure.high / figure.value - 1
+            reason = f"The {CHARACTERISTICS[name]} is uncertain by ±{width:.0%}."
+            yield from concern(width, limits, reason)
+    if (figures["locked_friction"].value or 0) <= 0:
+        yield Concern("poor", "The force has the wrong sign when the wheel is locked.")
+
+
+def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: bool) -> str:
+    """Name the measurement that would help most."""
+    samples, (low, high) = scatter.samples, tyre.ranges["kappa"]
+    if 1 - scatter.explained > UNEXPLAINED[0]:
+        return "Measure the force directly, in slow sweeps of slip at a steady load."
+    sums = scatter.by_group.sum(axis=0)
+    slips = sums[..., samples.swept] / np.maximum(sums[..., k.MASS], 1e-300)
+    reaches = slips[np.arange(len(slips)), np.argmax(np.abs(slips), axis=1)]
+    rising = _rising(tyre, samples.loads, reaches) * (np.abs(reaches) < 0.9)
+    if np.max(rising) > STILL_RISING[0]:
+        level = int(np.argmax(rising))
+        place = {len(reaches) - 1: "the highest load", 0: "the lowest load"}.get(level)
+        where = f" at {place or f'{samples.loads[level]:.0f} N'}" if len(reaches) > 1 else ""
+        ahead = np.sign(reaches[level]) * np.linspace(abs(reaches[level]), 1, 50)
+        top = abs(ahead[np.argmax(np.abs(tyre.fx(ahead, samples.loads[level])))])
+        return f"Sweep past slip {min(np.ceil(12 * top) / 10, 1):.1g}{where}, to pass the peak."
+    if any("stiffness" in c.reason for c in concerns):
+        return "Measure more points at small slip, where the force is under half its peak."
+    if not covers_both_ways(low, high):
+        return f"Measure {'braking' if peak_side(tyre) > 0 else 'driving'} as well."
+    if not has_load or len(samples.loads) < 3:
+        return "Repeat the sweep at about half and at one and a half times the load."
+    if low > -0.9 and not concerns:
+        return "Brake on to a locked wheel (slip −1) once, since locked friction is extrapolated."
+    return "Repeat each sweep on a warm tyre, to tell scatter from the tyre's shape."
+
+
+def _reach(tyre: Tyre) -> float:
+    low, high = tyre.ranges["kappa"]
+    return high if high >= -low else low
+
+
+def _rising(tyre: Tyre, load: object, reach: object) -> np.ndarray:
+    """Return the slope at the slip `reach`, over the mean slope from zero up to it."""
+    origin, before, at = tyre.fx(np.multiply.outer([0.0, 0.99, 1.0], reach), np.asarray(load))
+    return (at - before) / (0.01 * (at - origin) + 1e-300)
+
+
+def _where_worst(scatter: Scatter) -> str:
+    if scatter.structure <= STRUCTURE[0]:
+        return ""
+    cells = scatter.cells
+    cell = cells[np.argmax(cells[:, k.RESIDUAL] ** 2 / cells[:, k.MASS])]
+    return f"; most near slip {cell[scatter.samples.swept] / cell[k.MASS]:.2g}"
+
+
+def reasons(concerns: Sequence[Concern], evidence: Evidence) -> tuple[str, ...]:
+    """Return the concerns, worst first, or else why there are none."""
+    if concerns:
+        return tuple(c.reason for c in sorted(concerns, key=lambda c: c.verdict != "poor"))
+    held_out = "sweeps" if evidence.scatter.samples.whole_sweeps else "rows"
+    return (
+        f"Held-out {held_out} are predicted within {evidence.held_out:.1%} of the peak (RMS), "
+        "the residuals show little structure, and the data reaches the top of the curve.",
+    )
+
+
+def held_lines(held: Mapping[str, str]) -> list[str]:
+    """Name the coefficients that the data could not excite, one line for each cause."""
+    return [
+        f"Held {', '.join(name for name in held if held[name] == cause)} fixed, since {cause}."
+        for cause in dict.fromkeys(held.values())
+        if cause != FIXED
+    ]
+
+
+def outlier_lines(scatter: Scatter) -> list[str]:
+    share = scatter.outliers / len(scatter.samples)
+    if not 0.002 < share <= OUTLIERS[0]:  # More is a concern, and said there.
+        return []
+    return [
+        f"{scatter.outliers:,} rows ({share:.1%}) are outliers and barely count in the fit. "
+        "The RMSE includes them."
+    ]
+
+
+def bound_lines(tyre: Tyre, bounds: Mapping[str, Span]) -> list[str]:
+    names = [
+        name
+        for name, span in bounds.items()
+        if any(abs(tyre.coefficients[name] - end) <= 1e-6 * abs(end) for end in span)
+    ]
+    return [f"On a bound, which set the value: {', '.join(names)}."] if names else []
+
+
+def intervals(
+    tyre: Tyre, uncertainty: Uncertainty | None, bounds: Mapping[str, Span]
+) -> dict[str, Span]:
+    """Return each fitted coefficient's 95 % interval, within its bounds."""
+    if uncertainty is None:
+        return {}
+    result = {}
+    for index, name in enumerate(uncertainty.names):
+        half = uncertainty.student_t * abs(uncertainty.covariance[index][index]) ** 0.5
+        value, (low, high) = tyre.coefficients[name], bounds[name]
+        result[name] = (max(value - half, min(low, value)), min(value + half, max(high, value)))
+    return result

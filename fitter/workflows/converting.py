@@ -1,0 +1,142 @@
+"""Turns a set into a measurement, or into another model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.measurement import Measurement, Reading
+from fitter.results.fit import Fit, as_fit
+from fitter.tyres.models import TABLE, find_model
+from fitter.tyres.tyre import Tyre
+from fitter.workflows.fitting import fit, used_data
+
+_MOST_POINTS = 10_000_000
+
+
+def sample(
+    subject: Fit | Tyre, slips: ArrayLike | None = None, loads: ArrayLike | None = None
+) -> Measurement:
+    """Return a set's straight-running force at every pair of slip κ and load [N].
+
+    By default: the measured slips, else −1 to 1; five loads over the measured range, else
+    from half to one and a half times the nominal load.
+    """
+    source = as_fit(subject)
+    tyre = source.tyre
+    if "Fx" not in tyre.outputs:
+        raise DataError(f"{source.name} has no longitudinal force to sample.")
+    slips = np.ravel(slip_grid(*_slip_span(tyre)) if slips is None else slips).astype(np.float64)
+    loads = np.ravel(_load_grid(tyre) if loads is None else loads).astype(np.float64)
+    if not (np.isfinite(slips).all() and np.isfinite(loads).all() and np.all(loads > 0)):
+        raise DataError("Slips must be finite numbers, and loads above 0 N.")
+    if not 0 < slips.size * loads.size <= _MOST_POINTS:
+        raise DataError(f"Ask for between 1 and {_MOST_POINTS:,} points.")
+    slip, load = np.tile(slips, len(loads)), np.repeat(loads, len(slips))
+    return Measurement(
+        channels={"kappa": slip, "Fz": load, "Fx": tyre.fx(slip, load)},
+        name=f"{source.name} sampled",
+        source="brush" if tyre.model == "brush" else "fem",
+        reading=Reading(notes=(f"Synthetic: sampled from the {tyre.model} set {source.name}.",)),
+    )
+
+
+def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = None) -> Fit:
+    """Return the closest set of another model. Its first note states what was lost.
+
+    The curves are matched from a locked wheel to slip 1, at `loads` or those of `sample`.
+    A `table` is built from the set's own measurements where it has any.
+    """
+    source = as_fit(subject)
+    tyre = source.tyre
+    if loads is None and "Fz" not in tyre.ranges and model in ("nominal", "constant", "rational"):
+        loads = [tyre.nominal_load]  # One curve for all loads can match only one of them.
+    span = _slip_span(tyre) if tyre.grid else (-1.0, 1.0)
+    points = sample(source, slip_grid(*span), loads)
+    if model == TABLE:
+        result = table_tyre(used_data(source) or [points])
+        span = result.ranges["kappa"]
+        points = sample(source, slip_grid(*span), loads)
+    else:
+        result = _same_formula(tyre, model) or _refitted(tyre, model, points)
+    error = result.fx(points["kappa"], points["Fz"]) - points["Fx"]
+    peak = np.max(np.abs(points["Fx"] / points["Fz"]))
+    share = np.abs(error / points["Fz"]) / peak
+    low, high, worst = points["Fz"].min(), points["Fz"].max(), int(np.argmax(share))
+    where = f"slip {span[0]:.2g} to {span[1]:.2g} at {low:.0f}"
+    where += f" to {high:.0f} N" if high > low else " N"
+    loss = f"Converted from {source.name} ({tyre.model}) with no loss over {where}."
+    if share[worst] > 1e-6:
+        loss = (
+            f"Converted from {source.name} ({tyre.model}). Over {where}, the force differs by "
+            f"{np.sqrt(np.mean(share**2)):.2%} of the peak (RMS), and at most by "
+            f"{share[worst]:.2%} ({abs(error[worst]):.3g} N, at slip {points['kappa'][worst]:.2g})."
+        )
+    lost = [output for output in tyre.outputs if output not in result.outputs]
+    return Fit(
+        tyre=result,
+        name=f"{source.name} {model}",
+        origin="converted",
+        rmse=float(np.sqrt(np.mean(error**2))),
+        notes=(loss, *([f"It has no {', '.join(lost)}."] if lost else [])),
+    )
+
+
+def table_tyre(measurements: Sequence[Measurement]) -> Tyre:
+    """Return the table tyre of these measurements."""
+    from fitter.fitting import table
+
+    return table.table_tyre(measurements)
+
+
+def slip_grid(low: float, high: float, count: int = 201) -> Array:
+    """Return slips that lie closest together near zero, where a curve bends most."""
+    slips = 0.06 * np.sinh(np.linspace(np.arcsinh(low / 0.06), np.arcsinh(high / 0.06), count))
+    return np.clip(np.round(slips, 9), low, high)
+
+
+def _slip_span(tyre: Tyre) -> tuple[float, float]:
+    low, high = tyre.ranges.get("kappa", (-1.0, 1.0))
+    return max(low, -1.0), min(high, max(1.0, 2 * low))
+
+
+def _load_grid(tyre: Tyre) -> Array:
+    low, high = tyre.ranges.get("Fz", (0.5 * tyre.nominal_load, 1.5 * tyre.nominal_load))
+    return np.unique(np.linspace(max(low, 0.1 * min(high, tyre.nominal_load)), high, 5))
+
+
+def _same_formula(tyre: Tyre, model: str) -> Tyre | None:
+    """Return the tyre in a richer Magic Formula form, which holds it exactly, if `model` is one."""
+    target, keys = find_model(model), tyre.magic_keys()
+    if model == tyre.model:
+        return tyre
+    if keys is None or find_model(tyre.model).whole:
+        return None
+    if not target.whole and model != "load-dependent":
+        return None
+    keys |= {"FZ_NOM": tyre.nominal_load}
+    fallback = {k.name: k.default if target.whole else 0.0 for k in target.coefficients}
+    values = {name: keys.get(name.upper(), neutral) for name, neutral in fallback.items()}
+    return replace(tyre, model=model, coefficients=values)
+
+
+def _refitted(tyre: Tyre, model: str, points: Measurement) -> Tyre:
+    whole = find_model(model).whole
+    weighted = replace(points, channels={**points.channels, "weight": points["Fz"] ** -2})
+    found = fit(
+        weighted,
+        "load-dependent" if whole else model,
+        loss="linear",
+        fz_nom=tyre.nominal_load,
+        keep_warm_up=True,
+        no_lag=True,
+    ).tyre
+    # The slips are still those that were measured. Load terms hold where they were matched.
+    ranges = {name: span for name, span in tyre.ranges.items() if name == "kappa"}
+    if "Fz" in tyre.ranges or found.model == "load-dependent":
+        ranges["Fz"] = found.ranges["Fz"]
+    found = replace(found, ranges=ranges, properties=tyre.properties)
+    return (_same_formula(found, model) or found) if whole else found

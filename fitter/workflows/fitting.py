@@ -1,0 +1,85 @@
+"""Fits a tyre to files, frames or measurements."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from fitter.errors import DataError, unknown
+from fitter.fitting.options import FitOptions
+from fitter.measurement import Measurement
+from fitter.readers.options import ReadOptions
+from fitter.results.fit import Fit
+from fitter.results.score import Score
+from fitter.tyres.models import MODELS
+from fitter.workflows.reading import read, read_groups
+
+_FIT_OPTIONS = tuple(f.name for f in fields(FitOptions))
+_READ_OPTIONS = tuple(f.name for f in fields(ReadOptions))
+
+
+def fit(data: Any, model: str = "auto", *, name: str | None = None, **options: Any) -> Fit:
+    """Fit one tyre to a path, a DataFrame, a measurement, or a list of them.
+
+    Options are those of `FitOptions` and `ReadOptions`. No database is touched.
+    """
+    settings, reading = split_options(model, options)
+    return _fit(read(data, **reading), settings, name)
+
+
+def fit_groups(
+    data: Any,
+    by: str | Sequence[str],
+    model: str = "auto",
+    *,
+    name: str | None = None,
+    **options: Any,
+) -> list[Fit]:
+    """Fit a tyre to each group of rows, such as each `pressure` or `surface`."""
+    settings, reading = split_options(model, options)
+    fits = []
+    for label, parts in read_groups(data, [by] if isinstance(by, str) else by, **reading).items():
+        try:
+            fits.append(_fit(parts, settings, f"{name} {label}" if name else label))
+        except DataError as error:
+            raise DataError(f"Group {label}: {error} --where can leave it out.") from error
+    return fits
+
+
+def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
+    """Return the rows of its measurements that a fit or a score used."""
+    from fitter.fitting.longitudinal import used_rows
+
+    if not subject.measurements:
+        return ()
+    return used_rows(subject.measurements, getattr(subject, "corrections", ()))
+
+
+def split_options(model: str, options: dict[str, Any]) -> tuple[FitOptions, dict[str, Any]]:
+    """Return the checked fit options, and the options that are for reading."""
+    for option in options:
+        if option not in _FIT_OPTIONS and option not in _READ_OPTIONS:
+            raise unknown("option", option, (*_FIT_OPTIONS, *_READ_OPTIONS))
+    settings = {name: value for name, value in options.items() if name in _FIT_OPTIONS}
+    reading = {name: value for name, value in options.items() if name in _READ_OPTIONS}
+    return FitOptions.of(model=model, **settings), reading
+
+
+def _fit(measurements: Sequence[Measurement], options: FitOptions, name: str | None) -> Fit:
+    # Deferred, with Numba behind it: a file that cannot be read is refused at once.
+    from fitter.fitting.longitudinal import fit_longitudinal
+
+    if options.model != "auto" and MODELS[options.model].whole:
+        raise DataError("The whole-tyre models cannot be fitted yet.")
+    with np.errstate(all="ignore"):  # Trial points may overflow; the result is checked.
+        result = fit_longitudinal(measurements, options)
+    readings = [measurement.reading for measurement in measurements]
+    return replace(
+        result,
+        name=name or measurements[0].name,
+        notes=(*dict.fromkeys(n for reading in readings for n in reading.notes), *result.notes),
+        warnings=(*(w for reading in readings for w in reading.warnings), *result.warnings),
+        options=options.to_dict(),
+        measurements=tuple(measurements),
+    )

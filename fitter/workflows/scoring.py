@@ -1,0 +1,19 @@
+"""Judges any set against data that it was not fitted to."""
+
+from dataclasses import replace
+from typing import Any
+
+from fitter.results.fit import Fit, as_fit
+from fitter.results.score import Score
+from fitter.tyres.tyre import Tyre
+from fitter.workflows.reading import read
+
+
+def score(subject: Fit | Tyre, data: Any, **reading: Any) -> Score:
+    """Return the error at each load, and a verdict. `data` is anything that `fit` takes."""
+    measurements, fit = read(data, **reading), as_fit(subject)
+    from fitter.fitting.scoring import score_longitudinal
+
+    result = score_longitudinal(fit.tyre, fit.name, measurements)
+    said = [line for m in measurements for line in (*m.reading.notes, *m.reading.warnings)]
+    return replace(result, notes=(*said, *result.notes))
