@@ -1,10 +1,14 @@
 """One simulated run of a vehicle: its figures and its time series."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fitter.arrays import Array
+from fitter.files import write_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,3 +84,10 @@ class Run:
         import pandas as pd
 
         return pd.DataFrame(dict(self.series))
+
+    def write_csv(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the time series, in the units of `SERIES`."""
+        line = ",".join(["%.10g"] * len(self.series)) + "\n"
+        rows = np.column_stack(list(self.series.values())) + 0.0  # Adding zero turns −0 into 0.
+        lines = [(line % tuple(row.tolist())).encode() for row in rows]
+        write_file(path, b"".join([f"{','.join(self.series)}\n".encode(), *lines]), replace=force)

@@ -1,0 +1,105 @@
+"""`fitter simulate`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fitter.cli.common import (
+    db_option,
+    force_option,
+    json_option,
+    note,
+    number,
+    open_project,
+    plain,
+    print_json,
+    print_table,
+    set_argument,
+    working,
+)
+from fitter.cli.run_options import run_changes, run_options
+
+if TYPE_CHECKING:
+    from fitter.results.run import Run
+
+
+@click.command()
+@set_argument
+@run_options
+@click.option(
+    "--brakes",
+    type=click.Choice(["abs", "locked", "open-loop", "none"]),
+    help="The regulator. Default: the run's, else abs.",
+)
+@click.option("--duration", metavar="TIME", help="End the run at this time at the latest.")
+@click.option("--trace", type=click.Path(), help="Follow the pedals in this CSV file.")
+@click.option("--interval", metavar="TIME", help="Between the rows of the time series.")
+@click.option("-o", "--output", type=click.Path(), help="Write the time series to this CSV file.")
+@force_option
+@json_option
+@db_option
+def simulate_command(
+    reference: str,
+    plot: str | None,
+    output: str | None,
+    force: bool,
+    as_json: bool,
+    db: str | None,
+    **options: Any,
+) -> None:
+    """Drive or brake a vehicle on a set.
+
+    \b
+    Example:
+      fitter simulate wet --speed "80 km/h" --brakes locked
+      fitter simulate dry --vehicle offroad --run launch -o launch.csv --plot launch.png
+    """
+    project = open_project(db)
+    fit = project.get(reference)
+    with working("Simulating"):
+        from fitter.workflows.simulating import simulate
+
+        run = simulate(fit, resolve=project.get, **run_changes(**options))
+        if plot is not None:
+            from fitter.report import plots
+
+            plots.plot(run, plot, force=force)
+        if output is not None:
+            run.write_csv(output, force=force)
+    note(*run.warnings, label="Warning")
+    if as_json:
+        print_json(run.summary())
+    else:
+        _print_run(run)
+
+
+def _print_run(run: "Run") -> None:
+    braked = f", brakes {run.brakes}" if run.series["brake"].any() else ""
+    click.secho(plain(f"{run.name} on {run.vehicle}: {run.run}{braked}") + "\n", bold=True)
+    errors = run.error or {}
+    figures = {
+        "distance": "m",
+        "duration": "s",
+        "start_speed": "m/s",
+        "final_speed": "m/s",
+        "top_speed": "m/s",
+        "peak_acceleration": "m/s²",
+        "peak_deceleration": "m/s²",
+    }
+    rows = [
+        [
+            name.replace("_", " ").capitalize(),
+            f"{getattr(run, name):z.2f}",
+            unit,
+            f"± {number(errors[name], 1)}" if errors.get(name) else "",
+        ]
+        for name, unit in figures.items()
+    ]
+    rows.append(["A wheel locked", f"{100 * run.locked_share:.0f}", "%", ""])
+    rows.append(["Outside the measured range", f"{100 * run.extrapolated_share:.0f}", "%", ""])
+    print_table(["", "Value", "", "Integration error"], rows, right="lr")
+    energy = {name: joules for name, joules in run.energy.items() if abs(joules) >= 50}
+    if energy:
+        click.echo()
+        values = [f"{joules / 1e3:.1f}" for joules in energy.values()]
+        print_table(["Energy", *energy], [["kJ", *values]], right="l" + "r" * len(energy))

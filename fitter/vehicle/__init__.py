@@ -1,0 +1,1 @@
+"""A four-wheeled vehicle driving and braking in a straight line."""

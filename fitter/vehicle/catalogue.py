@@ -1,0 +1,87 @@
+"""Finds vehicles and runs: built in, in a TOML file, or given as data."""
+
+import os
+import re
+import reprlib
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fitter.errors import DataError, unknown
+from fitter.vehicle.settings import merged
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+"""A built-in name, the path of a TOML file, or such a file's content as a mapping."""
+
+LARGEST_FILE = 1_000_000  # bytes
+# tomllib's time and memory grow with the square of the number of parts in a dotted key.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){16}""")
+_BUILT_IN = Path(__file__).parent / "builtin"
+
+
+class Found(NamedTuple):
+    settings: Mapping[str, Any]
+    label: str
+    """What an error calls it."""
+    folder: Path
+    """Where the files that it names are looked for."""
+
+
+@cache
+def built_in(kind: str) -> dict[str, Path]:
+    """Return the file of each built-in `vehicle` or `run`, by name."""
+    return {path.stem: path for path in sorted((_BUILT_IN / f"{kind}s").glob("*.toml"))}
+
+
+def template(name: str) -> str:
+    """Return the commented TOML text of a built-in vehicle or run."""
+    files = built_in("vehicle") | built_in("run")
+    if name not in files:
+        raise unknown("template", name, files)
+    return files[name].read_text("utf-8")
+
+
+def find(kind: str, source: Source, *, paths: bool) -> Found:
+    """Return the settings of a `vehicle` or `run`, over those of any that it is `based_on`."""
+    names = built_in(kind)
+    if isinstance(source, str) and source in names:
+        return Found(_built_in_settings(source), source, Path())
+    if isinstance(source, Mapping):
+        settings, name, label, folder = dict(source), kind, f"The {kind}", Path()
+    elif paths and isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
+        path = Path(source)
+        with path.open("rb") as file:
+            settings = parse(file.read(LARGEST_FILE + 1), str(path))
+        name, label, folder = path.stem, str(path), path.parent
+    else:
+        raise unknown(kind, source, [*names, "or the path of a TOML file"] if paths else names)
+    base = settings.pop("based_on", None)
+    if base is not None and not (isinstance(base, str) and base in names):
+        raise DataError(f"{label}: based_on is {reprlib.repr(base)}. Choose: {', '.join(names)}.")
+    inherited = _built_in_settings(base) if base else {}
+    return Found(merged(inherited, {"name": name} | settings), label, folder)
+
+
+def parse(content: bytes, label: str) -> dict[str, Any]:
+    if len(content) > LARGEST_FILE:
+        raise DataError(f"{label} is over 1 MB. Put a long trace in a CSV file, named by `trace`.")
+    try:
+        text = content.decode("utf-8-sig")
+        if _LONG_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise DataError(f"{label} is not UTF-8 text, as TOML must be. Save it as that.") from None
+    except RecursionError:
+        raise DataError(f"{label} is nested too deeply to be a vehicle or a run.") from None
+    except ValueError as error:
+        raise DataError(
+            f'{label} is not valid TOML: {error}. A value with a unit goes in quotes: "1500 kg".'
+        ) from None
+
+
+@cache
+def _built_in_settings(name: str) -> dict[str, Any]:
+    return {"name": name} | tomllib.loads(template(name))

@@ -1,0 +1,124 @@
+"""What turns the pedals into torques: engine, gearbox, clutch, brakes and their regulators."""
+
+from fitter.vehicle.lookup import clip, look_up
+from fitter.vehicle.records import (
+    ABS,
+    BODY,
+    CLUTCH,
+    ENGINE,
+    OPEN_LOOP,
+    UNREGULATED,
+    Machine,
+    step_part,
+)
+
+IDLE_BAND = 0.3
+"""The governor opens the throttle fully at this share below the idle speed."""
+LIMITER_BAND = 0.03
+"""The limiter closes it fully at this share above the map's last speed."""
+INTEGRAL_SHARE = 0.2
+"""The ABS's integral gain per period, over its proportional gain."""
+
+
+@step_part
+def steady_torque(machine: Machine, throttle: float) -> float:
+    """Return the map's torque, with the throttle that the governor and limiter let through."""
+    design, speed = machine.design[0], machine.state[0].speeds[ENGINE]
+    least = clip((1 - speed / design.idle_speed) / IDLE_BAND, 0.0, 1.0)
+    most = clip(1 - (speed / design.limit_speed - 1) / LIMITER_BAND, 0.0, 1.0)
+    return look_up(machine.engine_map, 0, speed, clip(throttle, least, most))[0]
+
+
+@step_part
+def _delayed_throttle(machine: Machine) -> float:
+    design, state, past = machine.design[0], machine.state[0], machine.past_throttle
+    last = len(past) - 1  # A power of two less one, so that `&` wraps round.
+    past[state.steps & last] = state.throttle
+    back = int(design.delay_steps)
+    newer, older = past[(state.steps - back) & last], past[(state.steps - back - 1) & last]
+    return newer + (design.delay_steps - back) * (older - newer)
+
+
+@step_part
+def _shift(machine: Machine) -> None:
+    """Shift by road speed, so that a spinning wheel does not run up through the gears."""
+    design, state = machine.design[0], machine.state[0]
+    engine_speed = state.speeds[BODY] / design.gear_radius * machine.ratios[state.gear]
+    up = engine_speed > design.shift_up and state.gear < len(machine.ratios) - 1
+    down = engine_speed < design.shift_down and state.gear > 1
+    if up or down:
+        state.gear += 1 if up else -1
+        state.shifted_at = state.time
+
+
+@step_part
+def drive(machine: Machine) -> float:
+    """Set the gear and the clutch's grip, and return the engine's mean torque in this step."""
+    design, state, clutch = machine.design[0], machine.state[0], machine.joints[CLUTCH]
+    if design.automatic and state.time >= state.shifted_at + 2 * design.shift_time:
+        _shift(machine)
+    closing = (state.time - state.shifted_at) / design.shift_time - 1
+    throttle = _delayed_throttle(machine)
+    before = state.engine_torque
+    wanted = steady_torque(machine, throttle if closing >= 0 else 0.0)
+    state.engine_torque += design.lag_share * (wanted - before)
+
+    bite = (state.speeds[ENGINE] - design.bite_speed) / (design.engaged_speed - design.bite_speed)
+    grip = clip(bite, 0.0, 1.0) * clip(closing, 0.0, 1.0) if state.gear else 0.0
+    # The gears lose a share of the power whichever way it flows. The clutch's joint works with
+    # the torque that reaches the wheels, and the solver scales the engine to match.
+    state.efficiency = design.efficiency if clutch.torque >= 0 else 1 / design.efficiency
+    clutch.limit = design.clutch_torque * grip * state.efficiency
+    for i in range(4):
+        clutch.coupling[i] = -machine.ratios[state.gear] * machine.wheels[i].torque_share
+    return (before + state.engine_torque) / 2
+
+
+@step_part
+def _sample(machine: Machine) -> None:
+    """Run the ABS once: a PI law on each wheel's speed sets its valve for the next period."""
+    design, state = machine.design[0], machine.state[0]
+    state.next_sample += design.period
+    for i in range(4):
+        wheel = machine.wheels[i]
+        error = state.speeds[i] - state.speeds[BODY] * (1 - wheel.target_slip) / wheel.radius
+        change = error - wheel.speed_error if state.steps else 0.0
+        wheel.speed_error = error
+        gain = design.gain * design.inertia[i, i] / design.period**2
+        wheel.valve_rate = clip(
+            gain * (change + INTEGRAL_SHARE * error),
+            -design.release_rate * wheel.full_torque,
+            design.apply_rate * wheel.full_torque,
+        )
+
+
+@step_part
+def brake(machine: Machine, step: float) -> None:
+    """Set each wheel's mean brake torque in this step."""
+    design, state = machine.design[0], machine.state[0]
+    state.braking_time = state.braking_time + step if state.pedal > 0 else 0.0
+    demand = state.pedal
+    if state.braking_time < design.build_up:
+        demand = min(demand, (state.braking_time / design.build_up) ** design.exponent)
+    if design.regulator == ABS and state.time + step / 2 >= state.next_sample:
+        _sample(machine)
+    regulating = state.speeds[BODY] > design.cut_out
+    releasing = (
+        design.regulator == OPEN_LOOP
+        and regulating
+        and (state.braking_time - step / 2) * design.frequency % 1 > design.duty
+    )
+    for i in range(4):
+        wheel = machine.wheels[i]
+        before, most = wheel.valve_torque, demand * wheel.full_torque
+        if design.regulator == UNREGULATED:
+            after = most
+        elif releasing:
+            released = before - design.release_rate * wheel.full_torque * step
+            after = max(released, min(before, (1 - design.depth) * most))
+        elif design.regulator == ABS and regulating:
+            after = before + wheel.valve_rate * step
+        else:
+            after = before + design.apply_rate * wheel.full_torque * step
+        wheel.valve_torque = clip(after, 0.0, most)
+        wheel.brake_torque = (before + wheel.valve_torque) / 2

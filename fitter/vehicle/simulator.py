@@ -1,0 +1,194 @@
+"""Runs a scenario to its end, and sums it up."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.compiled import threads
+from fitter.errors import DataError, SimulationError
+from fitter.results.run import VEHICLE_SERIES, WHEEL_SERIES, WHEELS, Run
+from fitter.vehicle.assembly import assemble
+from fitter.vehicle.lookup import flat_table
+from fitter.vehicle.manoeuvre import TOP_SPEED, Manoeuvre
+from fitter.vehicle.records import BODY, DIVERGED, ENGINE, LOSSES, ROW, RUNNING, Machine
+from fitter.vehicle.scenario import Scenario
+from fitter.vehicle.stepping import REST_SPEED, advance
+
+TIME_LIMIT = 600.0
+"""A run with no duration must reach its end within this many seconds."""
+MOST_STEPS = 100_000_000
+USUAL_ROWS, MOST_ROWS = 20_001, 1_000_001
+_STEPS_AT_ONCE = 100_000  # Between these, Python can notice Ctrl-C.
+
+
+class Outcome(NamedTuple):
+    distance: float
+    duration: float
+    final_speed: float
+    locked_share: float
+    outside_slips_share: float
+
+
+def outcome(scenario: Scenario) -> Outcome:
+    """Return a run's main figures, at the least cost."""
+    machine = _start(scenario)
+    _finish(machine, scenario.manoeuvre, np.empty(0, ROW))
+    return _outcome(machine)
+
+
+def outcomes(scenarios: Iterable[Scenario]) -> list[Outcome]:
+    """Return the outcome of each, working on every core."""
+    return list(threads().map(outcome, scenarios))
+
+
+def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
+    """Return the whole run. Its error is estimated by running it again at half the step."""
+    manoeuvre, vehicle = scenario.manoeuvre, scenario.vehicle
+    if (manoeuvre.duration or 0) / manoeuvre.step > MOST_STEPS:
+        raise DataError(f"The run needs over {MOST_STEPS:,} steps. Shorten it, or widen the step.")
+    machine = _start(scenario)
+    rows = _blank_rows(machine, manoeuvre)
+    kinetic_at_start = _kinetic_energy(machine)
+    _finish(machine, manoeuvre, rows)
+    result, tally = _outcome(machine), machine.tally[0]
+    error = None
+    if estimate_error:
+        finer = outcome(scenario.changed(step=manoeuvre.step / 2))
+        names = ("distance", "duration", "final_speed")
+        # The method is of first order, so halving the step removes half of the error.
+        error = {name: 2 * abs(getattr(result, name) - getattr(finer, name)) for name in names}
+    energy = {name: float(tally[name]) for name in ("engine", *LOSSES)}
+    energy["kinetic"] = _kinetic_energy(machine) - kinetic_at_start
+    energy["potential"] = float(machine.design[0]["weight_along"] * machine.state[0]["distance"])
+    standing = zip(WHEELS, vehicle.wheels, vehicle.static_loads, strict=True)
+    return Run(
+        name=scenario.name,
+        vehicle=vehicle.name,
+        run=manoeuvre.name,
+        brakes=manoeuvre.brakes.regulator,
+        start_speed=manoeuvre.speed,
+        top_speed=float(tally["top_speed"]),
+        peak_acceleration=float(tally["peak_acceleration"]),
+        peak_deceleration=float(tally["peak_deceleration"]),
+        extrapolated_share=_share(tally, "outside_time"),
+        outside_loads_share=_share(tally, "outside_loads_time"),
+        step=manoeuvre.step,
+        error=error,
+        energy=energy,
+        wheels={name: wheel.geometry(load) for name, wheel, load in standing},
+        warnings=_warnings(scenario, tally, result, error),
+        series=series(rows[: tally["rows"]].copy()),
+        **result._asdict(),
+    )
+
+
+def series(rows: Any) -> dict[str, Array]:
+    """Return recorded rows by the names of `results.run.SERIES`."""
+    return {name: rows[name] for name in VEHICLE_SERIES} | {
+        f"{name}_{wheel}": rows[name][..., i]
+        for name in WHEEL_SERIES
+        for i, wheel in enumerate(WHEELS)
+    }
+
+
+def check_sound(machine: Machine) -> None:
+    state = machine.state[0]
+    if state["status"] == DIVERGED:
+        raise SimulationError(
+            f"The run diverged at {state['time']:.4g} s: the vehicle passed {TOP_SPEED:g} m/s, or "
+            "a shaft ran away. Check the grade, inertias and torques, or shorten the step."
+        )
+
+
+def _start(scenario: Scenario) -> Machine:
+    run = scenario.manoeuvre
+    if run.duration is None and run.until == "duration":
+        raise DataError(f'The run {run.name} has no end. Give it a duration, or until = "rest".')
+    idle = run.speed < REST_SPEED and not run.throttle.values.any() and not run.road.grade
+    if idle and run.duration is None:
+        raise DataError(f"The run {run.name} starts at rest and has no throttle. Give it a speed.")
+    return assemble(scenario, run.duration or TIME_LIMIT)
+
+
+def _blank_rows(machine: Machine, run: Manoeuvre) -> Any:
+    if run.interval is None:
+        return np.empty(USUAL_ROWS, ROW)
+    machine.tally[0]["stride"] = stride = max(1, round(run.interval / run.step))
+    count = math.ceil(machine.design[0]["duration"] / (stride * run.step)) + 1
+    if count > MOST_ROWS and run.duration:
+        raise DataError(f"The time series would have {count:,} rows. Widen the interval.")
+    return np.empty(min(count, MOST_ROWS) | 1, ROW)
+
+
+def _finish(machine: Machine, run: Manoeuvre, rows: Any) -> None:
+    state, tally = machine.state[0], machine.tally[0]
+    pedals = [flat_table(trace.times, [0.0], trace.values) for trace in (run.throttle, run.brake)]
+    while state["status"] == RUNNING:
+        if 0 < len(rows) == tally["rows"]:  # Keep every second row, so that memory is bounded.
+            tally["rows"], tally["stride"] = len(rows) // 2 + 1, 2 * tally["stride"]
+            rows[: tally["rows"]] = rows[::2]
+        advance(machine, pedals[0], pedals[1], _STEPS_AT_ONCE, rows)
+    check_sound(machine)
+    if run.duration is None and state["time"] >= TIME_LIMIT - 1e-9:
+        goal = "come to rest" if run.until == "rest" else f"reached {run.until:.4g} m/s"
+        raise SimulationError(
+            f"The run never ends: after {TIME_LIMIT:g} s the vehicle has not {goal}, and moves at "
+            f"{state['speeds'][BODY]:.3g} m/s. Check the pedals, the grade and the grip, "
+            "or give the run a duration."
+        )
+
+
+def _outcome(machine: Machine) -> Outcome:
+    state, tally, target = machine.state[0], machine.tally[0], machine.design[0]["target_speed"]
+    distance, duration, speed = state["distance"], state["time"], state["speeds"][BODY]
+    if (
+        target
+        and state["acceleration"]
+        and (state["previous"][BODY] - target) * (speed - target) <= 0
+    ):
+        overrun = (speed - target) / state["acceleration"]
+        distance, duration, speed = distance - overrun * speed, duration - overrun, target
+    return Outcome(
+        float(distance),
+        float(duration),
+        float(speed),
+        _share(tally, "locked_time", of="fast_time"),
+        _share(tally, "outside_slips_time"),
+    )
+
+
+def _share(tally: Any, part: str, of: str = "moving_time") -> float:
+    return float(tally[part] / tally[of]) if tally[of] else 0.0
+
+
+def _kinetic_energy(machine: Machine) -> float:
+    design, speeds = machine.design[0], machine.state[0]["speeds"]
+    engine = design["engine_inertia"] * speeds[ENGINE] ** 2
+    return float(speeds @ design["inertia"] @ speeds + engine) / 2
+
+
+def _warnings(
+    scenario: Scenario, tally: Any, result: Outcome, error: dict[str, float] | None
+) -> tuple[str, ...]:
+    warnings = [
+        f"{share:.0%} of the run lies outside the measured {what}."
+        for what in ("slips", "loads")
+        if (share := _share(tally, f"outside_{what}_time")) > 0.1
+    ]
+    until = scenario.manoeuvre.until
+    if until != "duration" and result.final_speed != (0.0 if until == "rest" else until):
+        warnings.append("The run's duration ran out before it met its `until`.")
+    low, high = scenario.tyre.ranges.get("p", (0.0, math.inf))
+    pressures = [wheel.pressure for wheel in scenario.vehicle.wheels if wheel.pressure]
+    if any(not 0.95 * low <= pressure <= 1.05 * high for pressure in pressures):
+        warnings.append("The wheels' pressure lies outside the measured pressures.")
+    if (lifted := _share(tally, "lifted_time")) > 0:
+        warnings.append(
+            f"An axle is off the ground for {lifted:.0%} of the run. A real vehicle might tip over."
+        )
+    if error and error["distance"] > max(0.02 * abs(result.distance), 0.01):
+        warnings.append(f"The distance may be out by {error['distance']:.2g} m. Shorten the step.")
+    return tuple(warnings)

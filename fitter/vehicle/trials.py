@@ -1,0 +1,128 @@
+"""The standard launch and stops, on a set, on its uncertainty, and on its data's table."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError, SimulationError
+from fitter.results.fit import Uncertainty
+from fitter.results.run import Run
+from fitter.results.validation import Trial
+from fitter.tyres.point import Point
+from fitter.tyres.table import Grid
+from fitter.tyres.tyre import Tyre
+from fitter.vehicle.grip import SLIPS
+from fitter.vehicle.manoeuvre import Manoeuvre, Trace
+from fitter.vehicle.scenario import Scenario
+from fitter.vehicle.simulator import drive, outcomes
+
+LAUNCH_SPEED = 50 / 3.6
+MOSTLY = 0.5
+"""A run with more than this share outside the measured slips says little about the data."""
+
+_NUDGE = 0.25  # In standard deviations: small enough to be linear, large against a step's noise.
+_BEYOND = np.concatenate([SLIPS, np.geomspace(1, 1e4, 41)[1:]])
+
+
+def standard_runs(stop: Scenario) -> dict[str, Scenario]:
+    """Return the launch from rest, and `stop` with ABS and with locked wheels."""
+    vehicle = stop.vehicle
+    flat_out = vehicle.gearbox.shift_up / vehicle.overall_ratios[-1] * vehicle.wheels[0].radius
+    launch = Manoeuvre(
+        name="launch",
+        until=min(LAUNCH_SPEED, flat_out / 2),
+        throttle=Trace(np.array([0.0, 0.3]), np.array([0.0, 1.0])),
+    )
+    return {
+        "launch": replace(stop, manoeuvre=launch),
+        "ABS stop": stop.with_brakes(regulator="abs"),
+        "locked stop": stop.with_brakes(regulator="locked"),
+    }
+
+
+def nudged_tyres(tyre: Tyre, uncertainty: Uncertainty) -> list[tuple[Tyre, Tyre, float]]:
+    """Return, for each independent doubt, the tyre moved either way and by how many deviations."""
+    at = Point(tyre.nominal_load * np.array([[0.5], [1.0], [1.5]]), SLIPS[::8])
+    alone = Uncertainty(uncertainty.names, tuple(map(tuple, np.eye(len(uncertainty.names)))), 1.0)
+    # A whole tyre's lateral terms would only multiply the runs.
+    effect = np.abs(alone.sensitivity(tyre, at)).sum(axis=(1, 2)) @ np.abs(alone.deviations())
+    used = np.flatnonzero(effect)
+    names = tuple(uncertainty.names[i] for i in used)
+    covariance = np.array(uncertainty.covariance)[np.ix_(used, used)]
+
+    def moved(change: Array) -> Tyre:
+        values = {name: tyre.coefficients[name] + x for name, x in zip(names, change, strict=True)}
+        return replace(tyre, coefficients={**tyre.coefficients, **values})
+
+    def either_way(deviation: Array, size: float) -> tuple[Tyre, Tyre, float]:
+        try:
+            pair = moved(size * deviation), moved(-size * deviation)
+            gap = np.abs(pair[0].fx(at.kappa, at.Fz) - pair[1].fx(at.kappa, at.Fz)).max()
+            if gap <= 0.1 * np.abs(tyre.fx(at.kappa, at.Fz)).max() or size < 1e-12:
+                return *pair, size
+        except DataError:  # A coefficient that must be positive went below zero.
+            if size < 1e-12:
+                raise
+        return either_way(deviation, size / 4)
+
+    deviations = (
+        Uncertainty(names, tuple(map(tuple, covariance)), 1.0).deviations() if names else []
+    )
+    return [either_way(deviation, _NUDGE) for deviation in deviations]
+
+
+def yardstick(table: Tyre, tyre: Tyre) -> Tyre:
+    """Return the table, continued by `tyre` beyond its slips. They then differ only within them."""
+    assert table.grid
+    slips, loads = np.array(table.grid.slips), np.array(table.grid.loads)
+    below, above = _BEYOND[slips[0] > _BEYOND], _BEYOND[slips[-1] < _BEYOND]
+    before, after = (tyre.friction(part, loads[:, None]) for part in (below, above))
+    lines = np.hstack([before, table.grid.friction, after])
+    grid = Grid((*below, *slips, *above), table.grid.loads, tuple(map(tuple, lines)))
+    return replace(table, grid=grid)
+
+
+def run_trial(
+    name: str,
+    scenario: Scenario,
+    nudged: list[tuple[Tyre, Tyre, float]],
+    student_t: float | None,
+    table: Tyre | None,
+) -> tuple[Trial, Run]:
+    """Run one standard run on the set, on each nudged tyre and on the table, in the same car."""
+    manoeuvre = scenario.manoeuvre
+    if isinstance(manoeuvre.until, float):
+        figure, quantity, unit = "duration", f"time to {3.6 * manoeuvre.until:.3g} km/h", "s"
+    else:
+        figure, quantity, unit = "distance", f"distance from {3.6 * manoeuvre.speed:.3g} km/h", "m"
+
+    def figures(tyres: list[Tyre]) -> Array:
+        runs = (replace(scenario, tyre=tyre, tuned_for=scenario.tyre) for tyre in tyres)
+        return np.array([getattr(result, figure) for result in outcomes(runs)])
+
+    try:
+        run = drive(scenario)
+        moved = figures([tyre for plus, minus, _ in nudged for tyre in (plus, minus)])
+        compared = figures([table] if table and run.outside_slips_share <= MOSTLY else [])
+    except SimulationError as error:
+        raise SimulationError(f"The standard {name} failed. {error}") from error
+    value = getattr(run, figure)
+    trial = Trial(
+        name=name,
+        quantity=quantity,
+        unit=unit,
+        value=value,
+        outside_slips_share=run.outside_slips_share,
+        outside_loads_share=run.outside_loads_share,
+    )
+    if student_t is not None:
+        changes = (moved[::2] - moved[1::2]) / [2 * size for *_, size in nudged]
+        # Taken on the logarithm, since neither a time nor a distance can fall below zero.
+        factor = math.exp(min(student_t * math.hypot(*changes) / value, 20))
+        trial = replace(trial, low=value / factor, high=value * factor)
+    if compared.size:
+        on_table = float(compared[0])
+        trial = replace(trial, table_value=on_table, difference=value / on_table - 1)
+    return trial, run

@@ -1,0 +1,177 @@
+"""The description of a vehicle. Fields are named as in its TOML file, and held in SI units."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from fitter.errors import DataError
+from fitter.vehicle.resistance import EVENNESS_FACTORS, GRAVITY
+from fitter.vehicle.settings import choice, items, quantity, setting, table, text
+from fitter.vehicle.wheel import POSITIONS, Wheel, read_wheels
+
+CLUTCH_BITE = 1.1
+"""The clutch starts to grip at this multiple of the idle speed."""
+
+_SHAFT_SPEED, _INERTIA = quantity("rad/s", 1, 5e3), quantity("kg*m^2", 0, 1e5)
+_RATIO, _SHARE = quantity("", 0.05, 500), quantity("", 0.05, 0.95)
+_DIFFERENTIAL = choice("open", "locked")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    mass: float = setting(quantity("kg", 0.01, 1e6))
+    wheelbase: float = setting(quantity("m", 0.05, 30))
+    centre_height: float = setting(quantity("m", 0, 10))
+    front_share: float = setting(_SHARE)
+    left_share: float = setting(_SHARE, 0.5)
+    drag_area: float = setting(quantity("m^2", 0, 1e3), 0.0)
+    kind: str = setting(choice(*EVENNESS_FACTORS), "car")
+
+    def __post_init__(self) -> None:
+        if self.centre_height > 0.75 * self.wheelbase:
+            raise DataError(
+                "body.centre_height is over 0.75 of the wheelbase, so the vehicle would tip over. "
+                "Check both, and their units."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    speeds: tuple[float, ...] = setting(items(quantity("rad/s", 0, 5e3), 200, rising=True))
+    throttles: tuple[float, ...] = setting(items(quantity("", 0, 1), 50, rising=True), (0.0, 1.0))
+    torques: tuple[tuple[float, ...], ...] = setting(
+        items(items(quantity("N*m", -1e6, 1e6), 200), 50)
+    )
+    idle_speed: float = setting(_SHAFT_SPEED)
+    inertia: float = setting(quantity("kg*m^2", 1e-8, 1e4))
+    delay: float = setting(quantity("s", 0, 2), 0.0)
+    lag: float = setting(quantity("s", 0, 10), 0.0)
+
+    def __post_init__(self) -> None:
+        widths = {len(line) for line in self.torques}
+        if len(self.torques) != len(self.throttles) or widths != {len(self.speeds)}:
+            raise DataError(
+                f"engine.torques needs {len(self.throttles)} lists, one for each throttle, "
+                f"of {len(self.speeds)} torques, one for each speed."
+            )
+        if self.peak_torque <= 0:
+            raise DataError("engine.torques has no torque above 0, so the engine cannot run.")
+
+    @property
+    def peak_torque(self) -> float:
+        return max(map(max, self.torques))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clutch:
+    torque: float = setting(quantity("N*m", 1e-4, 1e7))
+    engaged_speed: float = setting(_SHAFT_SPEED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gearbox:
+    ratios: tuple[float, ...] = setting(items(_RATIO, 24))
+    shift_up: float = setting(_SHAFT_SPEED)
+    shift_down: float = setting(_SHAFT_SPEED)
+    shift_time: float = setting(quantity("s", 0.01, 5), 0.3)
+    inertia: float = setting(_INERTIA, 0.0)
+
+    def __post_init__(self) -> None:
+        steps = [higher / lower for lower, higher in pairwise(self.ratios)]
+        if any(step >= 1 for step in steps):
+            raise DataError("gearbox.ratios must fall, from first gear to top gear.")
+        if steps and self.shift_down >= (landing := self.shift_up * min(steps)):
+            raise DataError(
+                f"gearbox.shift_down must be below {landing:.4g} rad/s, where an upshift lands, "
+                "or the gearbox would shift straight back."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Driveline:
+    drive: str = setting(choice("front", "rear", "all"))
+    final_drive: float = setting(_RATIO)
+    transfer_ratio: float = setting(_RATIO, 1.0)
+    efficiency: float = setting(quantity("", 0.1, 1), 1.0)
+    front_torque_share: float = setting(_SHARE, 0.5)
+    front_differential: str = setting(_DIFFERENTIAL, "open")
+    rear_differential: str = setting(_DIFFERENTIAL, "open")
+    centre_differential: str = setting(_DIFFERENTIAL, "open")
+    transfer_inertia: float = setting(_INERTIA, 0.0)
+    shaft_inertia: float = setting(_INERTIA, 0.0)
+    differential_inertia: float = setting(_INERTIA, 0.0)
+
+    def __post_init__(self) -> None:
+        if self.centre_differential == "locked" and self.drive != "all":
+            raise DataError('driveline.centre_differential can be locked only with drive = "all".')
+
+    @property
+    def torque_shares(self) -> tuple[float, ...]:
+        """Each wheel's share of the torque, with every differential open."""
+        front = {"front": 1.0, "rear": 0.0, "all": self.front_torque_share}[self.drive]
+        return front / 2, front / 2, (1 - front) / 2, (1 - front) / 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vehicle:
+    name: str = setting(text, "vehicle")
+    body: Body = setting(table(Body))
+    wheels: tuple[Wheel, ...] = setting(read_wheels)
+    engine: Engine = setting(table(Engine))
+    clutch: Clutch = setting(table(Clutch))
+    gearbox: Gearbox = setting(table(Gearbox))
+    driveline: Driveline = setting(table(Driveline))
+
+    def __post_init__(self) -> None:
+        engine, top = self.engine, self.engine.speeds[-1]
+        if not CLUTCH_BITE * engine.idle_speed < self.clutch.engaged_speed < top:
+            raise DataError(
+                f"clutch.engaged_speed must lie between {CLUTCH_BITE} times engine.idle_speed "
+                "and the last of engine.speeds."
+            )
+        if self.gearbox.shift_up > top:
+            raise DataError("gearbox.shift_up is above the last of engine.speeds. Lower it.")
+        if sum(wheel.unsprung_mass for wheel in self.wheels) >= self.body.mass:
+            raise DataError("The unsprung masses exceed body.mass, which includes them.")
+        for position, wheel, load in zip(POSITIONS, self.wheels, self.static_loads, strict=True):
+            if load * wheel.compliance > wheel.radius / 3:
+                raise DataError(
+                    f"The {position} tyre would be flat: {load:.4g} N deflects it by over a third "
+                    "of its radius. Check wheels.vertical_stiffness and its unit."
+                )
+
+    @property
+    def static_loads(self) -> tuple[float, ...]:
+        """Each wheel's load [N], standing on the level."""
+        body = self.body
+        return tuple(
+            body.mass * GRAVITY * axle * side
+            for axle in (body.front_share, 1 - body.front_share)
+            for side in (body.left_share, 1 - body.left_share)
+        )
+
+    @property
+    def overall_ratios(self) -> tuple[float, ...]:
+        """Engine speed over differential-case speed, in each gear."""
+        beyond = self.driveline.transfer_ratio * self.driveline.final_drive
+        return tuple(ratio * beyond for ratio in self.gearbox.ratios)
+
+    def scaled_to(self, wheel_load: float) -> "Vehicle":
+        """Return a vehicle that moves alike, with this mean load [N] on a wheel."""
+        k = 4 * wheel_load / (self.body.mass * GRAVITY)
+
+        def scaled(part: Any, *names: str) -> Any:
+            return replace(part, **{n: k * getattr(part, n) for n in names if getattr(part, n)})
+
+        of_wheel = ("inertia", "brake_torque", "vertical_stiffness", "unsprung_mass")
+        of_driveline = ("transfer_inertia", "shaft_inertia", "differential_inertia")
+        torques = tuple(tuple(k * torque for torque in line) for line in self.engine.torques)
+        return Vehicle(
+            name=f"{self.name}, scaled to {k * self.body.mass:.0f} kg",
+            body=scaled(self.body, "mass", "drag_area"),
+            wheels=tuple(scaled(wheel, *of_wheel) for wheel in self.wheels),
+            engine=replace(scaled(self.engine, "inertia"), torques=torques),
+            clutch=scaled(self.clutch, "torque"),
+            gearbox=scaled(self.gearbox, "inertia"),
+            driveline=scaled(self.driveline, *of_driveline),
+        )

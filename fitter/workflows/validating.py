@@ -1,0 +1,108 @@
+"""Does a set drive and stop like the data that it came from, and how sure is that?"""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fitter.errors import DataError
+from fitter.results.fit import Fit
+from fitter.results.run import Run
+from fitter.results.validation import MeasuredRun, Validation
+from fitter.tyres.tyre import Tyre
+from fitter.vehicle.catalogue import Source
+from fitter.vehicle.trials import nudged_tyres, run_trial, standard_runs, yardstick
+from fitter.vehicle.verdict import judge
+from fitter.workflows.scenarios import Resolver, build_scenario
+from fitter.workflows.simulating import simulate
+
+
+def validate(
+    subject: Fit | Tyre,
+    vehicle: Source | None = None,
+    *,
+    speed: float | str | None = None,
+    measured: Any = None,
+    run: Source | None = None,
+    resolve: Resolver | None = None,
+    paths: bool = True,
+) -> Validation:
+    """Run a launch, an ABS stop and a locked stop, and judge the set by them.
+
+    The vehicle is `sedan`, scaled to the tyre's nominal load, unless one is given. The stops
+    start from `speed`, by default 100 km/h. `measured` is a file or table of a real run on
+    `vehicle`: time, speed and any pedals. `run` gives the road, gear and pedals that it lacks.
+    """
+    if measured is not None and vehicle is None:
+        raise DataError("A measured run needs the vehicle that made it. Give --vehicle.")
+    if run is not None and measured is None:
+        raise DataError("--run describes a measured run. Give that with --measured.")
+    access: dict[str, Any] = {"resolve": resolve, "paths": paths}
+    stop = build_scenario(subject, vehicle or "sedan", "brake", {"speed": speed}, **access)
+    if all(wheel.tyre for wheel in stop.vehicle.wheels):
+        raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
+    if vehicle is None:
+        stop = replace(stop, vehicle=stop.vehicle.scaled_to(stop.tyre.nominal_load))
+    fit = subject if isinstance(subject, Fit) else Fit(tyre=subject, name=stop.name)
+
+    trials, runs, notes = [], {}, []
+    beside = None
+    if measured is not None and vehicle is not None:
+        beside, runs["measured run"] = _beside_measured(fit, vehicle, run, measured, access)
+    table = _table(fit)
+    if table is None:
+        notes.append("The set has no measurement of its own, so there is no table to compare with.")
+    if fit.uncertainty is None:
+        notes.append("The set has no uncertainty, so there are no intervals.")
+    nudged = nudged_tyres(fit.tyre, fit.uncertainty) if fit.uncertainty else []
+    student_t = fit.uncertainty.student_t if fit.uncertainty else None
+    for name, scenario in standard_runs(stop).items():
+        logging.getLogger("fitter").info("Running the %s", name)
+        trial, runs[name] = run_trial(name, scenario, nudged, student_t, table)
+        trials.append(trial)
+    verdict, reasons = judge(trials, beside, fit.verdict)
+    return Validation(
+        name=fit.name,
+        vehicle=stop.vehicle.name,
+        verdict=verdict,
+        reasons=reasons,
+        trials=tuple(trials),
+        measured=beside,
+        notes=tuple(notes),
+        runs=runs,
+    )
+
+
+def _table(fit: Fit) -> Tyre | None:
+    if not fit.measurements or fit.tyre.grid:
+        return None
+    from fitter.workflows.converting import table_tyre
+    from fitter.workflows.fitting import used_data
+
+    return yardstick(table_tyre(used_data(fit)), fit.tyre)
+
+
+def _beside_measured(
+    fit: Fit, vehicle: Source, run: Source | None, measured: Any, access: dict[str, Any]
+) -> tuple[MeasuredRun, Run]:
+    from fitter.workflows.recordings import read_recording
+
+    recording = read_recording(measured, paths=access["paths"])
+    time, speed = recording.time, recording.speed
+    if speed is None or not speed.max() > 0:
+        raise DataError(f"{recording.name} needs a column named speed, in which the vehicle moves.")
+    if run is None:
+        run = {} if recording.pedals else "launch" if speed[-1] > speed[0] else "brake"
+    span = {"speed": max(float(speed[0]), 0.0), "duration": float(time[-1]), "until": "duration"}
+    simulated = simulate(fit, vehicle, run, **span, **recording.pedals, **access)
+    miss = np.interp(time, simulated.series["time"], simulated.series["speed"]) - speed
+    beside = MeasuredRun(
+        name=recording.name,
+        speed_rmse=float(np.sqrt(np.mean(miss**2))),
+        top_speed=float(speed.max()),
+        simulated_top_speed=simulated.top_speed,
+        distance=float(np.trapezoid(speed, time)),
+        simulated_distance=simulated.distance,
+    )
+    return beside, simulated
