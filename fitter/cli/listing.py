@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 import click
 
-from fitter.cli.common import number, plain, print_table
+from fitter.cli.common import note, number, plain, print_table
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 Row = Mapping[str, Any]
 
 TABLE_ROWS = 50
+FIGURES = ("peak_friction", "peak_slip", "slip_stiffness", "locked_friction")
 CONDITIONS = ("source", "tyre", "size", "surface", "pressure", "speed", "temperature")
 
 tag_option = click.option("--tag", "tags", multiple=True, help="Tag it; may be repeated.")
@@ -87,6 +88,15 @@ def print_csv(rows: Iterable[Row]) -> None:
         if index == 0:
             writer.writerow(row)
         writer.writerow(map(_cell, row.values()))
+
+
+def print_some(rows: Sequence[Row], keys: Sequence[str], capped: bool, first: bool = False) -> None:
+    """Print a table; if `capped`, only its last or `first` rows, and say so."""
+    if not capped or len(rows) <= TABLE_ROWS:
+        print_rows(rows, keys)
+        return
+    print_rows(rows[:TABLE_ROWS] if first else rows[-TABLE_ROWS:], keys)
+    note(f"These are only the {'first' if first else 'newest'} {TABLE_ROWS}. See the rest: --all")
 
 
 def print_rows(rows: Sequence[Row], keys: Sequence[str]) -> None:

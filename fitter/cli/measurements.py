@@ -43,13 +43,13 @@ def measurements_command(
     if reference is not None:
         if as_json or any(filters.values()):
             raise click.UsageError("Samples come as CSV. Filters and --json are for the list.")
-        from fitter.project.samples import csv_blocks, write_csv
+        from fitter.project.samples import csv_blocks
 
         if output is None:
             sys.stdout.buffer.writelines(csv_blocks(project.measurement(reference)))
         else:
             with working("Writing"):
-                write_csv(project.measurement(reference), output, force=force)
+                project.write_measurement(reference, output, force=force)
         return
     if output is not None:
         raise click.UsageError("Name the measurement to write: fitter measurements 3 -o run.csv")
@@ -63,8 +63,5 @@ def measurements_command(
     elif not rows:
         note(f"No such measurements are stored in {project.path}.")
     else:
-        shown = rows[-listing.TABLE_ROWS :] if capped else rows
         keys = ["id", "name", "row_count", *listing.CONDITIONS, "set_count", "created"]
-        listing.print_rows(shown, keys)
-        if len(shown) < len(rows):
-            note(f"These are the newest {len(shown)} measurements. See every one: --all")
+        listing.print_some(rows, keys, capped)

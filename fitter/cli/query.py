@@ -16,8 +16,6 @@ from fitter.cli.common import (
     set_argument,
 )
 
-_FIGURES = ("peak_friction", "peak_slip", "slip_stiffness", "locked_friction")
-
 
 @click.command()
 @listing.filter_options
@@ -51,23 +49,18 @@ def list_command(
     """
     listing.one_format(as_json, as_csv)
     project = open_project(db)
-    ids = project.ids(**filters)
+    capped = not (as_json or as_csv or everything) and filters["limit"] is None
+    ids = project.ids(**filters | ({"limit": listing.TABLE_ROWS + 1} if capped else {}))
     if as_json:
         listing.print_json_list(project.summaries(ids))
     elif as_csv:
         listing.print_csv(project.overview(ids, load=filters["load"], coefficients=True))
-    elif not ids:
-        stored = project.ids(limit=1)
-        note("No set passes the filters." if stored else f"No sets are stored in {project.path}.")
+    elif rows := list(project.overview(ids, load=filters["load"], coefficients=True)):
+        listing.print_some(rows, _columns(filters, list(rows[0])), capped, bool(filters["sort"]))
+    elif project.ids(limit=1):
+        note("No set passes the filters.")
     else:
-        shown = ids
-        if not everything and filters["limit"] is None:
-            shown = ids[: listing.TABLE_ROWS] if filters["sort"] else ids[-listing.TABLE_ROWS :]
-        rows = list(project.overview(shown, load=filters["load"], coefficients=True))
-        listing.print_rows(rows, _columns(filters, list(rows[0])))
-        if len(shown) < len(ids):
-            which = "first" if filters["sort"] else "newest"
-            note(f"These are the {which} {len(shown)} of {len(ids):,} sets. See every one: --all")
+        note(f"No sets are stored in {project.path}.")
 
 
 @click.command()
@@ -106,7 +99,7 @@ def show_command(reference: str, k_nom: float | None, as_json: bool, db: str | N
 def _columns(filters: dict[str, Any], available: list[str]) -> list[str]:
     """Return the usual columns, then any other that the query names."""
     load = "nominal_load" if filters["load"] is None else "load"
-    usual = ["id", "name", "model", "verdict", "rmse", load, *_FIGURES, "tags", "created"]
+    usual = ["id", "name", "model", "verdict", "rmse", load, *listing.FIGURES, "tags", "created"]
     named = re.findall(r"\w+", " ".join([*filters["where"], filters["sort"] or ""]).lower())
     named += [key for key, value in filters.items() if value]
     return usual + [key for key in available if key.lower() in named and key not in usual]

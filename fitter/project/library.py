@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fitter.errors import DataError, FitterError, NotFoundError
+from fitter.project.drafts import drafted
+from fitter.project.samples import csv_blocks
 from fitter.results.fit import Fit
 from fitter.store import measurements, names, query, sets
 from fitter.store.database import Database, EmptyStoreError
@@ -175,6 +177,14 @@ class Library:
         with self._store.reading() as connection:
             return measurements.get(connection, measurements.resolve(connection, reference))
 
+    def write_measurement(
+        self, reference: Reference, path: str | os.PathLike[str], *, force: bool = False
+    ) -> Path:
+        """Write a measurement's samples as CSV, in SI units and ISO signs."""
+        with drafted(self._not_the_store(path), replace=force) as draft, draft.open("wb") as file:
+            file.writelines(csv_blocks(self.measurement(reference)))
+        return Path(path)
+
     def tag(self, reference: Reference, *tags: str, remove: bool = False) -> list[str]:
         """Add or remove tags, and return those that the set then has."""
         labels, set_id = names.tag_list(tags), self._id(reference)
@@ -218,18 +228,9 @@ class Library:
 
     def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
         """Write a consistent copy of the store, whole or not at all, even while it is in use."""
-        target = Path(path)
-        if target.exists() and self.path.exists() and target.samefile(self.path):
-            raise FitterError(f"{target} is the store itself. Choose another name.")
-        if target.exists() and not (force and target.is_file()):
-            raise FitterError(f"{target} exists. Choose another name, or replace it with --force.")
-        draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
-        try:
-            self._store.copy_to(draft)
-            draft.replace(target.resolve())
-        finally:
-            draft.unlink(missing_ok=True)
-        return target
+        with drafted(self._not_the_store(path), replace=force) as draft:
+            self._store.copy_to(draft, shown=str(path))
+        return Path(path)
 
     def add_validation(self, set_id: int, record: dict[str, Any]) -> None:
         """Keep a `Validation.to_dict()` with its set."""
@@ -248,6 +249,12 @@ class Library:
         """Resolve by reading, so that a failed change never creates a store."""
         with self._store.reading() as connection:
             return sets.resolve(connection, reference)
+
+    def _not_the_store(self, path: str | os.PathLike[str]) -> Path:
+        target = Path(path)
+        if target.exists() and self.path.exists() and target.samefile(self.path):
+            raise FitterError(f"{target} is the store itself. Choose another name.")
+        return target
 
     def _coefficient_names(self, ids: Sequence[int]) -> list[str]:
         found: set[str] = set()

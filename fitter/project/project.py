@@ -1,15 +1,19 @@
 """Reading and fitting, with the results kept in a store."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fitter.errors import DataError, NotFoundError
 from fitter.project.library import Library, Reference
 from fitter.results.fit import Fit
 from fitter.store import measurements
 from fitter.store.measurements import StoredMeasurement
+from fitter.store.names import tag_list
+
+if TYPE_CHECKING:
+    from fitter.project.batch import BatchItem, Progress
 
 
 class Project(Library):
@@ -89,9 +93,34 @@ class Project(Library):
                 f"{old.name!r} has no fit to repeat: it was not fitted to data in this store. "
                 "Fit some data with: fitter fit FILE"
             )
-        given = {key: value for key, value in changed.items() if value not in (None, (), [], {})}
-        new = fit(old.measurements, name=name or old.name, **{**old.options, **given})
+        new = fit(old.measurements, name=name or old.name, **{**old.options, **_given(changed)})
         return self.add(new, parent=old.id, tags=tags)
+
+    def batch(
+        self,
+        paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        model: str = "auto",
+        *,
+        tags: Iterable[str] = (),
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: "Progress | None" = None,
+        **options: Any,
+    ) -> "list[BatchItem]":
+        """Fit each file as its own tyre, and return what became of each. Folders are searched.
+
+        It runs in `jobs` processes, by default one for each core, or on the Dask cluster at
+        `scheduler`. A bad file is reported, not raised. A file that an earlier batch fitted
+        with the same bytes and options is skipped.
+        """
+        from fitter.project.batch import Batch
+        from fitter.project.batch_files import find_files
+
+        if jobs is not None and jobs < 1:
+            raise DataError(f"A batch needs at least one job, not {jobs}.")
+        files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
+        options = _given({"model": model, **options})
+        return Batch(self._store, files, options, tag_list(tags), progress).run(jobs, scheduler)
 
     def _datum(self, item: Any) -> Any:
         if isinstance(item, int):
@@ -105,3 +134,7 @@ class Project(Library):
             return self.measurement(item)
         except NotFoundError:
             return item  # The reader says that the file is missing.
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value not in (None, (), [], {})}

@@ -80,9 +80,9 @@ class Database:
             with self._transaction("BEGIN IMMEDIATE") as connection:
                 yield connection
 
-    def copy_to(self, target: Path) -> None:
+    def copy_to(self, target: Path, shown: str) -> None:
         """Write a consistent copy, even while others use the store."""
-        with self.reading() as connection, Database(target)._explained():
+        with self.reading() as connection, _explained(shown):
             source = connection.connection.driver_connection
             assert source is not None
             with closing(sqlite3.connect(target)) as copy:
@@ -94,20 +94,10 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
-        with self._explained(), self._engine.begin() as connection:
+        with _explained(self._shown), self._engine.begin() as connection:
             connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
             connection.exec_driver_sql(begin)
             yield connection
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sa.exc.DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-            trouble = _TROUBLE.get(code, f"cannot be used ({cause}). Restore it from a backup.")
-            raise StoreError(f"{self._shown} {trouble}") from error
 
     def _revision(self, connection: sa.Connection) -> str | None:
         """Return the store's format, or None for a blank file."""
@@ -133,3 +123,14 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE", foreign_keys=False) as connection:
             if self._revision(connection) != REVISIONS[-1]:  # Another process may have won.
                 upgrade(connection)
+
+
+@contextmanager
+def _explained(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        cause = getattr(error, "orig", error)
+        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        trouble = _TROUBLE.get(code, f"cannot be used ({cause}). Restore it from a backup.")
+        raise StoreError(f"{file} {trouble}") from error

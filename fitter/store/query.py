@@ -34,6 +34,7 @@ from fitter.store.schema import (
 from fitter.tyres.characteristics import CHARACTERISTICS
 
 Test = sa.ColumnElement[bool]
+Query = sa.Select[Any]
 
 EQUAL_WITHIN = 0.02
 """Measured values are never exactly 83 kPa, so `=` allows this share either way."""
@@ -56,14 +57,12 @@ def set_ids(connection: sa.Connection, wanted: Filter) -> list[int]:
         measured = sa.select(measurements.c.id).where(*conditions)
         tests.append(sets.c.id.in_(sa.select(link.set_id).where(link.measurement_id.in_(measured))))
 
-    order = [sets.c.id.desc()]
+    query = sa.select(sets.c.id).where(*tests)
     if wanted.sort:
-        key = _sort_key(wanted.sort.removeprefix("-"), load_of(wanted.load))
-        order.insert(0, (key.desc() if wanted.sort[0] == "-" else key.asc()).nulls_last())
+        query, key = _sort_key(query, wanted.sort.removeprefix("-"), load_of(wanted.load))
+        query = query.order_by((key.desc() if wanted.sort[0] == "-" else key.asc()).nulls_last())
     trends.prepare(connection)
-    found = list(
-        connection.scalars(_page(sa.select(sets.c.id).where(*tests), wanted).order_by(*order))
-    )
+    found = list(connection.scalars(_page(query.order_by(sets.c.id.desc()), wanted)))
     return found if wanted.sort else found[::-1]
 
 
@@ -83,8 +82,8 @@ def set_overviews(
     if with_coefficients:
         c = coefficients.c
         query = sa.select(c.set_id, c.name, c.value).where(c.set_id.in_(ids))
-        for set_id, name, value in connection.execute(query).all():
-            rows[set_id][name] = value
+        for term in connection.execute(query):
+            rows[term.set_id][term.name] = term.value
     return [rows[set_id] for set_id in ids if set_id in rows]
 
 
@@ -111,7 +110,7 @@ def measurement_overviews(
     return [dict(row) for row in connection.execute(query.order_by(view.c.id)).mappings()]
 
 
-def _page(query: sa.Select[Any], wanted: Filter) -> sa.Select[Any]:
+def _page(query: Query, wanted: Filter) -> Query:
     limit = LARGEST_ID if wanted.limit is None else wanted.limit
     if limit < 0 or wanted.offset < 0:
         raise DataError("The limit and the offset cannot be negative.")
@@ -161,6 +160,7 @@ def _passes(c: Comparison) -> Test:
     if c.load is not None:
         tests = [holds(trends.estimate(c.load, exact_near=x), x) for holds, x in _bounds(c)]
         passing = sa.select(load_trends.c.set_id).where(load_trends.c.name == c.name, *tests)
+        passing = passing.correlate(None)  # Sorting may use the same table.
     elif c.name in sets.c:
         return _compare(sets.c[c.name], c)
     else:
@@ -169,23 +169,22 @@ def _passes(c: Comparison) -> Test:
     return sets.c.id.in_(passing)
 
 
-def _sort_key(name: str, load: float | None) -> sa.ColumnElement[Any]:
-    name = {"date": "created"}.get(name, name)
+def _sort_key(query: Query, name: str, load: float | None) -> tuple[Query, sa.ColumnElement[Any]]:
+    """Return `query` joined to whatever holds `name`, and the expression to sort by."""
     if name == "verdict":
-        return sa.case({"good": 0, "caution": 1, "poor": 2}, value=sets.c.verdict)
+        return query, sa.case({"good": 0, "caution": 1, "poor": 2}, value=sets.c.verdict)
     if name not in (*_SET_LABELS, *_CONDITION_LABELS, "created"):
         name, _ = figure(name)
     if load is not None and name in CHARACTERISTICS:
         t = load_trends.c
-        key = sa.select(trends.estimate(load)).where(t.name == name, t.set_id == sets.c.id)
-    elif name in sets.c:
-        return sets.c[name]
-    elif name in measurements.c:
+        return query.where(t.name == name, t.set_id == sets.c.id), trends.estimate(load)
+    if name in sets.c:
+        return query, sets.c[name]
+    if name in measurements.c:
         link = set_measurements.c
-        key = sa.select(sa.func.min(measurements.c[name])).where(
+        least = sa.select(sa.func.min(measurements.c[name])).where(
             link.set_id == sets.c.id, link.measurement_id == measurements.c.id
         )
-    else:
-        k = coefficients.c
-        key = sa.select(k.value).where(k.name == name, k.set_id == sets.c.id)
-    return key.scalar_subquery()
+        return query, least.scalar_subquery()
+    k = coefficients.alias()
+    return query.outerjoin(k, (k.c.name == name) & (k.c.set_id == sets.c.id)), k.c.value

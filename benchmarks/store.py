@@ -1,0 +1,144 @@
+"""Queries on a large store, start-up of the store's commands, and storing a long run."""
+
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import fitter
+from benchmarks.batch import sweeps
+from benchmarks.harness import Figure, best_time, main
+from fitter.measurement import Conditions
+
+DISTINCT, MANY = 500, 100_000
+QUERIES = {
+    "name": ["--name", "needle", "--json"],
+    "tag": ["--tag", "rare", "--json"],
+    "tyre and pressure": ["--tyre", "rare*", "--pressure", "2.2bar", "--json"],
+    "coefficient": ["--where", "pDx1 > 1.9", "--json"],
+    "peak friction at 5.3 kN, few pass": ["--where", "peak_friction > 1.9 at 5.3kN", "--json"],
+    "peak friction at 4 kN, most pass": ["--where", "peak_friction > 0.6 at 4kN"],
+    "model and source, sorted": ["--model", "load*", "--source", "rig", "--sort", "-pKx1"],
+    "sorted at 3 kN": ["--load", "3kN", "--sort", "-peak_friction", "--limit", "20"],
+}
+# The columns that must differ in a copied row.
+_COPIED = {
+    "samples": {"id": "id + :n", "digest": "digest || :n"},
+    "measurements": {
+        "id": "id + :n",
+        "samples_id": "samples_id + :n",
+        "fingerprint": "fingerprint || :n",
+    },
+    "sets": {"id": "id + :n", "name": "name || '-' || :n"},
+    "set_measurements": {"set_id": "set_id + :n", "measurement_id": "measurement_id + :n"},
+    **{t: {"set_id": "set_id + :n"} for t in ("records", "coefficients", "load_trends", "tags")},
+}
+_LONG_RUN = """
+import resource, sys, time
+import numpy as np
+from fitter import Fit, Measurement, Project, Tyre
+project = Project(sys.argv[1])
+project.add(Tyre("constant"))
+data = Measurement(channels={name: np.random.rand(10_000_000) for name in ("kappa", "Fz", "Fx")})
+before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+project.add(Fit(tyre=Tyre("constant"), measurements=(data,)))
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, time.perf_counter() - start)
+"""
+
+
+def fill(path: Path, count: int, model: fitter.Fit) -> None:
+    """Store variations of one real fit, copy them up to `count`, and add one rare set."""
+    random = np.random.default_rng(0)
+
+    def variation(name: str, friction: float, tyre: str) -> fitter.Fit:
+        changes = {"pDx1": friction, "pDx2": random.uniform(-0.15, 0)}
+        changes["pKx1"] = random.uniform(12, 30)
+        data = fitter.Measurement(
+            channels={"kappa": random.random(9), "mu": random.random(9)},
+            conditions=Conditions(tyre=tyre, pressure=2.2e5),
+        )
+        changed = replace(model.tyre, coefficients={**model.coefficients, **changes})
+        return replace(model, tyre=changed, name=name, characteristics={}, measurements=(data,))
+
+    project, distinct = fitter.Project(path), min(count, DISTINCT)
+    fits = [variation(f"t{i}", random.uniform(0.3, 1.5), f"make {i}") for i in range(distinct)]
+    project.add_all(fits, tags=["common"])
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("PRAGMA cache_size = -400000")
+        for table, changes in _COPIED.items():
+            columns = [row[1] for row in connection.execute(f"PRAGMA table_info({table})")]
+            values = ", ".join(changes.get(column, column) for column in columns)
+            connection.executemany(
+                f"INSERT INTO {table} SELECT {values} FROM {table} "
+                f"WHERE {next(iter(changes))} <= {distinct}",
+                [{"n": n} for n in range(distinct, count, distinct)],
+            )
+    project.add(variation("needle", 2.1, "rare make"), tags=["rare"])
+
+
+def python(*arguments: object) -> str:
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def command_time(*arguments: object) -> float:
+    return best_time(lambda: python("-m", "fitter", *arguments))
+
+
+def measure() -> list[Figure]:
+    frame, _ = sweeps(np.random.default_rng(1))
+    figures = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        small, large = folder / "small.db", folder / "large.db"
+        model = fitter.fit(frame, model="load-dependent")
+        fill(small, 100, model)
+        fill(large, MANY, model)
+        for label, query in QUERIES.items():
+            few, many = (command_time("list", *query, "--db", db) for db in (small, large))
+            detail = f"{many:.2f} s against {few:.2f} s"
+            figures.append(
+                Figure(f"list, 100,000 sets / 100: {label}", many / few, None, 2, detail)
+            )
+        large.unlink()
+
+        imports = best_time(lambda: python("-c", "import lmfit, pandas, sqlalchemy"))
+        frame.to_csv(folder / "run.csv", index=False)
+        new_stores = (folder / f"new{index}.db" for index in range(9))
+        times = {
+            "list": (command_time("list", "--db", small), 0.5),
+            "list --json, 100 sets": (command_time("list", "--json", "--db", small), 0.5),
+            "show": (command_time("show", "needle", "--db", small), 0.5),
+            "fit": (command_time("fit", folder / "run.csv", "--db", small), 1.7),
+            "fit, creating the store": (
+                best_time(
+                    lambda: python(
+                        "-m", "fitter", "fit", folder / "run.csv", "--db", next(new_stores)
+                    )
+                ),
+                1.7,
+            ),
+        }
+        for label, (seconds, target) in times.items():
+            detail = f"{seconds:.2f} s against {imports:.2f} s"
+            figures.append(
+                Figure(
+                    f"{label} / importing the libraries", seconds / imports, None, target, detail
+                )
+            )
+
+        kilobytes, seconds = map(float, python("-c", _LONG_RUN, folder / "long.db").split())
+        label = "memory added by storing 10 million rows / their size"
+        figures.append(
+            Figure(label, kilobytes * 1024 / 240e6, at_most=0.1, detail=f"in {seconds:.1f} s")
+        )
+    return figures
+
+
+if __name__ == "__main__":
+    main(measure)

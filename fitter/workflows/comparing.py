@@ -1,0 +1,109 @@
+"""Putting sets side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fitter.errors import DataError
+from fitter.results.comparison import Compared, Comparison
+from fitter.results.fit import Estimate, Fit
+from fitter.tyres.characteristics import characteristics
+from fitter.tyres.point import Point
+from fitter.tyres.tyre import Tyre
+from fitter.units import to_si
+
+MOST_SETS = 200
+_USUAL_SLIP_ANGLES = (-0.35, 0.35)  # rad
+_LOAD_MARGIN = 0.02
+
+
+def compare(sets: Sequence[Fit | Tyre], load: float | str | None = None) -> Comparison:
+    """Compare sets with the first of them, at `load`; by default at the first's nominal load."""
+    if not 2 <= len(sets) <= MOST_SETS:
+        raise DataError(f"Compare from 2 to {MOST_SETS} sets, not {len(sets)}.")
+    fits = [
+        each if isinstance(each, Fit) else Fit(tyre=each, name=f"tyre {place}", origin="typed")
+        for place, each in enumerate(sets, 1)
+    ]
+    newtons = fits[0].tyre.nominal_load if load is None else to_si(load, "N", "the load")
+    if not 1e-3 <= newtons <= 1e8:
+        raise DataError(f"No tyre carries {newtons:g} N. Give a load such as 4kN.")
+    compared = tuple(_compared(fit, fits[0].tyre, newtons) for fit in fits)
+    notes = tuple(
+        f"{fit.name} was not measured at {newtons:.0f} N, so its figures are those of its nearest "
+        f"load, {np.clip(newtons, *fit.tyre.held_loads):.0f} N. Choose another with --load."
+        for fit, column in zip(fits, compared, strict=True)
+        if column.load_measured is False
+    )
+    return Comparison(newtons, compared, notes)
+
+
+def _compared(fit: Fit, first: Tyre, load: float) -> Compared:
+    low, high = fit.tyre.held_loads
+    measured = low * (1 - _LOAD_MARGIN) <= load <= high * (1 + _LOAD_MARGIN)
+    difference, slip = _largest_difference(fit.tyre, first, load)
+    return Compared(
+        id=fit.id,
+        name=fit.name,
+        model=fit.model,
+        verdict=fit.verdict,
+        rmse=fit.rmse,
+        rmse_unit=fit.rmse_unit,
+        coefficients=fit.coefficients,
+        characteristics=_longitudinal(fit, load) | _lateral(fit, load),
+        load_measured=measured if "Fz" in fit.tyre.ranges else None,
+        largest_difference=difference,
+        at_slip=slip,
+    )
+
+
+def _longitudinal(fit: Fit, load: float) -> dict[str, Estimate]:
+    if "Fx" not in fit.tyre.outputs:
+        return {}
+    if load == fit.tyre.nominal_load:
+        return dict(fit.characteristics)
+    values = characteristics(fit.tyre, load)
+    low, high = fit.tyre.ranges.get("kappa", (-np.inf, np.inf))
+
+    def estimate(value: float | None, slip: float | None, output: str | None) -> Estimate:
+        if value is None or slip is None:
+            return Estimate(None)
+        band = fit.band(Point(load, slip), output) if output else None
+        extrapolated = bool(slip) and not low <= slip <= high
+        if band is None:
+            return Estimate(value, extrapolated=extrapolated)
+        return Estimate(value, value - float(band) / load, value + float(band) / load, extrapolated)
+
+    # The curve is flat at its peak, so the peak's interval is the band there.
+    return {
+        "peak_friction": estimate(values.peak_friction, values.peak_slip, "Fx0"),
+        "peak_slip": estimate(values.peak_slip, values.peak_slip, None),
+        "slip_stiffness": estimate(values.slip_stiffness, 0.0, "Kx"),
+        "locked_friction": estimate(values.locked_friction, -1.0, "Fx0"),
+    }
+
+
+def _lateral(fit: Fit, load: float) -> dict[str, Estimate]:
+    tyre = fit.tyre
+    if "Fy" not in tyre.outputs:
+        return {}
+    low, high = np.clip(tyre.ranges.get("alpha", _USUAL_SLIP_ANGLES), *_USUAL_SLIP_ANGLES)
+    at = Point(load, alpha=np.linspace(low, high, 701))
+    largest = {
+        key: float(np.abs(y).max()) for key, y in tyre.forces(at, ["Fy", "Ky", "Mz"]).items()
+    }
+    figures = {"lateral_friction": largest["Fy"] / load, "cornering_stiffness": largest["Ky"]}
+    if "Mz" in tyre.outputs:
+        figures["aligning_moment"] = largest["Mz"]
+    return {name: Estimate(value) for name, value in figures.items()}
+
+
+def _largest_difference(tyre: Tyre, first: Tyre, load: float) -> tuple[float | None, float | None]:
+    lows, highs = zip(*(t.ranges.get("kappa", (-1, 1)) for t in (tyre, first)), strict=True)
+    low, high = max(*lows, -1), min(*highs, 1)
+    if tyre is first or low >= high or not all("Fx" in t.outputs for t in (tyre, first)):
+        return None, None
+    slips = np.linspace(low, high, 2001)
+    differences = np.sign(slips) * (tyre.friction(slips, load) - first.friction(slips, load))
+    worst = int(np.argmax(np.abs(differences)))
+    return float(differences[worst]), float(slips[worst])
