@@ -1,0 +1,156 @@
+"""Which column holds which quantity, and in what unit."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.measurement import CHANNELS
+from fitter.readers.names import LABELS, key
+from fitter.readers.options import ReadOptions
+from fitter.readers.table import Column, Table
+from fitter.units import conversion
+
+UNITS = {name: unit for name, (_, unit) in CHANNELS.items()} | {
+    "wheel_speed": "rad/s",
+    "radius": "m",
+}
+OPTION_NAMES = {"kappa": "slip", "Fz": "load", "Fx": "force", "mu": "friction", "p": "pressure"}
+"""The plain word for a quantity, as messages put it in `--column` and `--unit`."""
+_ESSENTIAL = ("kappa", "Fz", "Fx", "mu", "alpha", "Fy")
+
+
+class Chosen(NamedTuple):
+    column: Column
+    sign: float = 1.0
+
+
+@dataclass
+class Draft:
+    """A measurement in the making, which each step of reading improves in place."""
+
+    options: ReadOptions
+    channels: dict[str, Array] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    """Only those that the file or the user gave, or that were worked out."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __contains__(self, quantity: str) -> bool:
+        return quantity in self.channels
+
+    def drop(self, quantity: str) -> None:
+        for record in (self.channels, self.columns, self.units):
+            record.pop(quantity, None)
+
+    def convert(self, quantity: str, unit: str, target: str | None = None) -> bool:
+        """Take a channel from `unit` to SI. Return False if that is no unit of it."""
+        change = conversion(unit, target or UNITS[quantity])
+        if change is not None:
+            if change[0] != 1:
+                self.channels[quantity] = self.channels[quantity] * change[0]
+            if change[1]:
+                self.channels[quantity] = self.channels[quantity] + change[1]
+            self.units[quantity] = unit
+        return change is not None
+
+    def heading(self, quantity: str) -> str:
+        return repr(self.columns[quantity].heading[:60]) if quantity in self.columns else quantity
+
+
+def find_column(table: Table, name: str) -> Column | None:
+    """Return the column with this heading, with or without its unit."""
+    columns = [column for column in table.columns if column.values is not None]
+    for fits in (lambda c: name in (c.heading, c.meaning.name), lambda c: c.answers_to(name)):
+        found = [column for column in columns if fits(column)]
+        found = [column for column in found if not column.stated] or found[:1]
+        if len(found) > 1:
+            raise DataError(f"Several columns are named {name!r}. Rename one, or give its number.")
+        if found:
+            return found[0]
+    return None
+
+
+def choose_columns(table: Table, options: ReadOptions) -> tuple[dict[str, Chosen], list[str]]:
+    """Return the column of each quantity, and notes on the choice."""
+    chosen = {q: _named(table, name) for q, name in options.columns.items()}
+    taken = [choice.column for choice in chosen.values()]
+    # What the user named also settles the other ways to the same quantity.
+    settled = set(chosen) | ({"Fx", "mu"} if chosen.keys() & {"Fx", "mu"} else set())
+    settled |= {"kappa"} if "wheel_speed" in chosen else set()
+    candidates: dict[str, list[Column]] = {}
+    for column in table.columns:
+        quantity = column.meaning.quantity
+        if quantity == "weight" and conversion(column.meaning.unit or "-", "N"):
+            quantity = "Fz"
+        usable = column.values is not None and column.is_text == (quantity in LABELS)
+        if quantity and usable and quantity not in settled and all(column is not c for c in taken):
+            candidates.setdefault(quantity, []).append(column)
+    notes = []
+    for quantity, columns in candidates.items():
+        best, *others = sorted(columns, key=lambda c: (bool(c.stated), c.meaning.rank))
+        others = [column for column in others if not column.stated]
+        if others and quantity in _ESSENTIAL:
+            option = f"--column {OPTION_NAMES.get(quantity, quantity)}="
+            if _are_twins(best, others[0]):
+                raise DataError(
+                    f"Both {best.heading!r} and {others[0].heading!r} could be {quantity}. "
+                    f"Choose one by its number, with {option}NUMBER."
+                )
+            notes.append(
+                f"{quantity} was read from {best.heading!r}, not {others[0].heading!r}. "
+                f"To change that, give {option}NAME."
+            )
+        chosen[quantity] = Chosen(best)
+    return chosen, notes
+
+
+def start_draft(table: Table, options: ReadOptions) -> Draft:
+    """Take the columns that have a meaning, and convert those whose unit is given."""
+    chosen, notes = choose_columns(table, options)
+    draft = Draft(options, notes=[*table.notes, *notes], warnings=list(table.warnings))
+    for quantity, (column, sign) in chosen.items():
+        draft.columns[quantity] = column
+        if quantity in LABELS:
+            continue
+        if column.is_text:
+            raise DataError(f"Column {column.heading!r} holds text, so it cannot be {quantity}.")
+        values = np.asarray(column.values)
+        draft.channels[quantity] = values if sign > 0 else -values
+        unit = options.units.get(quantity, column.meaning.unit)
+        if unit is None or draft.convert(quantity, unit):
+            continue
+        if quantity == "wheel_speed" and draft.convert(quantity, unit, "m/s"):
+            continue
+        asked = quantity in options.columns or quantity in options.units
+        if asked or (quantity in _ESSENTIAL and len(key(column.meaning.name)) > 1):
+            raise DataError(
+                f"Column {column.heading!r} is read as {quantity}, but {unit[:40]!r} is no unit "
+                f"of that. Give one with --unit {OPTION_NAMES.get(quantity, quantity)}="
+                f"{UNITS[quantity]}, or choose another column with --column."
+            )
+        draft.notes.append(f"{column.heading!r} was not read: {unit!r} is no unit of {quantity}.")
+        draft.drop(quantity)
+    return draft
+
+
+def _named(table: Table, name: str) -> Chosen:
+    for sign, text in ((1.0, name), (-1.0, name[1:]))[name.startswith("-") :]:
+        column = find_column(table, text)
+        if column is None and text.isascii() and text.isdigit() and len(text) < 6:
+            real = [c for c in table.columns if not c.stated]
+            column = real[int(text) - 1] if 0 < int(text) <= len(real) else None
+        if column is not None and column.values is not None:
+            return Chosen(column, sign)
+    raise DataError(f"It has no column {name.lstrip('-')!r}. Its columns: {table.headings()}.")
+
+
+def _are_twins(one: Column, other: Column) -> bool:
+    """Tell two different columns of one name from one column given in two units."""
+    same_name = one.meaning.rank == other.meaning.rank and one.meaning.unit == other.meaning.unit
+    return same_name and not np.array_equal(
+        np.asarray(one.values), np.asarray(other.values), equal_nan=True
+    )

@@ -1,0 +1,87 @@
+"""What the shape of a curve says about its signs and units, judged on a sample of its rows."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from fitter.arrays import Array, Indices
+
+_SAMPLE = 1000
+
+
+def sample(values: Array) -> Array:
+    """Return the same rows of every channel, spread evenly but in step with no sweep."""
+    return values if len(values) <= _SAMPLE else values[_sample_rows(len(values))]
+
+
+@lru_cache(maxsize=8)
+def _sample_rows(rows: int) -> Indices:
+    jitter = np.arange(_SAMPLE) ** 2 * 0.6180339887498949 % 1
+    return ((np.arange(_SAMPLE) + jitter) * (rows / _SAMPLE)).astype(np.intp)
+
+
+def quantile(values: Array, share: float = 0.5) -> float:
+    """Return a quantile, or 0 of nothing. NumPy's own takes longer than all of our reading."""
+    if not len(values):
+        return 0.0
+    place = round(share * (len(values) - 1))
+    return float(np.partition(values, place)[place])
+
+
+def reach(values: Array) -> float:
+    """Return the largest magnitude, stray values apart."""
+    return quantile(np.abs(values), 0.99)
+
+
+def direction(slip: Array, grip: Array) -> int:
+    """Return 1 if the force goes with the slip, −1 if against it, and 0 if the data cannot tell.
+
+    `grip` is the force per unit load. Rows where it dropped to zero have no say.
+    """
+    if not grip.all():
+        slip, grip = slip[(grip != 0) | (slip == 0)], grip[(grip != 0) | (slip == 0)]
+    size = np.abs(slip)
+    top = quantile(size, 0.99)
+    ahead, behind = grip[slip > 0.05 * top], grip[slip < -0.05 * top]
+    moving = len(ahead) + len(behind)
+    if moving < 3:
+        return 0
+    if min(len(ahead), len(behind)) >= max(2, 0.1 * moving):
+        # The level between the two sides, so that an offset in the force does not count.
+        middle = (quantile(ahead) + quantile(behind)) / 2
+        with_slip = np.count_nonzero(ahead > middle) + np.count_nonzero(behind < middle)
+        against = np.count_nonzero(ahead < middle) + np.count_nonzero(behind > middle)
+        return _clear(int(with_slip), moving) - _clear(int(against), moving)
+    side, outer = (1, ahead) if len(ahead) > len(behind) else (-1, behind)
+    if _clear(int(np.count_nonzero(side * outer > 0)), len(outer)):
+        return 1
+    if not _clear(int(np.count_nonzero(side * outer < 0)), len(outer)):
+        return 0
+    # On soil, pull starts negative and rises. A negated force starts at zero and falls.
+    order = np.argsort(size)
+    few = max(1, len(order) // 100)
+    start = side * quantile(grip[order[:few]])
+    if size[order[few // 2]] <= 0.02 * top:
+        return -1 if start > 0.7 * side * quantile(outer, 0.5 - 0.25 * side) else 0
+    return -1 if side * quantile(grip[order[-1 - len(order) // 5 :]]) < 0.6 * start else 0
+
+
+def _clear(agreeing: int, count: int) -> bool:
+    """Tell whether so many rows agree that chance is no explanation."""
+    return agreeing >= 0.8 * count and (agreeing - count / 2) ** 2 >= min(count**2 / 4, 2.5 * count)
+
+
+def grips_between(slip: Array, grip: Array, low: float, high: float) -> bool:
+    """Tell whether the force is well on its way to the peak at slips between `low` and `high`."""
+    forward = np.sign(slip) * grip
+    size = np.abs(slip)
+    inside = forward[(size > low) & (size <= high) & (grip != 0)]
+    return len(inside) > 0 and quantile(inside) > 0.4 * quantile(np.abs(forward), 0.9)
+
+
+def levels_off(slip: Array, grip: Array) -> bool:
+    """Tell whether the force has stopped growing by half of the largest slip."""
+    size, force = np.abs(slip), np.abs(grip)
+    top = quantile(size, 0.99)
+    middle, end = force[(size > 0.25 * top) & (size <= 0.5 * top)], force[size > 0.75 * top]
+    return len(middle) > 0 and quantile(middle) > 0.8 * quantile(end) > 0

@@ -1,0 +1,90 @@
+"""Tables that come as named arrays, such as DataFrames."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitter.errors import DataError
+from fitter.readers.header import is_unit_row
+from fitter.readers.limits import check_limit
+from fitter.readers.names import LABELS, parse_heading
+from fitter.readers.numbers import decimal_mark, is_quantity, to_numbers
+from fitter.readers.table import Column, Request, Table
+from fitter.readers.wide import corner_of, load_of
+
+
+def read_frame(frame: Any, request: Request) -> Table:
+    """Read a DataFrame or a mapping of arrays, without copying columns of floats."""
+    items = list(frame.items())
+    index = getattr(frame, "index", None)
+    for name in getattr(index, "names", ()):
+        if name is not None and name not in frame:
+            items.insert(0, (name, index.get_level_values(name)))
+    return from_arrays(items, request, "arrays")
+
+
+def is_wanted(column: Column, place: int, request: Request) -> bool:
+    heading = column.heading
+    return bool(
+        column.meaning.quantity
+        or request.named(column, place)
+        or load_of(heading)
+        or corner_of(heading)
+    )
+
+
+def from_arrays(items: Iterable[tuple[Any, Any]], request: Request, format: str) -> Table:
+    """Make a table of named arrays. A single value holds for every row."""
+    columns = []
+    for place, (name, cells) in enumerate(items):
+        column = Column(" ".join(map(str, name)) if isinstance(name, tuple) else str(name), None)
+        if cells is not None and is_wanted(column, place, request):
+            column = column._replace(values=_array(cells, column.heading))
+        columns.append(column)
+    check_limit("columns", len(columns))
+    arrays = [column.values for column in columns if column.values is not None]
+    lengths = {len(values) for values in arrays if values.ndim}
+    if len(lengths) > 1:
+        raise DataError(f"Its columns differ in length: {sorted(lengths)}. Make them equal.")
+    rows = max(lengths, default=0)
+    check_limit("rows", rows)
+    tops = [values[0] for values in arrays if values.ndim and rows and values.dtype == object]
+    has_units = len(tops) > 1 and is_unit_row([x if isinstance(x, str) else "" for x in tops])
+    columns = [_typed(column, rows, has_units, request.options.decimal) for column in columns]
+    return Table(columns=columns, rows=rows - has_units, format=format)
+
+
+def _array(cells: Any, name: str) -> NDArray[Any]:
+    try:
+        values = np.asarray(cells.to_numpy() if hasattr(cells, "to_numpy") else cells)
+    except ValueError as error:
+        raise DataError(f"Column {name!r} is no plain list of values.") from error
+    if values.ndim > 1 and values.size != max(values.shape):
+        raise DataError(f"Column {name!r} has the shape {values.shape}. Give one value a row.")
+    values = values.reshape(-1) if values.ndim > 1 else values
+    if values.dtype.kind in "fiub" and parse_heading(name).quantity not in LABELS:
+        return values.astype(np.float64, order="C", copy=False)
+    return values.astype(str).astype(object)
+
+
+def _typed(column: Column, rows: int, has_units: bool, decimal: str | None) -> Column:
+    values = column.values
+    if values is None:
+        return column
+    if values.ndim == 0:
+        values = np.broadcast_to(values, rows)
+    if has_units:
+        top, values = str(values[0]), values[1:]
+        column = column._replace(
+            unit=top.strip("[]() ") if column.is_text and top != "nan" else None
+        )
+    if column.is_text and column.meaning.quantity not in LABELS:
+        sample = [
+            cell for cell in values[:: 1 + rows // 100] if cell not in ("nan", "None", "<NA>")
+        ]
+        if 2 * sum(map(is_quantity, sample)) >= len(sample):
+            values, unit = to_numbers(values, decimal or decimal_mark(sample), column.heading)
+            column = column._replace(unit=unit or column.unit)
+    return column._replace(values=values)

@@ -1,0 +1,199 @@
+"""Finding the headings, the units and the first row of numbers at the top of a table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fitter.errors import DataError
+from fitter.readers.limits import check_limit
+from fitter.readers.names import parse_heading
+from fitter.readers.numbers import is_number, is_quantity
+from fitter.readers.stated import load_in_name
+from fitter.readers.table import Column, Request
+from fitter.units import everyday_unit
+
+SLIPS = ("kappa", "alpha", "wheel_speed")
+_COMMENT = re.compile(r"^\s*(?:#(?![,;\t]|N/A)|//|[!$*]|%(?=\s*\w))[#!$*%]*")
+_RULE = re.compile(r"[-=_*+|:#,;\s]*")
+_MOST_LINES_TO_DATA = 4
+
+
+class Header(NamedTuple):
+    columns: list[Column]
+    title: list[str]
+    """The other lines above the data."""
+    data_line: int
+    """The index of the first line of data."""
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """Return a line's cells. A blank as the delimiter means any run of blanks."""
+    if delimiter == " ":
+        line = line.strip().replace("\t", " ")
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise DataError(
+            f"It is no table of text ({error}). Check that it is the right file."
+        ) from None
+    return [cell.strip() for cell in cells]
+
+
+def is_unit_row(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    units = [c for c in filled if everyday_unit(c) or (c[0] in "[(" and not is_number(c))]
+    return 0 < len(filled) < 3 * len(units) and all(c == "1" or not is_number(c) for c in filled)
+
+
+def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Header:
+    """Choose the line with the most names of quantities that has numbers soon below it."""
+    rows = [split_line(line, delimiter) for line in lines]
+    check_limit("columns", max((_filled_width(row) for row in rows), default=0))
+    is_data = [_is_data(row, line) for row, line in zip(rows, lines, strict=True)]
+    if not any(is_data):
+        raise DataError(
+            "It has no rows with two or more numbers. It needs a column each for slip "
+            "and for force or friction."
+        )
+    filled = [i for i, line in enumerate(lines) if any(rows[i]) and not _is_rule(line)]
+    best: tuple[tuple[bool, bool, int], Header] | None = None
+    for place, at in enumerate(filled):
+        below = filled[place + 1 : place + 1 + _MOST_LINES_TO_DATA]
+        if not any(is_data[i] for i in below) or all(map(is_quantity, filter(None, rows[at]))):
+            continue
+        if is_data[at] and place and is_data[filled[place - 1]] and best:
+            continue
+        header = _header_at(at, filled[place - 1] if place else None, below, lines, delimiter)
+        known = [c for c in header.columns if c.meaning.quantity or request.named(c)]
+        has_slip = any(c.meaning.quantity in SLIPS or request.named(c) for c in known)
+        score = (has_slip, not any(map(is_number, rows[at])), len(known))
+        fits = len(header.columns) == len(rows[header.data_line]) and not is_data[at]
+        if (known or (fits and not is_unit_row(rows[at]))) and (not best or score > best[0]):
+            best = score, header
+    first = is_data.index(True)
+    header = best[1] if best else Header([], list(lines[:first]), first)
+    body = [row for i, row in enumerate(rows) if is_data[i] and i >= header.data_line]
+    width = Counter(map(_filled_width, body)).most_common(1)[0][0] if body else 0
+    if not header.columns:
+        return header._replace(columns=[Column(str(i + 1), None) for i in range(width)])
+    extra = [cell for row in body[:20] for cell in row[len(header.columns) :] if is_number(cell)]
+    if width > len(header.columns) and extra:
+        cause = "Decimal commas need ; between cells" if delimiter == "," else "Name every column"
+        raise DataError(
+            f"Its rows have {width} cells, but the header names {len(header.columns)}. {cause}."
+        )
+    return header
+
+
+def split_headings(line: str, delimiter: str, width: int) -> list[str]:
+    """Return the headings in a line. Between blanks, one heading may be several words."""
+    line = _COMMENT.sub("", line)
+    cells = split_line(line, delimiter)
+    if delimiter != " " or len(cells) == width:
+        return cells
+    with_units = re.findall(r"\S+(?:\s+[\[(][^\])]{0,30}[\])])?", line.strip())
+    by_gaps = re.split(r"\s{2,}|\t", line.strip())
+    by_names: list[str] = []
+    for part in with_units:
+        joined = f"{by_names[-1]} {part}" if by_names else ""
+        if parse_heading(joined).quantity:
+            by_names[-1] = joined
+        else:
+            by_names.append(part)
+    return next((way for way in (by_gaps, with_units, by_names) if len(way) == width), cells)
+
+
+def _header_at(
+    at: int, above: int | None, below: Sequence[int], lines: Sequence[str], delimiter: str
+) -> Header:
+    rows = {i: split_line(lines[i], delimiter) for i in below}
+    data = [i for i in below if _is_data(rows[i], lines[i])]
+    width = len(rows[data[0]])
+    headings = split_headings(lines[at], delimiter, width)
+    units = [""] * len(headings)
+    used = {at}
+    known = [parse_heading(heading).quantity for heading in headings]
+    for i in [*below, *([] if above is None else [above])]:
+        cells = split_headings(lines[i], delimiter, width)
+        if i > data[0]:
+            continue
+        if is_unit_row(cells) and not any(units):
+            if delimiter == " " and len(cells) != len(headings):
+                cells = _aligned(lines[at], headings, lines[i])
+            units = [*cells, *units][: len(cells)] + units[len(cells) :]
+            used.add(i)
+        elif "Fz" not in known and (loads := _row_of_loads(cells, known, is_above=i < at)):
+            headings = _with_loads(headings, loads)
+            units += [""] * (len(headings) - len(units))
+            used.add(i)
+    data_line = next((i for i in data if i not in used), data[-1] + 1)
+    # Rows with gaps are data too, and must be counted.
+    partial = [i for i in below if max(used) < i < data_line and _starts_row(rows[i], width)]
+    data_line = min([data_line, *partial])
+    columns = [
+        Column(heading, None, unit.strip("[]() ") or None)
+        for heading, unit in zip(headings, units, strict=False)
+    ]
+    return Header(columns, [lines[i] for i in range(data_line) if i not in used], data_line)
+
+
+def _row_of_loads(cells: list[str], known: list[str | None], is_above: bool) -> list[str]:
+    """Return the loads of a second header row, which gives one to each column of forces."""
+    cells = [cell if parse_heading(cell).quantity != "Fz" else "" for cell in cells]
+    loads = [cell for cell in cells if cell]
+    spelled_out = all(load_in_name(cell) for cell in loads)
+    slip_is_free = not any(c for c, name in zip(cells, known, strict=False) if name in SLIPS)
+    spans = len(known) < len(cells) or None in known or known.count(known[-1]) > 1
+    bare = all(map(is_number, loads)) and slip_is_free and spans and any(k in SLIPS for k in known)
+    if len(loads) < 2 or len(set(loads)) < len(loads) or not (spelled_out or bare):
+        return []
+    if is_above:  # A merged cell spans the columns to its right.
+        cells += [""] * (len(known) - len(cells))
+        for i in range(1, len(cells)):
+            cells[i] = cells[i] or cells[i - 1]
+    return [f"Fz={cell}" if is_number(cell) else cell for cell in cells]
+
+
+def _with_loads(headings: list[str], loads: list[str]) -> list[str]:
+    headings = headings + [""] * (len(loads) - len(headings))
+    result, last = [], ""
+    for i, heading in enumerate(headings):
+        load = loads[i] if i < len(loads) else ""
+        is_slip = parse_heading(heading).quantity in SLIPS
+        last = "" if is_slip else heading or last
+        result.append(f"{last} @ {load}" if load and not is_slip else heading)
+    return result
+
+
+def _aligned(header_line: str, headings: Sequence[str], unit_line: str) -> list[str]:
+    """Give each unit to the heading above it, where some headings have none."""
+    centres, start = [], 0
+    for heading in headings:
+        start = max(header_line.find(heading, start), start) + len(heading)
+        centres.append(start - len(heading) / 2)
+    units = [""] * len(headings)
+    for match in re.finditer(r"(?i)deg [cf]\b|[^\s#!$]+", unit_line if headings else ""):
+        middle = (match.start() + match.end()) / 2
+        units[min(range(len(centres)), key=lambda i: abs(centres[i] - middle))] = match[0]
+    return units
+
+
+def _is_data(cells: Sequence[str], line: str) -> bool:
+    numbers = sum(map(is_quantity, cells[:100]))
+    return numbers >= 2 and not _COMMENT.match(line) and "=" not in line[:20]
+
+
+def _starts_row(cells: Sequence[str], width: int) -> bool:
+    return (
+        len(cells) == width and any(map(is_number, cells)) and not parse_heading(cells[0]).quantity
+    )
+
+
+def _is_rule(line: str) -> bool:
+    return _RULE.fullmatch(line) is not None and re.search(r"---|===|___|\*\*\*", line) is not None
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return next((i + 1 for i in range(len(cells) - 1, -1, -1) if cells[i]), 0)

@@ -1,0 +1,250 @@
+"""Signs and missing units, settled by what a tyre can do. Each choice leaves a note."""
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.readers.columns import OPTION_NAMES, Draft
+from fitter.readers.evidence import direction, grips_between, levels_off, quantile, reach, sample
+from fitter.readers.options import AXES
+from fitter.units import conversion, slip_to_kappa, split_definition
+
+_FRICTION = (0.008, 8.0)  # Ice and drag slicks lie within. A factor of 100 or 1,000 does not.
+_LOAD_LIKE_KN = 15.0
+_LOAD_PERHAPS_KN = 100.0
+_PRESSURE_UNITS = ((7.0, "bar"), (50.0, "psi"), (3000.0, "kPa"))
+_RADII = (0.01, 3.0)
+
+
+def settle_axes(draft: Draft) -> None:
+    """Make the load positive, and turn the other channels to ISO axes with it."""
+    axes = draft.options.axes
+    if "Fz" in draft and quantile(sample(draft.channels["Fz"])) < 0:
+        draft.channels["Fz"] = -draft.channels["Fz"]
+        if axes is None:
+            axes = "sae"
+            draft.notes.append("The load is negative, so the axes were taken as SAE.")
+    for name in AXES[axes or "iso"]:
+        if name in draft:
+            draft.channels[name] = -draft.channels[name]
+
+
+def settle_forces(draft: Draft) -> None:
+    """Refuse loads and forces whose units cannot be right."""
+    load = quantile(sample(draft.channels["Fz"])) if "Fz" in draft else None
+    slipping = "kappa" in draft and reach(sample(draft.channels["kappa"])) > 0.02
+    turning = "alpha" in draft and reach(sample(draft.channels["alpha"])) > 0.02
+    for name, is_excited in (("Fx", slipping), ("mu", slipping), ("Fy", turning)):
+        if name not in draft or (load is None and name != "mu"):
+            continue
+        friction = quantile(np.abs(_grip(draft, name)), 0.95)
+        is_main = name != "Fy" or not slipping
+        if friction > _FRICTION[1] or (is_excited and is_main and 0 < friction < _FRICTION[0]):
+            if name == "Fx" and turning and "Fy" in draft and friction < _FRICTION[0]:
+                continue  # A free-rolling wheel.
+            raise _impossible_friction(draft, name, friction)
+    if load is not None and "Fz" not in draft.units and load < _LOAD_PERHAPS_KN:
+        options = "--unit load=kN" + (" --unit force=kN" if "Fx" in draft else "")
+        if load < _LOAD_LIKE_KN:
+            raise DataError(
+                f"The load {draft.heading('Fz')} is about {load:.3g} and has no unit. "
+                f"If that is kN, give {options}; if it is N, give --unit load=N."
+            )
+        draft.warnings.append(
+            f"The load has no unit and was taken as {load:.3g} N. If that is kN, give {options}."
+        )
+
+
+def _impossible_friction(draft: Draft, name: str, friction: float) -> DataError:
+    if name == "mu":
+        return DataError(
+            f"The friction in {draft.heading(name)} reaches {friction:.3g}, which no tyre gives. "
+            "If its unit is percent, give --unit friction=%. If it is a force, give --column force=."
+        )
+    suspect = "Fz" if friction > 1 else name
+    unlabelled = [q for q in (name, "Fz") if q not in draft.units]
+    suspect = unlabelled[0] if len(unlabelled) == 1 else suspect
+    unit = "kN" if (suspect == "Fz") == (friction > 1) else "N"
+    other = name if suspect == "Fz" else "Fz"
+    advice = f"--unit {OPTION_NAMES.get(suspect, suspect)}={unit}"
+    return DataError(
+        f"{draft.heading(name)} over {draft.heading('Fz')} gives a friction of {friction:.3g}, "
+        f"which no tyre has. The unit of {draft.heading(suspect)}, read as "
+        f"{draft.units.get(suspect, 'N')}, is in doubt (or that of {draft.heading(other)}). "
+        f"Give the right one, as in {advice}."
+    )
+
+
+def slip_from_speeds(draft: Draft) -> None:
+    """Compute κ from the wheel's speed and the road's. It is NaN where the road stands still."""
+    channels = draft.channels
+    road = channels.get("Vx", draft.options.speed)
+    if road is None:
+        raise DataError("Slip from wheel speed needs the road speed: a column, or --speed.")
+    tread = channels["wheel_speed"]
+    if not conversion(draft.units.get("wheel_speed", "rad/s"), "m/s"):
+        radius = draft.options.radius or channels.get("effective_radius", channels.get("radius"))
+        if radius is None:
+            raise DataError("Slip from wheel speed needs the rolling radius. Give --radius.")
+        tread = tread * radius
+    speed = np.abs(road)
+    with np.errstate(all="ignore"):
+        kappa = (tread - road) / speed
+    spinning = (speed == 0) & (tread > 0)
+    kappa[spinning] = slip_to_kappa(1.0, "driving")
+    channels["kappa"] = np.minimum(kappa, slip_to_kappa(1.0, "driving"))
+    draft.units["kappa"] = "-"
+    draft.columns["kappa"] = draft.columns["wheel_speed"]
+    draft.notes.append("Slip was computed from the wheel speed, its radius and the road speed.")
+
+
+def check_computed_slip(draft: Draft) -> None:
+    """Refuse speeds in the wrong units: the force must vanish near the slip of zero."""
+    slip, grip = sample(draft.channels["kappa"]), np.abs(_grip(draft))
+    rolling = slip[grip <= quantile(grip, 0.02)]
+    nearest = quantile(np.abs(slip), 0.01)
+    unloaded = quantile(grip, 0.02) < 0.25 * quantile(grip, 0.9) and grip.all()
+    if nearest > 0.2 or (unloaded and abs(quantile(rolling)) > 0.3):
+        raise DataError(
+            f"The speeds give a slip of {quantile(rolling):.3g} where the force is least. Check "
+            "--radius, and give the units, as in --unit wheel_speed=rpm --unit speed=km/h."
+        )
+
+
+def settle_slip(draft: Draft, computed: bool) -> None:
+    """Turn the slip to κ, and make the force go with it."""
+    channels, options = draft.channels, draft.options
+    force = "Fx" if "Fx" in draft else "mu"
+    named = draft.columns["kappa"].meaning.definition
+    definition = "kappa" if computed else next(iter(options.slip_definition), named)
+    kind, scale = split_definition(definition) if definition else (None, 1.0)
+    slip, grip = sample(channels["kappa"]), _grip(draft)
+    way = direction(slip, grip)
+    if scale == 100 and not _is_percent(draft):
+        draft.convert("kappa", "%")
+    elif not computed and "kappa" not in options.units and scale == 1:
+        _settle_percent(draft, slip, grip * (way or 1))
+    slip = sample(channels["kappa"])
+    forward_only = quantile(slip, 0.02) > -0.05 * reach(slip) and reach(slip) > 0
+    braking_force = draft.columns[force].meaning.definition == "braking"
+    if kind is None and forward_only and reach(slip) <= 1.05 and (way < 0 or braking_force):
+        kind = "braking"
+        draft.notes.append("The slip is positive under a braking force: it was read as −κ.")
+    elif kind is None and forward_only and reach(slip) <= 1.05:
+        (draft.warnings if reach(slip) > 0.5 else draft.notes).append(
+            "Slip and force are positive, and were read as driving with κ = (ωR − V)/V. For "
+            "braking, or for s = (ωR − V)/(ωR), give --slip-definition braking or driving."
+        )
+    if kind in ("driving", "symmetric") and quantile(slip, 0.95) > 1.05:
+        raise DataError(
+            f"The slip {draft.heading('kappa')} reaches {reach(slip):.3g}, but a driving slip "
+            "ends at 1. Give --slip-definition kappa, or --unit slip=%."
+        )
+    if kind not in (None, "kappa"):
+        channels["kappa"] = slip_to_kappa(channels["kappa"], kind or "kappa")
+        draft.notes.append(f"The slip was read as {kind} slip, and converted to κ.")
+    way = -way if kind == "braking" else way
+    if way < 0 or (way == 0 and braking_force):
+        channels[force] = -channels[force]
+        draft.notes.append(f"{draft.heading(force)} ran against the slip, and was negated.")
+
+
+def _is_percent(draft: Draft) -> bool:
+    return conversion(draft.units.get("kappa", "-"), "-") != (1.0, 0.0)
+
+
+def _settle_percent(draft: Draft, slip: Array, grip: Array) -> None:
+    top = reach(slip)
+    if _is_percent(draft):
+        # A spreadsheet's percent format shows 15 % and holds 0.15.
+        if 0 < top <= 0.0105 and levels_off(slip, grip):
+            raise DataError(
+                f"The slip {draft.heading('kappa')} is marked as percent, yet the force levels "
+                f"off by {50 * top:.2g} %. If these are fractions, give --unit slip=-; "
+                "if not, --unit slip=%."
+            )
+    elif top > 1.5 and (quantile(slip, 0.02) < -3 or not grips_between(slip, grip, 0.05, 0.7)):
+        if quantile(slip, 0.02) < -150:
+            raise DataError(
+                f"The slip {draft.heading('kappa')} reaches {-top:.3g}, beyond a locked wheel "
+                "even in percent. Check the column, with --column slip=NAME."
+            )
+        draft.convert("kappa", "%")
+        draft.notes.append(f"The slip reaches {top:.3g}, so it was read as percent.")
+
+
+def settle_angles(draft: Draft) -> None:
+    """Take unlabelled angles as degrees where radians are impossible."""
+    tops = {
+        name: reach(sample(draft.channels[name]))
+        for name in ("alpha", "gamma")
+        if name in draft and name not in draft.units
+    }
+    degrees = {name: top > (1.6 if name == "alpha" else 0.95) for name, top in tops.items()}
+    if "alpha" in tops and not degrees["alpha"]:
+        alpha = sample(draft.channels["alpha"])
+        if "Fy" in draft and "Fz" in draft and tops["alpha"] > 0.005:
+            grip = _grip(draft, "Fy")
+            # In radians, a tyre would be sliding at such angles; a stiffness under 1 is none.
+            degrees["alpha"] = reach(grip) < tops["alpha"] and not levels_off(alpha, grip)
+        else:
+            degrees["alpha"] = tops["alpha"] > 0.8 or degrees.get("gamma", False)
+    if "gamma" in tops and degrees.get("alpha"):
+        degrees["gamma"] = True
+    for name in tops:
+        if degrees[name] and tops[name]:
+            draft.convert(name, "deg")
+            draft.notes.append(f"{draft.heading(name)} has no unit, and was read as degrees.")
+
+
+def settle_lateral(draft: Draft) -> None:
+    """Check Fy and Mz against the slip angle. In ISO axes, Fy falls with it and Mz rises."""
+    alpha = sample(draft.channels["alpha"])
+    rows = np.ones(len(alpha), dtype=bool)
+    if "kappa" in draft:  # A longitudinal force has a moment of its own.
+        rows = np.abs(sample(draft.channels["kappa"])) < 0.02
+    if reach(alpha[rows]) < 0.005:
+        return
+    turned = False
+    for name, expected, limit in (("Fy", -1, np.inf), ("Mz", 1, 0.07)):
+        if name not in draft:
+            continue
+        near = rows & (np.abs(alpha) < limit)  # Mz changes sign at large angles.
+        way = direction(alpha[near], expected * _grip(draft, name)[near])
+        if way < 0 or (way == 0 and turned):
+            turned = True
+            draft.channels[name] = -draft.channels[name]
+            (draft.warnings if draft.options.axes else draft.notes).append(
+                f"{draft.heading(name)} had the wrong sign for its slip angle, and was negated. "
+                "If the angle is what is reversed, give --axes adapted-iso."
+            )
+
+
+def settle_conditions(draft: Draft) -> None:
+    """Find the unit of a bare pressure, and drop channels that hold no plausible values."""
+    if "p" in draft:
+        pressure = quantile(sample(draft.channels["p"]))
+        unit = next((unit for limit, unit in _PRESSURE_UNITS if pressure < limit), None)
+        if pressure <= 0:
+            draft.drop("p")
+        elif unit and "p" not in draft.units:
+            draft.convert("p", unit)
+            draft.warnings.append(
+                f"The pressure has no unit, and was read as {pressure:.3g} {unit}. If it is "
+                "another, give --unit pressure=UNIT, and check the units of the forces too."
+            )
+    for name in ("loaded_radius", "effective_radius"):
+        values = sample(draft.channels[name]) if name in draft else None
+        if (
+            values is not None
+            and not _RADII[0] < quantile(values, 0.1) <= reach(values) < _RADII[1]
+        ):
+            draft.notes.append(f"{draft.heading(name)} was not read: it is no radius in metres.")
+            draft.drop(name)
+
+
+def _grip(draft: Draft, name: str | None = None) -> Array:
+    """Return a sample of a force per unit load."""
+    name = name or ("Fx" if "Fx" in draft else "mu")
+    values = sample(draft.channels[name])
+    return values / sample(draft.channels["Fz"]) if name != "mu" and "Fz" in draft else values

@@ -1,0 +1,233 @@
+"""Choosing rows by condition or by sweep, and parting them into groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitter.arrays import Array, Mask
+from fitter.errors import DataError
+from fitter.measurement import CHANNELS, Conditions, Measurement
+from fitter.readers.columns import find_column
+from fitter.readers.evidence import quantile, reach, sample
+from fitter.readers.interpret import Recording
+from fitter.readers.names import LABELS, key, parse_heading
+from fitter.readers.options import ReadOptions
+from fitter.readers.where import COMPARISONS, Comparison, holds, parse_condition
+from fitter.sweeps import levels
+from fitter.units import conversion, to_si
+
+CONDITION_OF = {"p": "pressure", "Vx": "speed", "temperature": "temperature"}
+SHOWN_IN = {"Pa": "kPa", "rad": "deg"}
+"""The units in which engineers read these channels."""
+_MOST_SET_VALUES = 30  # A column with more different values than this was measured, not set.
+_MOST_GROUPS = 1000
+_LEVEL_WIDTH = 0.05
+
+
+class Values(NamedTuple):
+    cells: NDArray[Any]
+    unit: str | None = None
+    channel: str | None = None
+    """The channel that holds the same quantity in SI."""
+
+
+def values_of(recording: Recording, name: str) -> Values:
+    """Return a column as the file has it; else a channel in SI; else a condition."""
+    data, table = recording.measurement, recording.table
+    quantity = name if name in CHANNELS else parse_heading(name).quantity
+    column = find_column(table, name) if table and quantity != "sweep" else None
+    if column and name in data and name not in (column.heading, column.meaning.name):
+        column = None  # `Fz` is the channel, where the file's column is `FZ`.
+    column = column or (recording.sources.get(quantity) if quantity in LABELS else None)
+    if column:
+        channel = next((q for q, c in recording.sources.items() if c is column and q in data), None)
+        unit = data.reading.units[channel] if channel else column.meaning.unit
+        return Values(recording.cells(column), unit, channel)
+    if quantity == "sweep":
+        return Values(data.sweep.astype(np.float64))
+    if quantity and quantity in data:
+        return Values(data[quantity], CHANNELS[quantity][1], quantity)
+    if quantity == "mu" and "Fx" in data and "Fz" in data:
+        return Values(data["Fx"] / data["Fz"], "-")
+    facts = {"file": data.name, "name": data.name, "source": data.source} | vars(data.conditions)
+    fact = facts.get(CONDITION_OF.get(quantity or "", quantity) or key(name))
+    if isinstance(fact, str):
+        return Values(np.full(len(data), fact, dtype=object))
+    if fact is not None and quantity:
+        return Values(np.full(len(data), fact), CHANNELS[quantity][1])
+    known = table.headings() if table else ", ".join(data.channels)
+    raise DataError(f"It has no column or condition {name!r}. It has: {known}.")
+
+
+def select(recording: Recording, options: ReadOptions) -> Recording:
+    """Apply --skip-sweeps and --where, unless this measurement was read with them."""
+    done = recording.measurement.reading.options
+    if skipped := sorted(set(options.skip_sweeps) - set(done.get("skip_sweeps", ()))):
+        sweep = recording.measurement.sweep
+        rows = ~np.isin(sweep, skipped)
+        if not rows.any() or skipped[0] > sweep.max():
+            raise DataError(
+                f"--skip-sweeps leaves out {'none' if rows.any() else 'all'} of its "
+                f"{sweep.max()} sweeps. `fitter inspect` lists them."
+            )
+        recording = recording.keep(rows, "a skipped sweep")
+    for text in options.where:
+        if text not in done.get("where", ()):
+            recording = _where(recording, text)
+    return recording
+
+
+def _where(recording: Recording, text: str) -> Recording:
+    spans: list[str] = []
+    doubts: list[str] = []
+    rows = holds(parse_condition(text), lambda c: _compare(recording, c, spans, doubts))
+    if not rows.any():
+        raise DataError(f"No row meets --where {text!r}: {'; '.join(dict.fromkeys(spans))}.")
+    data = recording.measurement
+    reading = replace(data.reading, warnings=(*data.reading.warnings, *doubts))
+    recording = replace(recording, measurement=replace(data, reading=reading))
+    return recording.keep(rows, f"not {text}")
+
+
+def _compare(recording: Recording, test: Comparison, spans: list[str], doubts: list[str]) -> Mask:
+    cells, unit, channel = values_of(recording, test.name)
+    if cells.dtype == object:
+        if test.operator not in ("==", "!=") or test.absolute:
+            raise DataError(f"{test.name!r} holds text. Compare it with ==, != or in.")
+        names, index = _distinct(cells)
+        spans.append(f"{test.name} is one of {', '.join(names[:12])}")
+        equal = np.array([name.casefold() == test.value.casefold() for name in names])[index]
+        return equal if test.operator == "==" else ~equal
+    what = f"a value of {test.name}"
+    try:
+        value, is_bare = to_si(float(test.value), "-", what), True
+    except ValueError:
+        if channel:
+            cells, unit = recording.measurement[channel], CHANNELS[channel][1]
+        value, is_bare = to_si(test.value, unit or "-", what), False
+    cells = np.abs(cells) if test.absolute else cells
+    finite = cells[np.isfinite(cells)]
+    span = f"from {finite.min():.4g} to {finite.max():.4g}" if len(finite) else "empty"
+    spans.append(f"{test.name} is {span} {unit if unit not in (None, '-') else ''}".rstrip())
+    # Rounding in a conversion must not decide whether 2 kN is at least 2000 N.
+    width = 1e-9 * abs(value)
+    if test.operator in ("==", "!=") and _is_measured(finite) and test.name != "sweep":
+        width = _LEVEL_WIDTH * reach(sample(finite))
+    rows = COMPARISONS[test.operator](np.where(np.abs(cells - value) <= width, value, cells), value)
+    if is_bare and channel and (rows.all() or not rows.any()):
+        changed = not np.array_equal(sample(cells), sample(recording.measurement[channel]))
+        if changed and not test.absolute:
+            doubts.append(
+                f"In --where, {test.name} {test.operator} {test.value} holds for all rows or "
+                f"none: {spans[-1]}. Add a unit to the value."
+            )
+    return rows
+
+
+def _is_measured(values: Array) -> bool:
+    few = sample(values)
+    return len(np.unique(few)) > _MOST_SET_VALUES and bool(np.any(few % 1))
+
+
+def _distinct(cells: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
+    """Return the different texts, in the order of their first rows, and each row's index."""
+    import pandas as pd
+
+    index, texts = pd.factorize(cells)
+    merged, names = pd.factorize(np.array([str(text).strip() for text in texts], dtype=object))
+    return list(names), merged[index]
+
+
+def finish(recording: Recording, options: ReadOptions) -> Measurement:
+    """Return the measurement with its conditions: the options', else those its rows share."""
+    data = recording.measurement
+    found: dict[str, Any] = {}
+    warnings = list(data.reading.warnings)
+    for label in LABELS:
+        if label in recording.sources:
+            names = [x for x in _distinct(recording.cells(recording.sources[label]))[0] if x]
+            found[label] = names[0] if len(names) == 1 else None
+            if len(names) > 1:
+                warnings.append(
+                    f"Its rows differ in {label} ({', '.join(names[:5])}). "
+                    f"Part them with --group-by {label}, or choose with --where."
+                )
+    for channel, condition in CONDITION_OF.items():
+        if channel in data and (recording.table or getattr(data.conditions, condition) is None):
+            values = sample(data[channel])
+            spread = quantile(values, 0.95) - quantile(values, 0.05)
+            if channel == "temperature" or spread <= 0.1 * abs(quantile(values)):
+                found[condition] = quantile(values)
+    given = {name: getattr(options, name) for name in vars(data.conditions)}
+    given = {name: value for name, value in given.items() if value is not None}
+    used = options.to_dict()
+    for name in ("where", "skip_sweeps"):
+        if name in used:
+            used[name] = list(dict.fromkeys([*data.reading.options.get(name, ()), *used[name]]))
+    reading = replace(
+        data.reading, warnings=tuple(warnings), options={**data.reading.options, **used}
+    )
+    result = replace(
+        data,
+        conditions=Conditions(**vars(data.conditions) | found | given),
+        source=next(iter(options.source), data.source),  # type: ignore[arg-type]
+        reading=reading,
+    )
+    is_same = (result.conditions, result.source, reading) == (
+        data.conditions,
+        data.source,
+        data.reading,
+    )
+    return data if is_same else result  # The same object keeps its sweeps and its hash.
+
+
+def group(recordings: Sequence[Recording], by: Sequence[str]) -> dict[str, list[Recording]]:
+    """Part the rows of all recordings by their values of `by`. Noisy values fall into levels."""
+    ends = np.cumsum([len(recording.measurement) for recording in recordings])
+    labels: list[tuple[str, ...]] = [()]
+    index = np.zeros(ends[-1], dtype=np.intp)
+    for name in by:
+        names, level = _levels(recordings, name)
+        pairs, index = np.unique(index * len(names) + level, return_inverse=True)
+        if len(pairs) > _MOST_GROUPS:
+            raise DataError(f"Grouping by {name!r} gives over {_MOST_GROUPS} groups, the limit.")
+        labels = [(*labels[pair // len(names)], names[pair % len(names)]) for pair in pairs]
+    groups: dict[str, list[Recording]] = {}
+    for recording, part in zip(recordings, np.split(index, ends[:-1]), strict=True):
+        for number in np.unique(part):
+            label = ", ".join(f"{n}={text}" for n, text in zip(by, labels[number], strict=True))
+            groups.setdefault(label, []).append(recording.keep(part == number, "another group"))
+    order = [", ".join(map("=".join, zip(by, label, strict=True))) for label in labels]
+    return {label: groups[label] for label in order}
+
+
+def _levels(recordings: Sequence[Recording], name: str) -> tuple[list[str], NDArray[np.intp]]:
+    found = [values_of(recording, name) for recording in recordings]
+    if any(values.cells.dtype == object for values in found):
+        return _distinct(np.concatenate([values.cells.astype(object) for values in found]))
+    unit = found[0].unit
+    if all(values.channel for values in found):  # Files may differ in their units.
+        si = CHANNELS[str(found[0].channel)][1]
+        unit = SHOWN_IN.get(si, si)
+        factor = (conversion(si, unit) or (1.0, 0.0))[0]
+        pairs = zip(recordings, found, strict=True)
+        cells = factor * np.concatenate([r.measurement[str(v.channel)] for r, v in pairs])
+    else:
+        factor = 1e-3 if unit == "Pa" else 1.0
+        unit = "kPa" if unit == "Pa" else unit
+        cells = factor * np.concatenate([values.cells for values in found])
+    if _is_measured(cells) and np.isfinite(cells).all() and name != "sweep":
+        sweeps = [recording.measurement.sweep for recording in recordings]
+        firsts = np.cumsum([0, *(sweep.max() for sweep in sweeps)])
+        centres, index = levels(
+            cells, np.concatenate([s + f for s, f in zip(sweeps, firsts, strict=False)])
+        )
+        digits = 2 - int(np.floor(np.log10(np.max(np.abs(centres)) or 1)))
+        centres = np.round(centres, digits)
+    else:
+        centres, index = np.unique(cells, return_inverse=True)
+    suffix = "" if unit in (None, "-") else f" {unit}"
+    return [f"{centre + 0.0:.10g}{suffix}" for centre in centres], index

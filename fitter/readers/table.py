@@ -1,0 +1,100 @@
+"""A file's columns as they were saved, before any meaning is given to them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitter.errors import DataError
+from fitter.readers.limits import check_limit
+from fitter.readers.names import Heading, key, parse_heading
+from fitter.readers.options import ReadOptions
+
+
+class Column(NamedTuple):
+    heading: str
+    values: NDArray[Any] | None
+    """Floats, with NaN for gaps; or objects, for text. None if nothing asked for it."""
+    unit: str | None = None
+    """From outside the heading, such as a row of units."""
+    stated: str | None = None
+    """For a value that is no column of the file, where it stood: "the title"."""
+
+    @property
+    def meaning(self) -> Heading:
+        heading = parse_heading(self.heading)
+        return heading._replace(unit=self.unit) if self.unit else heading
+
+    @property
+    def is_text(self) -> bool:
+        return self.values is not None and self.values.dtype == object
+
+    def answers_to(self, name: str) -> bool:
+        return key(name) in (key(self.heading), key(self.meaning.name)) and bool(key(name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    columns: Sequence[Column]
+    rows: int
+    format: str
+    title: str = ""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def headings(self) -> str:
+        """List the columns, for a message."""
+        names = [column.heading[:40] for column in self.columns if not column.stated]
+        return ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+
+    def stating(self, heading: str, value: float | str, unit: str | None, place: str) -> "Table":
+        """Return the table with one more value that holds for every row."""
+        cell = np.array(value, dtype=object if isinstance(value, str) else np.float64)
+        column = Column(heading, np.broadcast_to(cell, self.rows), unit, place)
+        return replace(self, columns=[*self.columns, column])
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader must deliver. Other columns need not be parsed or held in memory."""
+
+    options: ReadOptions
+    names: tuple[str, ...] = ()
+    """Further columns, by which rows are selected or grouped."""
+
+    def named(self, column: Column, place: int | None = None) -> bool:
+        """Tell whether the user named this column, which is at `place` from 0."""
+        names = (*(name.lstrip("-") for name in self.options.columns.values()), *self.names)
+        number = None if place is None else str(place + 1)
+        return any(name == number or column.answers_to(name) for name in names)
+
+
+def stack(tables: Sequence[Table], what: str) -> Table:
+    """Put tables with the same columns one below the other."""
+    rows = sum(table.rows for table in tables)
+    check_limit("rows", rows)
+    check_limit("values", rows * len(tables[0].columns))
+    read = [[c for c in table.columns if c.values is not None] for table in tables]
+    for columns in read:
+        columns.sort(key=lambda column: (key(column.meaning.name), column.stated or ""))
+    layouts = {
+        tuple((key(c.meaning.name), c.meaning.unit, c.is_text) for c in columns) for columns in read
+    }
+    if len(layouts) > 1:
+        raise DataError(f"Its {what} differ in their columns or units. Read them one at a time.")
+    joined = {
+        id(parts[0]): np.concatenate([c.values for c in parts if c.values is not None])
+        for parts in zip(*read, strict=True)
+    }
+    reasons = {reason for table in tables for reason in table.left_out}
+    return replace(
+        tables[0],
+        columns=[c._replace(values=joined.get(id(c))) for c in tables[0].columns],
+        rows=rows,
+        left_out={r: sum(table.left_out.get(r, 0) for table in tables) for r in sorted(reasons)},
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        warnings=tuple(dict.fromkeys(text for table in tables for text in table.warnings)),
+    )

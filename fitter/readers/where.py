@@ -1,0 +1,171 @@
+"""Conditions on rows, such as `load > 2 kN and surface == wet`. They are parsed, never run."""
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.arrays import Mask
+from fitter.errors import DataError
+
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_SPELLINGS = {"=": "==", "<>": "!=", "≤": "<=", "≥": ">=", "≠": "!=", "&": "and", "|": "or"}
+_TOKEN = re.compile(
+    r"""\s*(?:"(?P<a>[^"]*)"|'(?P<b>[^']*)'|`(?P<c>[^`]*)`"""
+    r"""|(?P<sign><=|>=|==|!=|<>|&&?|\|\|?|[<>=≤≥≠(),])|(?P<word>[^\s"'`<>=!≤≥≠(),&|]+))"""
+)
+_KEYWORDS = ("and", "or", "not", "in")
+_LONGEST, _DEEPEST = 2000, 20
+
+
+class Comparison(NamedTuple):
+    name: str
+    operator: str
+    value: str
+    absolute: bool = False
+
+
+class Logic(NamedTuple):
+    operator: str
+    parts: tuple["Comparison | Logic", ...]
+
+
+Condition = Comparison | Logic
+
+
+def parse_condition(text: str) -> Condition:
+    if len(text) > _LONGEST:
+        raise DataError(f"--where is longer than {_LONGEST} characters, which is the limit.")
+    parser = _Parser(text)
+    condition = parser.either(0)
+    parser.expect("")
+    return condition
+
+
+def comparisons(condition: Condition) -> Iterator[Comparison]:
+    if isinstance(condition, Comparison):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from comparisons(part)
+
+
+def holds(condition: Condition, compare: Callable[[Comparison], Mask]) -> Mask:
+    """Return the rows for which a condition holds, given those of each comparison."""
+    if isinstance(condition, Comparison):
+        return compare(condition)
+    rows = holds(condition.parts[0], compare)
+    join = np.logical_and if condition.operator == "and" else np.logical_or
+    for part in condition.parts[1:]:
+        rows = join(rows, holds(part, compare))
+    return ~rows if condition.operator == "not" else rows
+
+
+class _Parser:
+    def __init__(self, text: str):
+        self.text = text
+        self.tokens: list[tuple[str, str]] = []  # A sign or keyword; or "word" and its text.
+        end = 0
+        while match := _TOKEN.match(text, end):
+            end, word = match.end(), match[match.lastgroup or 0]
+            if match["sign"]:
+                sign = word[0] if word[0] in "&|" else word
+                self.tokens.append((_SPELLINGS.get(sign, sign), word))
+            elif match["word"] and word.lower() in _KEYWORDS:
+                self.tokens.append((word.lower(), word))
+            else:
+                self.tokens.append(("word", word))
+        self.tokens.append(("?", text[end:].strip()) if text[end:].strip() else ("", "the end"))
+        self.tokens.reverse()
+
+    def take(self, kind: str) -> bool:
+        found = self.tokens[-1][0] == kind
+        if found and kind:
+            self.tokens.pop()
+        return found
+
+    def expect(self, kind: str) -> None:
+        if not self.take(kind):
+            raise self.error()
+
+    def error(self) -> DataError:
+        return DataError(
+            f"Cannot read --where {self.text[:200]!r} at {self.tokens[-1][1][:40]!r}. Write it as "
+            '"load > 2 kN and surface == wet", and quote names that hold signs.'
+        )
+
+    def either(self, depth: int) -> Condition:
+        alternatives = []
+        while True:
+            parts = [self.single(depth)]
+            while self.take("and"):
+                parts.append(self.single(depth))
+            alternatives.append(Logic("and", tuple(parts)))
+            if not self.take("or"):
+                return Logic("or", tuple(alternatives))
+
+    def single(self, depth: int) -> Condition:
+        if depth > _DEEPEST:
+            raise DataError(f"--where is nested more than {_DEEPEST} deep, which is the limit.")
+        if self.take("not"):
+            return Logic("not", (self.single(depth + 1),))
+        if self.take("("):
+            condition = self.either(depth + 1)
+            self.expect(")")
+            return condition
+        left, absolute = self.operand()
+        if self.take("not"):
+            self.expect("in")
+            return Logic("not", (self.choices(left, absolute),))
+        if self.take("in"):
+            return self.choices(left, absolute)
+        sign = self.comparison()
+        right, right_absolute = self.operand()
+        if not re.match(r"[-+−]?\.?\d", left):
+            if right_absolute:
+                raise self.error()
+            return Comparison(left, sign, right, absolute)
+        parts = [Comparison(right, _MIRRORED[sign], left, right_absolute)]
+        if self.tokens[-1][0] in COMPARISONS:  # 1 < x < 2
+            parts.append(Comparison(right, self.comparison(), self.phrase(), right_absolute))
+        return Logic("and", tuple(parts))
+
+    def comparison(self) -> str:
+        if self.tokens[-1][0] not in COMPARISONS:
+            raise self.error()
+        return self.tokens.pop()[0]
+
+    def choices(self, name: str, absolute: bool) -> Condition:
+        self.expect("(")
+        values = [self.phrase()]
+        while self.take(","):
+            values.append(self.phrase())
+        self.expect(")")
+        return Logic("or", tuple(Comparison(name, "==", value, absolute) for value in values))
+
+    def operand(self) -> tuple[str, bool]:
+        text = self.phrase()
+        if text.lower() != "abs" or not self.take("("):
+            return text, False
+        text = self.phrase()
+        self.expect(")")
+        return text, True
+
+    def phrase(self) -> str:
+        """Take a name or a value, which may be several words: `slip ratio`, `2 kN`."""
+        parts = []
+        while self.tokens[-1][0] == "word":
+            parts.append(self.tokens.pop()[1])
+        if not parts:
+            raise self.error()
+        return " ".join(parts)

@@ -1,0 +1,122 @@
+"""Tables with slip down the side and one column for each load."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.readers.limits import check_limit
+from fitter.readers.names import Heading, parse_heading
+from fitter.readers.options import ReadOptions
+from fitter.readers.stated import Stated, load_in_name
+from fitter.readers.table import Column, Table
+from fitter.units import conversion
+
+_FORCES = {"kappa": "Fx", "alpha": "Fy"}
+
+
+def load_of(heading: str) -> tuple[Stated, Heading] | None:
+    """Return the load in a heading such as `2000`, `Fz=2kN` or `mu @ 2 kN`, and the rest."""
+    if not re.search(r"\d", heading) or parse_heading(heading).quantity:
+        return None
+    found = load_in_name(heading)
+    if found is None:
+        stem = parse_heading(heading.replace("_", " "))
+        bare = re.fullmatch(r"([^\W\d_]{1,3})?[ @]*(\d[\d.,' ]*(?:[^\W\d_]{1,3})?)", stem.name)
+        if not bare or (bare[1] and not 100 <= float(re.sub(r"\D.*", "", bare[2]))):
+            return None
+        found = load_in_name(f"{bare[1] or ''} Fz={bare[2]} [{stem.unit or ''}]")
+        if found and not bare[1] and stem.unit and not found[0].unit:  # "2 [kN]"
+            found = found[0]._replace(unit=stem.unit), ""
+    if found is None:
+        return None
+    rest = re.sub(r"\b(?:at|bei|при)\b|[@=]|\(\s*\)|\[\s*\]", " ", found[1].replace("_", " "))
+    meaning = parse_heading(rest.strip(" ,:"))
+    if meaning.quantity in ("Fx", "Fy", "mu", *_FORCES) or not re.search(r"\w", meaning.name):
+        return found[0], meaning
+    return None
+
+
+def corner_of(heading: str) -> tuple[str, str] | None:
+    r"""Return the two halves of a corner cell such as `slip \ Fz [kN]`."""
+    for match in re.finditer(r"[\\/|]", heading[:200]):
+        side, top = heading[: match.start()], heading[match.end() :]
+        if parse_heading(side).quantity in _FORCES and parse_heading(top).quantity == "Fz":
+            return side.strip(), top.strip()
+    return None
+
+
+def to_long(table: Table, options: ReadOptions) -> Table:
+    """Return a table with a column for each load as one row for each cell; any other as it is."""
+    if "Fz" in options.columns or options.columns.keys() & {"Fx", "mu", "Fy"}:
+        return table
+    real = [c for c in table.columns if not c.stated and c.values is not None and not c.is_text]
+    quantities = [column.meaning.quantity for column in real]
+    if {"Fz", "Fx", "mu", "Fy"} & set(quantities):
+        return table
+    slip, load_unit, curves = None, None, []
+    for place, column in enumerate(table.columns):
+        if column.values is None or column.is_text or column.stated:
+            continue
+        found, corner = load_of(column.heading), corner_of(column.heading)
+        if corner:
+            slip, load_unit = column._replace(heading=corner[0]), parse_heading(corner[1]).unit
+        elif options.columns.get("kappa") in (column.heading, str(place + 1)):
+            slip = column._replace(heading="slip", unit=column.meaning.unit)
+        elif (found[1] if found else column.meaning).quantity in _FORCES:
+            meaning = found[1] if found else column.meaning
+            slip = column._replace(heading=meaning.name, unit=column.unit or meaning.unit)
+        elif found and slip is not None and column.heading != str(place + 1):
+            curves.append((slip, column, *found))
+    return _unpivot(table, curves, load_unit) if curves else table
+
+
+def _unpivot(
+    table: Table, curves: list[tuple[Column, Column, Stated, Heading]], load_unit: str | None
+) -> Table:
+    check_limit("rows", table.rows * len(curves))
+    if any(meaning.quantity == "Fx" for *_, meaning in curves):
+        curves = [curve for curve in curves if curve[3].quantity != "mu"]
+    kinds = {
+        (slip.meaning[1:4], meaning.quantity, column.unit or meaning.unit, load.unit is None)
+        for slip, column, load, meaning in curves
+    }
+    if len(kinds) > 1:
+        raise DataError("Its columns for the loads differ in quantity or unit. Make them alike.")
+    slip, first, load, meaning = curves[0]
+    loads = np.array([float(c[2].value) * _newtons(c[2].unit) for c in curves])
+    forces = [np.asarray(column.values) for _, column, _, _ in curves]
+    unit, name = first.unit or meaning.unit, meaning.name
+    if meaning.quantity is None:
+        is_friction = _looks_like_friction(forces, loads) if unit is None else conversion(unit, "-")
+        name = "mu" if is_friction else _FORCES[str(slip.meaning.quantity)]
+    columns = [
+        slip._replace(values=np.concatenate([np.asarray(c[0].values) for c in curves])),
+        Column("Fz", np.repeat(loads, table.rows), "N" if load.unit else load_unit),
+        Column(name, np.concatenate(forces), unit),
+    ]
+    columns += [
+        c._replace(values=np.tile(c.values, len(curves)))
+        for c in table.columns
+        if c.values is not None and c.meaning.quantity not in (*_FORCES, "Fz", None)
+    ]
+    note = f"Each of {len(curves)} columns was read as {name} at the load in its heading."
+    rows = table.rows * len(curves)
+    return replace(table, columns=columns, rows=rows, notes=(*table.notes, note))
+
+
+def _newtons(unit: str | None) -> float:
+    change = conversion(unit or "N", "N")
+    if change is None:
+        raise DataError(f"{unit!r} in the headings is no unit of load. Write them as 2000 N.")
+    return change[0]
+
+
+def _looks_like_friction(curves: list[Array], loads: Array) -> bool:
+    """Friction is of order one, and does not grow with the load as a force in kN would."""
+    peaks = np.array([np.max(np.abs(c), initial=0, where=np.isfinite(c)) for c in curves])
+    low, high = np.argmin(loads), np.argmax(loads)
+    grows = peaks[high] ** 2 * loads[low] > peaks[low] ** 2 * loads[high]
+    return bool(peaks.max() <= 5 and not grows)

@@ -1,0 +1,76 @@
+"""Reading measurements from files, DataFrames and arrays."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fitter.errors import DataError
+from fitter.measurement import Measurement
+from fitter.readers.formats import read_table
+from fitter.readers.interpret import Recording, interpret
+from fitter.readers.options import ReadOptions
+from fitter.readers.selection import finish, group, select
+from fitter.readers.table import Request
+from fitter.readers.where import comparisons, parse_condition
+
+
+def read(data: Any, **options: Any) -> list[Measurement]:
+    """Return one measurement, in SI units and ISO signs, for each input.
+
+    `data` is a path, "-" for standard input, a DataFrame, a mapping of arrays, a
+    `Measurement`, or a list of these. `options` are the fields of `ReadOptions`.
+    Columns of floats that need no conversion are shared with the input, not copied.
+    """
+    return [finish(*pair) for pair in _recordings(data, options)]
+
+
+def read_groups(data: Any, by: str | Sequence[str], **options: Any) -> dict[str, list[Measurement]]:
+    """Return the data of each group, by its label, such as "surface=wet, pressure=220 kPa".
+
+    `by` names columns, channels or conditions; or "file", "sheet" or "sweep".
+    """
+    names = [part.strip() for x in ([by] if isinstance(by, str) else by) for part in x.split(",")]
+    pairs = list(_recordings(data, options, names))
+    options_of = {id(recording.sources): own for recording, own in pairs}
+    return {
+        label: [finish(part, options_of[id(part.sources)]) for part in parts]
+        for label, parts in group([recording for recording, _ in pairs], names).items()
+    }
+
+
+def _recordings(
+    data: Any, given: dict[str, Any], by: Sequence[str] = ()
+) -> Iterator[tuple[Recording, ReadOptions]]:
+    options = ReadOptions.of(**given)
+    tested = [test.name for text in options.where for test in comparisons(parse_condition(text))]
+    items = list(data) if isinstance(data, list | tuple | Iterator) else [data]
+    if not items:
+        raise DataError("There is nothing to read. Give at least one file.")
+    for index, item in enumerate(items):
+        own = options.for_file(index, len(items))
+        file = os.fspath(item) if isinstance(item, str | os.PathLike) else None
+        with naming(item):
+            if isinstance(item, Measurement):
+                recording = Recording(item)
+            else:
+                if file:
+                    logging.getLogger("fitter").info("Reading %s", file)
+                table = read_table(item, Request(own, (*tested, *by)))
+                name = "data" if file is None else "stdin" if file == "-" else Path(file).stem
+                recording = interpret(table, own, name, file)
+            recording = select(recording, own)
+        yield recording, own
+
+
+@contextmanager
+def naming(item: Any) -> Iterator[None]:
+    """Put the input's name before the message of any error in reading it."""
+    try:
+        yield
+    except DataError as error:
+        name = os.fspath(item) if isinstance(item, str | os.PathLike) else "The data"
+        name = item.name if isinstance(item, Measurement) else name
+        raise DataError(f"{'Standard input' if name == '-' else name}: {error}") from error
