@@ -1,1 +1,62 @@
-"""Exports."""
+"""The table of export formats. Each writer is `module.function(job) -> bytes`, loaded on use."""
+
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    description: str
+    writer: str
+    file_name: str
+    """The suggested name, with `{}` for the set's."""
+    options: tuple[str, ...] = ()
+    """The fields of `ExportOptions` that it takes."""
+    aliases: tuple[str, ...] = ()
+
+
+_RANGES = ("loads", "slips", "pressure")
+_FORM = (*_RANGES, "refit")
+_SIZED = (*_FORM, "radius", "properties", "side")
+_TIR = (*_SIZED, "base")
+_BLOCK = (*_FORM, "radius", "parameterisation")
+_TABLE = (*_RANGES, "points", "camber")
+
+FORMATS = {
+    "tir": Format("Tyre property file, MF 6.1", "tir.write_61", "{}.tir", _TIR, ("tir61", "mf61")),
+    "tir52": Format(
+        "Tyre property file, MF 5.2 and PAC2002",
+        "tir.write_52",
+        "{}.tir",
+        _TIR,
+        ("mf52", "pac2002", "adams"),
+    ),
+    "tir62": Format("Tyre property file, MF 6.2", "tir.write_62", "{}.tir", _TIR, ("mf62",)),
+    "simscape": Format(
+        "Simscape Driveline, a set_param script", "blocks.write_simscape", "{}_simscape.m", _BLOCK
+    ),
+    "simintech": Format(
+        "SimInTech, the friction block's values",
+        "blocks.write_simintech",
+        "{}_simintech.txt",
+        (*_BLOCK, "k_nom"),
+    ),
+    "chrono": Format(
+        "Project Chrono, Pac02Tire", "chrono.write", "{}_chrono.json", (*_SIZED, "road_friction")
+    ),
+    "commonroad": Format(
+        "CommonRoad vehicle models", "commonroad.write", "parameters_tire.yaml", (*_FORM, "load")
+    ),
+    "simulink": Format("Simulink look-up tables", "tables.write_simulink", "{}_tables.m", _TABLE),
+    "modelica": Format("Modelica CombiTable2Ds", "tables.write_modelica", "{}_tables.txt", _TABLE),
+    "carsim": Format(
+        "CarSim and TruckSim tables", "tables.write_carsim", "{}.par", _TABLE, ("trucksim",)
+    ),
+    "table": Format("CSV of forces on a grid", "tables.write_csv", "{}_forces.csv", _TABLE),
+    "fmu": Format("FMI 2 FMU", "fmu.write", "{}.fmu", (*_RANGES, "source_only"), ("fmi",)),
+    "c": Format("C and C++ header", "code.write_c", "{}.h", _RANGES, ("h", "cpp")),
+    "matlab": Format(
+        "MATLAB and Octave function", "code.write_matlab", "{}.m", _RANGES, ("m", "octave")
+    ),
+    "python": Format("Python module", "code.write_python", "{}.py", _RANGES, ("py",)),
+    "csv": Format("CSV of the coefficients", "listing.write_csv", "{}.csv"),
+    "json": Format("JSON that imports back whole", "listing.write_json", "{}.json", ("with_data",)),
+}

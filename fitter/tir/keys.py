@@ -35,6 +35,9 @@ PROPERTIES = {
     "DAMP_LONG": Property("STRUCTURAL", 0.05, "", True),
 }
 
+ASSUMED, GIVEN = "not measured: a default", "not measured: given at export"
+"""The remarks beside values that a file needs and the set does not know."""
+
 SIDES = {"LEFT": 1.0, "RIGHT": -1.0, "SYMMETRIC": 0.0}
 """How `Tyre.properties`, which holds numbers, records TYRESIDE."""
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitter.errors import DataError
-from fitter.tir.algebra import PRESSURE_TERMS, at_pressure
-from fitter.tir.keys import PROPERTIES, RANGES, SIDES
+from fitter.tir.algebra import PRESSURE_TERMS, Keys, at_pressure
+from fitter.tir.keys import ASSUMED, PROPERTIES, RANGES, SIDES
 from fitter.tir.syntax import TirFile
 from fitter.tyres.magic_coefficients import NEUTRAL
 from fitter.tyres.models import MODELS
@@ -51,6 +51,8 @@ class Imported:
     tyre: Tyre
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    as_given: Keys
+    """Every Magic Formula key, including those that the file's version does not have."""
 
 
 def read_tyre(file: TirFile) -> Imported:
@@ -80,10 +82,12 @@ class _Reader:
         model = self.model()
         self.read_units()
         given = self.coefficients()
+        pressure = given.get("NOMPRES", given.get("INFLPRES", NEUTRAL["NOMPRES"]))
+        keys = NEUTRAL | {"NOMPRES": pressure, "INFLPRES": pressure} | given
         ranges, properties = self.ranges(), self.properties()
         try:
             with np.errstate(all="ignore"):
-                tyre = Tyre(model, self.completed(model, given), ranges, properties=properties)
+                tyre = Tyre(model, self.declared(model, keys, given), ranges, properties=properties)
                 self.check(tyre)
         except ArithmeticError:
             raise self.refusal(
@@ -91,7 +95,7 @@ class _Reader:
             ) from None
         except DataError as error:
             raise self.refusal(str(error)) from None
-        return Imported(tyre, tuple(self.notes), tuple(self.warnings))
+        return Imported(tyre, tuple(self.notes), tuple(self.warnings), keys)
 
     def value(self, key: str, unit: str = "") -> float | None:
         values = self.file.numbers(key) or self.file.numbers(_ADAMS_NAMES.get(key, key))
@@ -161,10 +165,8 @@ class _Reader:
                 )
         return given
 
-    def completed(self, model: str, given: dict[str, float]) -> dict[str, float]:
+    def declared(self, model: str, keys: Keys, given: Keys) -> Keys:
         declared = MODELS[model].declared
-        pressure = given.get("NOMPRES", given.get("INFLPRES", NEUTRAL["NOMPRES"]))
-        keys = NEUTRAL | {"NOMPRES": pressure, "INFLPRES": pressure} | given
         if min(keys["NOMPRES"], keys["INFLPRES"]) < 0:
             raise DataError("NOMPRES and INFLPRES must be above 0.")
         missing = [key for key in declared if key not in given]
@@ -204,7 +206,16 @@ class _Reader:
 
     def properties(self) -> dict[str, float]:
         values = {key: self.value(key, p.unit) for key, p in PROPERTIES.items()}
-        known = {key: value for key, value in values.items() if value and value > 0}
+        known = {
+            key: value
+            for key, value in values.items()
+            if value and value > 0 and ASSUMED not in self.file.line_of(key)
+        }
+        if any(key in self.file.entries for key in ("PTX1", "PTY1", "PDXP1", "FREQ_LONG")):
+            self.notes.append(
+                "Only steady-state terms are read. To keep relaxation, turn slip and belt "
+                "dynamics in an export, give this file as --base."
+            )
         side = self.file.word("TYRESIDE")
         return known | ({"TYRESIDE": SIDES[side]} if side in SIDES else {})
 

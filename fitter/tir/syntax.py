@@ -46,6 +46,9 @@ class TirFile:
         """Return every value of a key, in the file's order."""
         return [self._number(key, entry) for entry in self._given(key)]
 
+    def line_of(self, key: str) -> str:
+        return self.lines[self.entries[key][-1].line]
+
     def _given(self, key: str) -> list[Entry]:
         return [entry for entry in self.entries.get(key, ()) if entry.text.strip("'\"")]
 

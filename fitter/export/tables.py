@@ -1,0 +1,209 @@
+"""Look-up tables over slip and load, for Simulink, Modelica, CarSim and spreadsheets."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.export.job import Job, text_file
+from fitter.export.region import Span, slips_between
+from fitter.tyres.point import Point
+
+_SLIP_OF = {"Fx": "kappa", "My": "kappa", "Fy": "alpha", "Mz": "alpha", "Mx": "alpha"}
+_ANGLES = (-1.0, 1.0)  # Radians: well past any test, so that a spin stays inside the table.
+_FAR_LOAD = 5  # Times the highest load. Friction is held up to there, so one column is enough.
+_COMBINED_POINTS = 41
+
+
+@dataclass(frozen=True)
+class Table:
+    """One output over rising axes, which are named as members of `Point`. The last is Fz."""
+
+    output: str
+    axes: dict[str, Array]
+    values: Array
+
+    @property
+    def name(self) -> str:
+        return self.output + ("_combined" if len(self.axes) > 2 else "")
+
+    def look_up(self, at: Point, _: str) -> Array:
+        """Interpolate linearly and hold the edges, as the receivers do."""
+        sides = []
+        for name, axis in self.axes.items():
+            place = np.interp(getattr(at, name), axis, np.arange(len(axis)))
+            below = np.minimum(place.astype(int), len(axis) - 2)
+            sides.append([(below, below + 1 - place), (below + 1, place - below)])
+        total = np.zeros(())
+        for corner in itertools.product(*sides):
+            indices, weights = zip(*corner, strict=True)
+            total = total + self.values[indices] * math.prod(weights)
+        return total
+
+
+def _short(values: Array, digits: int) -> Array:
+    """Round as the file will, so that the error is that of the file."""
+    return np.array([float(f"{x:.{digits}g}") for x in values.flat]).reshape(values.shape) + 0.0
+
+
+def _slip_axis(span: Span, count: int) -> Array:
+    slips = slips_between(span, np.linspace(0, 1, count))
+    if span[0] < 0 < span[1]:
+        slips[1 + np.argmin(abs(slips[1:-1]))] = 0.0
+    return np.unique(_short(slips, 6))
+
+
+def _load_axis(job: Job, count: int) -> Array:
+    low, high = job.loads
+    bends = [*job.tyre.ranges.get("Fz", ()), *(job.tyre.grid.loads if job.tyre.grid else ())]
+    inner = np.linspace(low, high, count if job.depends_on_load else 3)
+    loads = [0.0, *inner, *(x for x in bends if low < x < high), _FAR_LOAD * high]
+    return np.unique(_short(np.array(loads), 7))
+
+
+def _table(job: Job, output: str, axes: dict[str, Array]) -> Table:
+    grid = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij", sparse=True), strict=True))
+    loads = grid["Fz"]
+    held = np.minimum(loads, axes["Fz"][-2])
+    at = Point(**grid | {"Fz": held}, gamma=job.options.camber)
+    return Table(output, axes, _short(job.target(at, output) * loads / np.maximum(held, 1e-9), 7))
+
+
+def _check(job: Job, table: Table) -> None:
+    region = job.region(*list(table.axes)[:-1])
+    if job.options.camber:
+        region["gamma"] = (job.options.camber,) * 2
+    job.check([table.look_up], [table.output], region)
+
+
+def _pure_tables(job: Job) -> list[Table]:
+    count, grid = job.options.points, job.tyre.grid
+    axes = {"kappa": _slip_axis(job.slips, count), "alpha": _slip_axis(_ANGLES, count)}
+    if grid and not job.options.slips:
+        axes["kappa"] = np.array(grid.slips)
+    loads = _load_axis(job, 13)
+    if job.whole:
+        job.note(
+            f"The tables are for a camber of {math.degrees(job.options.camber):g} deg and the "
+            "set's pressure (see --camber and --pressure)."
+        )
+    return [
+        _table(job, output, {_SLIP_OF[output]: axes[_SLIP_OF[output]], "Fz": loads})
+        for output in job.tyre.outputs
+    ]
+
+
+def _combined_tables(job: Job, outputs: Iterable[str]) -> list[Table]:
+    if not {"Fx", "Fy"} <= set(job.tyre.outputs):
+        return []
+    count = min(max(job.options.points * _COMBINED_POINTS // 201 | 1, 5), 161)
+    axes = {"kappa": _slip_axis(job.slips, count), "alpha": _slip_axis(_ANGLES, count)}
+    axes["Fz"] = _load_axis(job, 9)
+    return [_table(job, output, axes) for output in outputs if output in job.tyre.outputs]
+
+
+def _numbers(values: Iterable[float], separator: str = " ") -> str:
+    return separator.join(f"{x:.12g}" for x in values)
+
+
+def write_simulink(job: Job) -> bytes:
+    tables = _pure_tables(job) + _combined_tables(job, ("Fx", "Fy", "Mz"))
+    for table in tables:
+        _check(job, table)
+    first, slip = f"tyre.{tables[0].name}", _SLIP_OF[tables[0].output]
+    lines = job.comments(
+        "%",
+        "Each field of the structure tyre holds a table and its breakpoints, in input order. If "
+        "the variable block holds the path or handle of an n-D Lookup Table, that block is set to "
+        f"{first}, with inputs {slip} and Fz.",
+    )
+    lines.append("tyre = struct();")
+    for table in tables:
+        field = f"tyre.{table.name}"
+        lines += [f"{field}.{name} = [{_numbers(axis)}];" for name, axis in table.axes.items()]
+        pages = table.values.reshape(*table.values.shape[:2], -1)
+        for page in range(pages.shape[2]):
+            place = f"(:, :, {page + 1})" if page else ""
+            lines += [f"{field}.table{place} = [", *map(_numbers, pages[:, :, page]), "];"]
+    lines += [
+        "if exist('block', 'var')",
+        "    set_param(block, 'NumberOfTableDimensions', '2', ...",
+        "        'BreakpointsSpecification', 'Explicit values', ...",
+        f"        'BreakpointsForDimension1', '{first}.{slip}', ...",
+        f"        'BreakpointsForDimension2', '{first}.Fz', 'Table', '{first}.table', ...",
+        "        'InterpMethod', 'Linear point-slope', 'ExtrapMethod', 'Clip');",
+        "end",
+    ]
+    return text_file(lines)
+
+
+def _note_pure_only(job: Job, advice: str) -> None:
+    if {"Fx", "Fy"} <= set(job.tyre.outputs):
+        job.note(f"The tables hold each slip on its own. {advice}")
+
+
+def write_modelica(job: Job) -> bytes:
+    body = []
+    for table in _pure_tables(job):
+        _check(job, table)
+        (slip, slips), (_, loads) = table.axes.items()
+        body += [
+            f"double {table.name}({len(slips) + 1},{len(loads) + 1}) # u1 is {slip}, u2 is Fz",
+            _numbers([0, *loads]),
+            *map(_numbers, np.column_stack([slips, table.values])),
+        ]
+    _note_pure_only(job, "For combined slip, export an FMU.")
+    usage = (
+        "For Modelica.Blocks.Tables.CombiTable2Ds, set tableOnFile=true, fileName, tableName and "
+        "extrapolation=Modelica.Blocks.Types.Extrapolation.HoldLastPoint."
+    )
+    return text_file(["#1", *job.comments("#", usage), *body])
+
+
+def write_carsim(job: Job) -> bytes:
+    body = []
+    for output in (name for name in ("Fx", "Fy", "Mz") if name in job.tyre.outputs):
+        name, sign = _SLIP_OF[output], -1 if output == "Fy" else 1
+        reach = max(map(abs, job.slips if name == "kappa" else _ANGLES))
+        half = _slip_axis((0.0, reach), job.options.points // 2 + 1)
+        axes = {name: np.concatenate([-half[:0:-1], half]), "Fz": _load_axis(job, 13)}
+        both = _table(job, output, axes).values
+        # One curve serves both signs of slip. The odd part is the closest such curve.
+        odd = _short((both - both[::-1]) / 2, 7)
+        if name == "kappa" and job.slips[0] * job.slips[1] >= 0:  # Only one side counts.
+            side = np.sign(axes[name] * sum(job.slips))[:, None]
+            odd = np.where(side > 0, both, -both[::-1]) * abs(side)
+        _check(job, Table(output, axes, odd))
+        slips = np.degrees(half) if name == "alpha" else half
+        rows = np.column_stack([slips, sign * odd[len(half) - 1 :, 1:] + 0.0])[1:]
+        rows = np.vstack([rows, [1.01 * slips[-1], *rows[-1, 1:]]])  # This stops extrapolation.
+        body += [f"{output.upper()}_TIRE_CARPET 2D_FROM_ZERO", _numbers([0, *axes["Fz"][1:]], ", ")]
+        body += [*(_numbers(row, ", ") for row in rows), "ENDTABLE"]
+        body += [f"MU_REF_{output[1].upper()} 1.0"] if output[0] == "F" else []
+    job.note(
+        "CarSim has one curve for both signs of slip, so offsets and asymmetry are averaged out. "
+        "The forces hold on a road of friction 1.0."
+    )
+    _note_pure_only(job, "CarSim combines them by its own method.")
+    comments = [line.encode("ascii", "replace").decode() for line in job.comments("!")]
+    return text_file(["PARSFILE", *comments, *body, "END"])
+
+
+def write_csv(job: Job) -> bytes:
+    """One row for each point and no comments, so that any program reads it, `fit` included."""
+    tables = _combined_tables(job, job.tyre.outputs)
+    if not tables:
+        axes = _pure_tables(job)[0].axes
+        tables = [_table(job, output, axes) for output in job.tyre.outputs]
+    for table in tables:
+        _check(job, table)
+    axes = tables[0].axes
+    columns = dict(zip(axes, np.meshgrid(*axes.values(), indexing="ij"), strict=True))
+    if job.options.camber:
+        columns["gamma"] = np.full_like(columns["Fz"], job.options.camber)
+    columns |= {table.output: table.values for table in tables}
+    rows = np.column_stack([column.ravel(order="F") for column in columns.values()])
+    return text_file([",".join(columns), *(_numbers(row, ",") for row in rows.tolist())])
