@@ -25,6 +25,9 @@ _SLIPS = {
 SLIP_DEFINITIONS = _SLIPS | {f"{name}-percent": f"{text}, in %" for name, text in _SLIPS.items()}
 """The name of each definition, with its formula."""
 
+SHOWN_IN = {"Pa": "kPa", "rad": "deg"}
+"""The units in which engineers read these SI units."""
+
 _KGF, _LBF = 9.80665, 4.4482216152605
 # (SI unit, factor): spellings. Pint knows every other unit, but takes half a second to load
 # and reads some of these differently from a tyre engineer: `Nm`, `lb`, `kg`, `deg C`.

@@ -14,10 +14,9 @@ from fitter.readers.frames import is_wanted
 from fitter.readers.header import SLIPS, Header, is_unit_row, split_headings, split_line
 from fitter.readers.limits import check_limit
 from fitter.readers.names import LABELS, parse_heading
-from fitter.readers.numbers import decimal_mark, is_number, is_quantity, to_numbers
+from fitter.readers.numbers import decimal_mark, is_number, is_quantity, spaced_fortran, to_numbers
 from fitter.readers.stated import Stated, stated_in_line
 from fitter.readers.table import Column, Request, Table
-
 
 GAPS = (
     *("", "-", "--", "---", "?", "#N/A", "#NV", "#Н/Д", "N/A", "n/a", "NA", "NaN", "nan", "NAN"),
@@ -129,8 +128,8 @@ class Body:
         import pandas as pd
 
         width = len(self.columns)
-        if self.delimiter == " " and re.search(r"\d[-+]\d|\d[dD][-+]", block[:20_000]):
-            block = _spaced_fortran(block)
+        if self.delimiter == " ":
+            block = spaced_fortran(block)
         # Our own header is one cell longer, to catch rows that are too long.
         names = self.delimiter.join(map(str, range(width + 1)))
         try:
@@ -192,13 +191,6 @@ def _text_line(delimiter: str, first_number: int | None) -> re.Pattern[str]:
     blanks = '[ \t"]*+' if delimiter != "\t" else '[ "]*+'
     start = rf"{gap}{{0,{first_number}}}+{blanks}"
     return re.compile(rf"\n({start}(?:[^-+−–(.\d\s,;|\"']|---)[^\n]*)")
-
-
-def _spaced_fortran(block: str) -> str:
-    """Part numbers that fill their fields, and mend the exponents of `1.5D+03` and `1.5-100`."""
-    block = re.sub(r"(?<=\d)[dD](?=[-+]\d)", "E", block)
-    block = re.sub(r"(\.\d++)([-+]\d{3})(?![\d.])", r"\1E\2", block)
-    return re.sub(r"(?<=\d)(?=-\d*\.)", " ", block)
 
 
 def _stated_column(changes: list[tuple[int, Stated]], table: Table) -> list[Column]:

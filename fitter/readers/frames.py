@@ -18,10 +18,9 @@ from fitter.readers.wide import corner_of, load_of
 def read_frame(frame: Any, request: Request) -> Table:
     """Read a DataFrame or a mapping of arrays, without copying columns of floats."""
     items = list(frame.items())
-    index = getattr(frame, "index", None)
-    for name in getattr(index, "names", ()):
+    for name in frame.index.names if hasattr(frame, "index") else ():
         if name is not None and name not in frame:
-            items.insert(0, (name, index.get_level_values(name)))
+            items.insert(0, (name, frame.index.get_level_values(name)))
     return from_arrays(items, request, "arrays")
 
 

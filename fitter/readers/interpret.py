@@ -121,7 +121,8 @@ def _supply_load(draft: Draft, table: Table, file_name: str) -> None:
     if draft.options.load:
         value, unit, place = draft.options.load[0], cast(str | None, "N"), "--load"
     elif column:
-        return draft.notes.append(f"The load was taken from {column.stated}.")
+        draft.notes.append(f"The load was taken from {column.stated}.")
+        return
     elif found := load_in_name(file_name):
         value, unit, place = float(found[0].value), found[0].unit, "the file's name"
     else:
@@ -178,7 +179,7 @@ def _close_gaps(draft: Draft, rows: _Rows, needed: list[str]) -> None:
     """Leave out rows that lack a measured value. A condition holds until its next value."""
     missing = np.zeros(0, dtype=bool)
     for name, values in list(draft.channels.items()):
-        if -_NO_MEASUREMENT < values.min() and values.max() < _NO_MEASUREMENT:
+        if values.min() > -_NO_MEASUREMENT and values.max() < _NO_MEASUREMENT:
             continue
         gaps = ~(np.abs(values) < _NO_MEASUREMENT)
         share = np.count_nonzero(gaps) / len(gaps)
@@ -212,7 +213,7 @@ def _check_counters(draft: Draft, rows: _Rows) -> None:
     if "sweep" in draft:
         sweep = channels["sweep"]
         if sweep.min() < 1 or sweep.max() > 100_000 or np.any(sweep % 1):
-            channels["sweep"] = np.unique(sweep, return_inverse=True)[1] + 1.0
+            channels["sweep"] = np.unique(sweep, return_inverse=True)[1].astype(np.float64) + 1
             draft.notes.append("The sweeps were numbered again, from 1.")
 
 

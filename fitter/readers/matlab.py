@@ -135,10 +135,13 @@ def _joined(elements: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
         for name in elements[0]
         if all(np.isscalar(e.get(name)) or _is_empty(e.get(name)) for e in elements)
     ]
-    if any(parse_heading(name).quantity in SLIPS for name in elements[0] if name not in single):
-        if not any(parse_heading(name).quantity in ("Fx", "mu", "Fy") for name in single):
-            return elements
-    if 2 * len(single) < len(elements[0]):
+    if not any(parse_heading(name).quantity in SLIPS for name in single) and (
+        any(parse_heading(name).quantity in SLIPS for name in elements[0])
+        or 2 * len(single) < len(elements[0])
+    ):
+        return elements
+    vectors = {parse_heading(name).quantity for name in elements[0] if name not in single}
+    if vectors & set(SLIPS):
         return elements
     return [
         {

@@ -69,6 +69,17 @@ def to_numbers(cells: Iterable[Any], decimal: str | None, name: str) -> tuple[Ar
     return np.asarray(numbers, dtype=np.float64), units[0] if units else None
 
 
+def spaced_fortran(text: str) -> str:
+    """Part numbers that fill their fields, and mend the exponents of `1.5D+03` and `1.5-100`."""
+    for exponent in ("D+", "D-", "d+", "d-"):
+        if exponent[0] in text:
+            text = text.replace(exponent, f"E{exponent[1]}")
+    if re.search(r"-(?<=\d-)", text):
+        text = re.sub(r"-(?<=\d-)(?=\d*\.)", " -", text)
+        text = re.sub(r"(\.\d++)(-\d{3})(?![\d.])", r"\1E\2", text)
+    return text
+
+
 def _with_decimal_points(text: str, decimal: str | None, name: str) -> str:
     cells = text.split("\n", 2000)[:2000]
     decimal = decimal_mark(cells) or decimal

@@ -59,7 +59,7 @@ def _impossible_friction(draft: Draft, name: str, friction: float) -> DataError:
     if name == "mu":
         return DataError(
             f"The friction in {draft.heading(name)} reaches {friction:.3g}, which no tyre gives. "
-            "If its unit is percent, give --unit friction=%. If it is a force, give --column force=."
+            "If its unit is %, give --unit friction=%. If it is a force, give --column force=NAME."
         )
     suspect = "Fz" if friction > 1 else name
     unlabelled = [q for q in (name, "Fz") if q not in draft.units]

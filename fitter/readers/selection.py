@@ -17,11 +17,9 @@ from fitter.readers.names import LABELS, key, parse_heading
 from fitter.readers.options import ReadOptions
 from fitter.readers.where import COMPARISONS, Comparison, holds, parse_condition
 from fitter.sweeps import levels
-from fitter.units import conversion, to_si
+from fitter.units import SHOWN_IN, conversion, to_si
 
 CONDITION_OF = {"p": "pressure", "Vx": "speed", "temperature": "temperature"}
-SHOWN_IN = {"Pa": "kPa", "rad": "deg"}
-"""The units in which engineers read these channels."""
 _MOST_SET_VALUES = 30  # A column with more different values than this was measured, not set.
 _MOST_GROUPS = 1000
 _LEVEL_WIDTH = 0.05

@@ -25,7 +25,7 @@ def load_of(heading: str) -> tuple[Stated, Heading] | None:
     if found is None:
         stem = parse_heading(heading.replace("_", " "))
         bare = re.fullmatch(r"([^\W\d_]{1,3})?[ @]*(\d[\d.,' ]*(?:[^\W\d_]{1,3})?)", stem.name)
-        if not bare or (bare[1] and not 100 <= float(re.sub(r"\D.*", "", bare[2]))):
+        if not bare or (bare[1] and not float(re.sub(r"\D.*", "", bare[2])) >= 100):
             return None
         found = load_in_name(f"{bare[1] or ''} Fz={bare[2]} [{stem.unit or ''}]")
         if found and not bare[1] and stem.unit and not found[0].unit:  # "2 [kN]"
@@ -100,7 +100,9 @@ def _unpivot(
     columns += [
         c._replace(values=np.tile(c.values, len(curves)))
         for c in table.columns
-        if c.values is not None and c.meaning.quantity not in (*_FORCES, "Fz", None)
+        if c.values is not None
+        and c.meaning.quantity not in (*_FORCES, "Fz")
+        and (c.meaning.quantity or c.stated or c.is_text)
     ]
     note = f"Each of {len(curves)} columns was read as {name} at the load in its heading."
     rows = table.rows * len(curves)

@@ -10,6 +10,7 @@ from typing import Any
 from fitter.errors import DataError
 from fitter.measurement import Measurement
 from fitter.readers.formats import read_table
+from fitter.readers.inspection import Inspection
 from fitter.readers.interpret import Recording, interpret
 from fitter.readers.options import ReadOptions
 from fitter.readers.selection import finish, group, select
@@ -39,6 +40,19 @@ def read_groups(data: Any, by: str | Sequence[str], **options: Any) -> dict[str,
         label: [finish(part, options_of[id(part.sources)]) for part in parts]
         for label, parts in group([recording for recording, _ in pairs], names).items()
     }
+
+
+def inspect(data: Any, **options: Any) -> list[Inspection]:
+    """Return how each input is read: its columns, units, ranges, sweeps and rows left out."""
+    inspections = []
+    for recording, own in _recordings(data, options):
+        used = [column.heading for column in recording.sources.values()]
+        columns = recording.table.columns if recording.table else ()
+        unused = [
+            c.heading for c in columns if c.heading and not c.stated and c.heading not in used
+        ]
+        inspections.append(Inspection(finish(recording, own), tuple(unused)))
+    return inspections
 
 
 def _recordings(

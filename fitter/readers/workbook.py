@@ -1,0 +1,120 @@
+"""Spreadsheets. A sheet is read as the text that it would be saved as."""
+
+import re
+import zipfile
+from dataclasses import replace
+from typing import IO, Any
+
+from fitter.errors import DataError, FitterError, needs_extra
+from fitter.readers.header import SLIPS
+from fitter.readers.limits import check_limit
+from fitter.readers.stated import load_in_name
+from fitter.readers.table import Request, Table, stack
+from fitter.readers.text import as_tabbed, parse_text
+from fitter.readers.wide import to_long
+
+
+def read_workbook(file: IO[bytes], request: Request) -> Table:
+    with needs_extra("formats", "Reading a spreadsheet"):
+        from python_calamine import CalamineWorkbook
+
+    try:
+        _check_size(file)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        names = _asked_for(book.sheet_names, request.options.sheet)
+        sheets = {name: _sheet(book, name, request) for name in names}
+    except FitterError:
+        raise
+    except Exception as error:  # The libraries raise whatever a damaged file leads them to.
+        raise DataError(
+            f"It is a zip archive or a damaged workbook ({error}). Unpack it, or save it again."
+        ) from error
+    tables = {name: table for name, table in sheets.items() if isinstance(table, Table)}
+    if not tables:
+        raise DataError(f"Sheet {names[0]!r}: {sheets[names[0]]}")
+    curves = {name: table for name, table in tables.items() if _has_curve(table, request)}
+    chosen = curves or dict([next(iter(tables.items()))])
+    for name, sheet in sheets.items():
+        if isinstance(sheet, DataError) and load_in_name(name):
+            raise DataError(f"Sheet {name!r}: {sheet}")
+    together = request.options.sheet == "all" or "sheet" in map(str.lower, request.names)
+    if len(chosen) > 1 and not together and not _differ_in_load(chosen):
+        raise DataError(
+            f"Several sheets hold data: {', '.join(chosen)}. Choose with --sheet NAME, read them "
+            "as one tyre with --sheet all, or fit each with --group-by sheet."
+        )
+    table = stack([_labelled(table, name) for name, table in chosen.items()], "sheets")
+    notes = [f"Of its sheets, these were read: {', '.join(chosen)}."] * (len(book.sheet_names) > 1)
+    return replace(table, format="spreadsheet", notes=(*table.notes, *notes))
+
+
+def _check_size(file: IO[bytes]) -> None:
+    """Bound the unpacked bytes, and the rectangle of cells, which the library holds in full."""
+    if not zipfile.is_zipfile(file):
+        return
+    with zipfile.ZipFile(file) as archive:
+        check_limit("bytes when unpacked", sum(part.file_size for part in archive.infolist()))
+        for name in archive.namelist():
+            if "worksheets/" not in name or not name.endswith(".xml"):
+                continue
+            rows, letters = 0, b"Z"
+            with archive.open(name) as part:
+                while chunk := part.read(1 << 22):
+                    found = re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', chunk)
+                    letters = max([letters, *set(found)], key=lambda x: (len(x), x))
+                    last = re.match(rb' r="[A-Z]*(\d{1,10})"[^>/]*>', chunk[_last_value(chunk) :])
+                    rows = max(rows, int(last[1]) if last else 0)
+            columns = sum((c - ord("A") + 1) * 26**i for i, c in enumerate(reversed(letters)))
+            check_limit("columns", columns)
+            check_limit("cells in a sheet", rows * columns)
+
+
+def _last_value(xml: bytes) -> int:
+    """Return where the last cell with a value is addressed. Formatted empty cells cost nothing."""
+    return xml.rfind(b' r="', 0, max(xml.rfind(b"v>"), xml.rfind(b"is>"), 0))
+
+
+def _asked_for(names: list[str], sheet: str | None) -> list[str]:
+    if not names:
+        raise DataError("The workbook has no sheets.")
+    if sheet is None or (sheet == "all" and sheet not in names):
+        return names
+    found = [name for name in names if name.casefold() == sheet.casefold()]
+    found = found or [name for number, name in enumerate(names, 1) if str(number) == sheet]
+    if not found:
+        raise DataError(f"It has no sheet {sheet!r}. Its sheets: {', '.join(names)}.")
+    return found[:1]
+
+
+def _sheet(book: Any, name: str, request: Request) -> Table | DataError:
+    """Return a sheet's table, or why it has none. Sheets of notes and charts are usual."""
+    rows = book.get_sheet_by_name(name).to_python()
+    for row in rows[:200]:  # Headings are often wrapped by hand.
+        row[:] = [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row]
+    try:
+        return to_long(parse_text(as_tabbed(rows), request, "\t"), request.options)
+    except DataError as error:
+        return error
+
+
+def _has_curve(table: Table, request: Request) -> bool:
+    columns = [(i, c) for i, c in enumerate(table.columns) if not c.stated]
+    known = {c.meaning.quantity for _, c in columns}
+    if any(request.named(column, place) for place, column in columns):
+        known |= request.options.columns.keys()
+    return bool(table.rows and known & set(SLIPS) and known & {"Fx", "mu", "Fy", "Mz"})
+
+
+def _differ_in_load(tables: dict[str, Table]) -> bool:
+    """Tell whether the sheets are one test: their names are the same but for a load."""
+    found = [load_in_name(name) for name in tables]
+    rests = {load[1].strip(" _-") if load else None for load in found}
+    return len(rests) == 1 and None not in rests
+
+
+def _labelled(table: Table, name: str) -> Table:
+    load = load_in_name(name)
+    if load and not any(column.meaning.quantity == "Fz" for column in table.columns):
+        table = table.stating(*load[0], "the sheet's name")
+    return table.stating("sheet", name, None, "the sheet's name")

@@ -1,0 +1,89 @@
+"""Evaluating a tyre at the user's operating points."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.errors import DataError
+from fitter.readers.columns import OPTION_NAMES, start_draft
+from fitter.readers.formats import read_table
+from fitter.readers.options import ReadOptions
+from fitter.readers.table import Request
+from fitter.results.fit import Fit
+from fitter.tyres.point import Point
+from fitter.tyres.tyre import Tyre
+from fitter.units import conversion, slip_to_kappa, split_definition
+from fitter.workflows.reading import naming
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def evaluate(
+    tyre: Fit | Tyre,
+    points: Any,
+    *,
+    slip_definition: str | None = None,
+    load: float | str | None = None,
+    columns: Any = None,
+    units: Any = None,
+    star: bool = False,
+) -> "pd.DataFrame":
+    """Return the points, in SI units, with every force and moment that the tyre has.
+
+    `points` is a path, "-", a DataFrame or a mapping with `Fz` and `kappa`, and optionally
+    `alpha`, `gamma`, `p` and `Vx`. They are SI and ISO unless a unit is stated: nothing is
+    inferred, and no row is left out. With another `slip_definition`, the slip is read in that
+    one and repeated in a column named for it. `load` stands in for a missing `Fz`.
+    With `star`, a whole tyre takes tan α and sin γ in place of the angles.
+    """
+    import pandas as pd
+
+    tyre = tyre.tyre if isinstance(tyre, Fit) else tyre
+    options = ReadOptions.of(
+        slip_definition=slip_definition, load=load, columns=columns, units=units
+    )
+    with naming(points):
+        inputs = _read_points(points, options)
+    at = Point(**{name: inputs[name] for name in Point._fields if name in inputs})
+    if tyre.outputs == ("Fx",) and any(np.any(inputs.get(name, 0)) for name in ("alpha", "gamma")):
+        logging.getLogger("fitter").warning(
+            "Warning: This set is longitudinal, so Fx is that of straight, upright running."
+        )
+    return pd.DataFrame(inputs | tyre.forces(at, star=star))
+
+
+def _read_points(points: Any, options: ReadOptions) -> dict[str, Array]:
+    table = read_table(points, Request(options))
+    draft = start_draft(table, options)
+    if options.load and "Fz" not in draft:
+        draft.channels["Fz"] = np.full(table.rows, options.load[0])
+    for name in ("Fz", "alpha" if "alpha" in draft else "kappa"):
+        if name not in draft:
+            raise DataError(
+                f"No column {name} was found among: {table.headings()}. Name it with "
+                f"--column {OPTION_NAMES[name]}=NAME{', or give --load' * (name == 'Fz')}."
+            )
+    inputs = {name: draft.channels[name] for name in Point._fields if name in draft}
+    if table.left_out:
+        raise DataError(f"Some rows have {next(iter(table.left_out))}. Correct or remove them.")
+    for name, values in inputs.items():
+        if not (finite := np.isfinite(values)).all():
+            raise DataError(
+                f"Point {np.argmin(finite) + 1} has no number in {draft.heading(name)}. "
+                "Fill it in, or remove the row."
+            )
+    if "kappa" not in draft:
+        return inputs
+    named = draft.columns["kappa"].meaning.definition
+    definition = next(iter(options.slip_definition), named or "kappa")
+    if definition != "kappa":
+        # A unit of % in the heading has been applied already.
+        applied = (conversion(draft.units.get("kappa", "-"), "-") or (1.0, 0.0))[0]
+        kind, scale = split_definition(definition)
+        slip = inputs["kappa"] * (scale if applied != 1 else 1)
+        inputs["kappa"] = slip_to_kappa(slip, definition)
+        inputs[f"{kind}_slip{'_percent' * (scale == 100)}"] = slip
+    return inputs
