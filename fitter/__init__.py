@@ -14,7 +14,7 @@ _PUBLIC = {
     "tyres.tyre": ("Tyre",),
     "tyres.presets": ("preset",),
     "results.fit": ("Fit",),
-    "workflows.reading": ("read", "inspect"),
+    "workflows.reading": ("read", "read_groups", "inspect"),
     "workflows.fitting": ("fit", "fit_groups"),
     "workflows.scoring": ("score",),
     "workflows.converting": ("convert", "sample"),
