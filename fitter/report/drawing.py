@@ -1,0 +1,208 @@
+"""Draws sheets with matplotlib. Call these inside `picture.styled`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from fitter.arrays import Mask
+from fitter.report.sheet import INK, Curve, Dots, Panel, Sheet
+
+# Sizes are in inches. They are fixed, since a layout engine would double the time.
+WIDTH = 12.0
+_UNIT_HEIGHT = 2.6
+_HEADER, _SIDE, _KEY_LINE = 0.72, 0.12, 0.21
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.68, 0.1, 0.32, 0.5
+_GREY, _SHADE = "#66727e", "#eef0f3"
+_DASHES = (0, (3, 2))
+_BAND_ALPHA = 0.18
+_LONGEST_LABEL, _LONGEST_TITLE = 48, 90
+
+
+def draw_sheets(figure: Figure, sheets: Sequence[Sheet], headings: bool = True) -> None:
+    """Stack the sheets on a figure, and size it to fit."""
+    keys = [_key(sheet) for sheet in sheets]
+    header = _HEADER if headings else 0.05
+    bodies = [_UNIT_HEIGHT * max(p.place[1] + p.place[3] for p in s.panels) for s in sheets]
+    footers = [0.15 + _KEY_LINE * -(-len(key) // _key_columns(key)) for key in keys]
+    height = sum(bodies) + sum(footers) + header * len(sheets)
+    figure.set_size_inches(WIDTH, height)
+    top, unit = height, (WIDTH - 2 * _SIDE) / 3
+    for sheet, key, body, footer in zip(sheets, keys, bodies, footers, strict=True):
+        if headings:
+            left, title = (_SIDE + _LEFT) / WIDTH, _short(sheet.title, _LONGEST_TITLE)
+            figure.text(left, (top - 0.36) / height, title, size=14, weight="bold")
+            figure.text(left, (top - 0.6) / height, _short(sheet.subtitle, 160), color=_GREY)
+        top -= header
+        for panel in sheet.panels:
+            x, y, wide, tall = np.multiply(panel.place, [unit, _UNIT_HEIGHT] * 2)
+            box = [_SIDE + x + _LEFT, top - y - tall + _BOTTOM]
+            box += [wide - _LEFT - _RIGHT, tall - _TOP - _BOTTOM]
+            _draw_panel(figure.add_axes(tuple(np.divide(box, [WIDTH, height] * 2))), panel, box[2:])
+        top -= body
+        if key:
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, top / height)}
+            _legend(figure, key, ncols=_key_columns(key), frameon=False, borderpad=0, **place)
+        top -= footer
+
+
+def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
+    # An explicit y spares matplotlib from measuring every tick label to place the title.
+    axes.set_title(_short(panel.title, _LONGEST_TITLE - 20), loc="left", y=1)
+    if panel.remark:
+        axes.text(1, 1 + 0.08 / inches[1], panel.remark, transform=axes.transAxes, **_REMARK)
+    axes.set_xlabel(panel.x_label)
+    axes.set_ylabel(panel.y_label)
+    axes.xaxis.set_label_coords(0.5, -0.26 / inches[1])
+    axes.yaxis.set_label_coords(-0.46 / inches[0], 0.5)
+    for axis, bins in ((axes.xaxis, 1.2 * inches[0] + 3), (axes.yaxis, 1.4 * inches[1] + 3)):
+        axis.set_major_locator(MaxNLocator(int(bins), steps=[1, 2, 5, 10]))
+    if panel.log_beyond:
+        axes.set_xscale("symlog", linthresh=panel.log_beyond, linscale=3)
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+    x_span, y_span = panel.x_span, panel.y_span
+    if panel.round and x_span and y_span:
+        spans = np.array([x_span, y_span])
+        half = np.max(np.ptp(spans, axis=1) / inches) * np.array(inches) / 2
+        x_span, y_span = ((mid - h, mid + h) for mid, h in zip(spans.mean(1), half, strict=True))
+    if x_span:
+        axes.set_xlim(x_span)
+    if y_span:
+        axes.set_ylim(y_span)
+    for low, high in _uncovered(panel):
+        axes.axvspan(low, high, color=_SHADE, linewidth=0, zorder=0)
+    if y_span and y_span[0] < 0 < y_span[1]:
+        axes.axhline(0, color=_GREY, linewidth=0.6, zorder=1 if panel.curves else 2.5)
+    for dots in panel.dots:
+        _draw_dots(axes, dots, y_span)
+    for curve in panel.curves:
+        _draw_curve(axes, curve, outlined=any(dots.dense for dots in panel.dots))
+    if panel.legend is not None and (named := _named_curves([panel])):
+        columns = 1 + (len(named) - 1) // max(int(2.5 * inches[1]), 3)
+        corner = _emptiest_corner(panel, axes)
+        _legend(
+            axes, named, title=panel.legend or None, ncols=columns, loc=corner, handlelength=1.3
+        )
+
+
+_REMARK: dict[str, Any] = {"ha": "right", "size": 7.5, "color": _GREY}
+
+
+def _draw_curve(axes: Axes, curve: Curve, outlined: bool) -> None:
+    x, y, look = curve.x, curve.y, {"color": curve.colour, "zorder": 3}
+    if curve.band is not None:
+        low, high = y - curve.band, y + curve.band
+        axes.fill_between(x, low, high, color=curve.colour, alpha=_BAND_ALPHA, lw=0, zorder=1.8)
+    beyond = np.zeros(len(x), dtype=bool) if curve.extrapolated is None else curve.extrapolated
+    if not beyond.all():
+        if outlined:  # A curve would vanish in a cloud of its own colour.
+            axes.plot(
+                x, np.where(beyond, np.nan, y), color="white", lw=curve.width + 1.2, alpha=0.8
+            )
+        axes.plot(x, np.where(beyond, np.nan, y), linewidth=curve.width, **look)
+    if beyond.any():
+        dashed = np.where(_with_neighbours(beyond), y, np.nan)
+        axes.plot(x, dashed, linewidth=0.8 * curve.width, linestyle=_DASHES, **look)
+
+
+def _draw_dots(axes: Axes, dots: Dots, y_span: tuple[float, float] | None) -> None:
+    look = _dot_look(dots) | {"zorder": 1.9 if dots.dense else 4, "rasterized": dots.dense}
+    axes.plot(dots.x, dots.y, **look)
+    for edge, marker, beyond in _off_scale(dots, y_span):
+        x = dots.x[beyond]
+        axes.plot(x, np.full(len(x), edge), marker, color=dots.colour, markersize=4, clip_on=False)
+
+
+def _dot_look(dots: Dots) -> dict[str, Any]:
+    look = {"linestyle": "none", "marker": dots.marker, "color": dots.colour}
+    if dots.dense:
+        return look | {"markersize": 2.4, "markeredgewidth": 0, "alpha": 0.45}
+    return look | {"markersize": 4.5, "markerfacecolor": "white", "markeredgewidth": 1.1}
+
+
+def _off_scale(dots: Dots, y_span: tuple[float, float] | None) -> list[tuple[float, str, Mask]]:
+    if y_span is None:
+        return []
+    sides = [(y_span[0], "v", dots.y < y_span[0]), (y_span[1], "^", dots.y > y_span[1])]
+    return [side for side in sides if side[2].any()]
+
+
+def _uncovered(panel: Panel) -> list[tuple[float, float]]:
+    if not (panel.covered and panel.x_span):
+        return []
+    (low, high), (first, last) = panel.x_span, panel.covered
+    return [(a, b) for a, b in ((low, min(first, high)), (max(last, low), high)) if a < b]
+
+
+def _with_neighbours(mask: Mask) -> Mask:
+    return np.convolve(mask, [1, 1, 1])[1:-1] > 0
+
+
+def _emptiest_corner(panel: Panel, axes: Axes) -> str:
+    """Matplotlib's own search tests every dot against every place, on each drawing."""
+    points = np.vstack([np.column_stack([each.x, each.y]) for each in (*panel.curves, *panel.dots)])
+    axes.get_ylim()  # Settles the limits that are automatic.
+    x, y = (axes.transScale + axes.transLimits).transform(points).T
+    corners = {
+        "upper left": (0, 1),
+        "upper right": (1, 1),
+        "lower right": (1, 0),
+        "lower left": (0, 0),
+    }
+    return max(
+        corners,
+        key=lambda name: round(
+            np.nanmin(np.maximum(abs(x - corners[name][0]), abs(y - corners[name][1]))), 2
+        ),
+    )
+
+
+_Entries = list[tuple[str, Artist]]
+
+
+def _named_curves(panels: Sequence[Panel]) -> _Entries:
+    curves = {curve.label: curve for panel in panels for curve in panel.curves if curve.label}
+    return [(name, Line2D([], [], color=c.colour, lw=c.width + 0.4)) for name, c in curves.items()]
+
+
+def _key(sheet: Sheet) -> _Entries:
+    """Return what the sheet's marks mean, of those that it has."""
+    key = _named_curves([panel for panel in sheet.panels if panel.legend is None])
+    curves = [curve for panel in sheet.panels for curve in panel.curves]
+    clouds = [(dots, panel.y_span) for panel in sheet.panels for dots in panel.dots]
+    for label, dots in {dots.label: dots for dots, _ in clouds}.items():
+        look = _dot_look(dots) | {"color": _GREY, "alpha": 1, "markersize": 4.5}
+        key.append((label, Line2D([], [], **look)))
+    if any(_off_scale(*cloud) for cloud in clouds):
+        key.append(("off the scale", Line2D([], [], marker="^", ls="none", color=_GREY, ms=4)))
+    if any(curve.band is not None for curve in curves):
+        key.append(("95 % band", Patch(color=INK, alpha=_BAND_ALPHA, linewidth=0)))
+    if any(curve.extrapolated is not None and curve.extrapolated.any() for curve in curves):
+        key.append(("extrapolated", Line2D([], [], color=INK, lw=1.2, linestyle=_DASHES)))
+    if any(map(_uncovered, sheet.panels)):
+        key.append(("outside the set's range", Patch(facecolor=_SHADE, edgecolor="#d5d9de")))
+    return key
+
+
+def _key_columns(key: _Entries) -> int:
+    widths = [0.65 + 0.075 * min(len(label), _LONGEST_LABEL) for label, _ in key]
+    return max(len(key), 1) if sum(widths) < WIDTH else int((WIDTH - 0.5) / max(widths))
+
+
+def _legend(parent: Figure | Axes, entries: _Entries, **look: Any) -> None:
+    # Labels are set afterwards: matplotlib drops those that start with an underscore.
+    legend = parent.legend([mark for _, mark in entries], ["-"] * len(entries), **look)
+    for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(_short(label, _LONGEST_LABEL))
+
+
+def _short(text: str, length: int) -> str:
+    """Return one printable line. The middle goes, as names often differ only at their end."""
+    line = "".join(c if c.isprintable() else " " for c in text)
+    return line if len(line) <= length else f"{line[: length // 2]}…{line[1 - length // 2 :]}"

@@ -1,0 +1,205 @@
+"""Straight running: force against slip, and what the load does to it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.report.family import Family, curve, grid, outside
+from fitter.report.rows import Rows
+from fitter.report.scales import Scale, force_scale, slip_scale, times
+from fitter.report.sheet import INK, Curve, Dots, Panel, Span, padded
+from fitter.results.fit import Fit
+from fitter.tyres.characteristics import characteristics, find_peak, peak_side
+from fitter.tyres.point import Point
+from fitter.tyres.tyre import Tyre
+from fitter.units import SPIN_SLIP, split_definition
+
+_SIDES = {1: ("driving peak", INK), -1: ("braking peak", "#b8558f")}
+_LOCKED = "#8b96a1"
+_FEWEST_NEAR = 3  # Rows from which a figure is read off the data.
+
+
+def longitudinal_panels(
+    fit: Fit, rows: Rows, held: Point, definition: str, loads: bool
+) -> list[Panel]:
+    """Return the panels of one set. Without `loads`, only its friction is known."""
+    tyre, slip = fit.tyre, slip_scale(definition)
+    sign = force_sign(definition)
+    force = force_scale("Braking force −Fx" if sign < 0 else "Force Fx", tyre.nominal_load, sign)
+    span = slip_span(tyre, rows, definition)
+    family = Family(
+        fit=fit,
+        rows=rows,
+        output="Fx",
+        swept="kappa",
+        span=span,
+        varied="Fz",
+        held=held,
+        x=slip,
+        y=force if loads else friction_scale(definition, tyre.nominal_load),
+    )
+    height = 1.8 if len(rows) else 2.7
+    main = family.panel("Longitudinal force" if loads else "Friction", labelled=loads)
+    whole = _whole_range(family, whole_span(definition, span), definition)
+    panels = [replace(main, place=(0, 0, 2, height))]
+    if len(rows):
+        error = (
+            times("Data − curve [N]", sign) if loads else replace(family.y, label="Data − curve")
+        )
+        panels.append(replace(family.residual_panel("Residuals", error), place=(0, 1.8, 2, 0.9)))
+    if not loads:
+        one = replace(main, curves=main.curves[:1]) if not len(rows) else main
+        whole = replace(whole, curves=whole.curves[: len(one.curves)], place=(2, 0, 1, height))
+        return [replace(one, place=panels[0].place), *panels[1:], whole]
+    side = [whole, _friction_panel(family), _stiffness_panel(family)]
+    return panels + [replace(p, place=(2, 0.9 * i, 1, 0.9)) for i, p in enumerate(side)]
+
+
+def force_sign(definition: str) -> float:
+    """Those who count braking slip as positive count braking force so too."""
+    return -1.0 if split_definition(definition)[0] == "braking" else 1.0
+
+
+def friction_scale(definition: str, load: float) -> Scale:
+    sign = force_sign(definition)
+    return times("Friction −Fx/Fz" if sign < 0 else "Friction Fx/Fz", sign / load)
+
+
+def whole_span(definition: str, span: Span = (0.0, 0.0)) -> Span:
+    """Return the κ that reach from −1 to 1 in a definition, or further to hold `span`."""
+    kind = split_definition(definition)[0]
+    low, high = {"driving": (-0.5, SPIN_SLIP), "symmetric": (-1.0, SPIN_SLIP)}.get(kind, (-1, 1))
+    return min(low, span[0]), max(high, span[1])
+
+
+def slip_span(tyre: Tyre, rows: Rows, definition: str) -> Span:
+    """Return the measured slips, with zero and a little of what lies beyond."""
+    widest = whole_span(definition)
+    if len(rows):
+        low, high = rows.span("kappa")
+    else:
+        low, high = np.clip(tyre.ranges.get("kappa", widest), *widest).tolist()
+    low, high = min(low, 0.0), max(high, 0.0)
+    room = 0.1 * (high - low) if high < 2 else 0.0
+    before, after = (room if abs(end) > 0.3 * room else 0.0 for end in (low, high))
+    return max(low - before, min(low, -1.0)), min(high + after, max(high, widest[1]))
+
+
+def load_span(tyre: Tyre, loads: Array) -> Span:
+    """Return the loads drawn, with some of the extrapolation on both sides."""
+    low, high = tyre.ranges.get("Fz", (loads.min(), loads.max()))
+    high = min(max(high, loads.max()), 2 * loads.max())
+    return 0.4 * min(max(low, 0.2 * high), loads.min()), 1.3 * high
+
+
+def load_panel(tyre: Tyre, span: Span, title: str, y_label: str, curves: list[Curve]) -> Panel:
+    x, covered = load_scale(tyre), tyre.ranges.get("Fz")
+    return Panel(
+        title=title,
+        x_label=x.label,
+        y_label=y_label,
+        curves=curves,
+        x_span=(0.0, x.span(span)[1]),
+        covered=covered and x.span(covered),
+    )
+
+
+def load_scale(tyre: Tyre) -> Scale:
+    return force_scale("Load Fz", tyre.nominal_load)
+
+
+def peak_curve(fit: Fit, span: Span, side: int, x: Scale, label: str, colour: str) -> Curve:
+    """Return the peak friction against load. A curve that only rises is taken at its end."""
+    tyre, loads = fit.tyre, grid(fit.tyre, "Fz", span, 21)
+    end = np.clip(side, *tyre.ranges.get("kappa", (-1.0, 1.0)))
+    slips = np.array([(find_peak(tyre, load, side) or (end,))[0] for load in loads.tolist()])
+    per_load = Scale("", lambda force: side * force / loads)
+    return curve(fit, Point(loads, slips), "Fx0", x.show(loads), per_load, label, colour)
+
+
+def stiffness_curve(fit: Fit, span: Span, x: Scale, y: Scale, label: str, colour: str) -> Curve:
+    tyre, loads = fit.tyre, grid(fit.tyre, "Fz", span, 41)
+    if not tyre.grid:
+        return curve(fit, Point(loads), "Kx", x.show(loads), y, label, colour)
+    slopes = np.array([characteristics(tyre, load).slip_stiffness for load in loads.tolist()])
+    beyond = outside(tyre, Point(loads))
+    return Curve(
+        x=x.show(loads), y=y.show(slopes * loads), extrapolated=beyond, label=label, colour=colour
+    )
+
+
+def measured_peaks(family: Family, side: int, x: Scale, colour: str) -> Dots:
+    """Return each load's friction in the rows where the set is near its peak on one side."""
+    rows, (loads, level) = family.rows, family.levels
+    measured, predicted = (side * f / rows["Fz"] for f in (rows[family.output], family.predicted))
+    peaks = np.full(len(loads), np.nan)
+    for index in range(len(loads)):
+        ours, theirs = predicted[level == index], measured[level == index]
+        # Not the largest sample, which is the peak plus the largest noise.
+        top = np.quantile(ours, 0.99, method="higher")
+        if top > 0.5 * np.abs(ours).max():
+            near = ours >= 0.97 * top
+            peaks[index] = np.median(theirs[near] - ours[near]) + top
+    return Dots(x=x.show(loads), y=peaks, colour=colour, label=_DATA)
+
+
+def measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
+    """Return each load's stiffness: the set's, times the data's slope over the set's near zero."""
+    rows, (loads, level) = family.rows, family.levels
+    ratios = np.full(len(loads), np.nan)
+    for index in range(len(loads)):
+        mine = level == index
+        ours, theirs = family.predicted[mine], rows[family.output][mine]
+        near = (np.abs(ours) < 0.5 * np.abs(ours).max()) & (np.abs(rows[family.swept][mine]) < 0.1)
+        ours, excess = ours[near], (theirs - ours)[near]
+        if len(ours) >= _FEWEST_NEAR and (upper := ours > ours.mean()).any() and not upper.all():
+            rise, run = (np.median(v[upper]) - np.median(v[~upper]) for v in (excess, ours))
+            ratios[index] = 1 + rise / run
+    at = x.show(loads)
+    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), label=_DATA)
+
+
+def from_zero(panel: Panel) -> Panel:
+    values = [np.zeros(1), *(each.y for each in (*panel.curves, *panel.dots))]
+    return replace(panel, y_span=(padded(values, 0)[0], padded(values, 0.15)[1]))
+
+
+_DATA = "read off the data"
+
+
+def _whole_range(family: Family, span: Span, definition: str) -> Panel:
+    wide = replace(family, span=span)
+    slips, curves = grid(family.fit.tyre, "kappa", span), []
+    for load, colour in zip(family.levels[0].tolist(), family.colours, strict=True):
+        at, y = family.held._replace(Fz=load, kappa=slips), friction_scale(definition, load)
+        curves.append(curve(family.fit, at, "Fx", family.x.show(slips), y, "", colour))
+    return wide.frame("Friction over all slips", y.label, curves, [], padded([c.y for c in curves]))
+
+
+def _friction_panel(family: Family) -> Panel:
+    fit, tyre = family.fit, family.fit.tyre
+    span, x = load_span(tyre, family.levels[0]), load_scale(tyre)
+    low, high = tyre.ranges.get("kappa", (-1.0, 1.0))
+    sides = [1, -1] if min(high, -low) > 0.1 * min(max(high, -low), 1) else [peak_side(tyre)]
+    curves = [peak_curve(fit, span, side, x, *_SIDES[side]) for side in sides]
+    if len(curves) == 2 and np.allclose(curves[0].y, curves[1].y, rtol=1e-3):
+        curves = [replace(curves[0], label="peak")]
+    if characteristics(tyre).locked_friction is not None:
+        loads = grid(tyre, "Fz", span, 21)
+        per_load = Scale("", lambda force: -force / loads)
+        at = Point(loads, -1.0)
+        curves.append(curve(fit, at, "Fx0", x.show(loads), per_load, "locked", _LOCKED))
+    dots = [measured_peaks(family, s, x, _SIDES[s][1]) for s in sides if len(family.rows)]
+    panel = load_panel(tyre, span, "Friction against load", "Friction |Fx|/Fz", curves)
+    return from_zero(replace(panel, dots=dots, legend=""))
+
+
+def _stiffness_panel(family: Family) -> Panel:
+    tyre = family.fit.tyre
+    span, x = load_span(tyre, family.levels[0]), load_scale(tyre)
+    y = force_scale("Kx = ∂Fx/∂κ", tyre.nominal_load)
+    line = stiffness_curve(family.fit, span, x, y, "", INK)
+    dots = [measured_slopes(family, line, x)] if len(family.rows) else []
+    panel = load_panel(tyre, span, "Slip stiffness against load", y.label, [line])
+    return from_zero(replace(panel, dots=dots))

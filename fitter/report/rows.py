@@ -1,0 +1,116 @@
+"""The measured rows behind a picture, with the conditions at which they were held."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from fitter.arrays import Array, Indices, Mask
+from fitter.measurement import Measurement
+from fitter.report.sheet import MARKERS
+from fitter.sweeps import levels
+from fitter.tyres.point import Point
+from fitter.tyres.tyre import Tyre
+
+OUTPUTS = ("Fx", "Fy", "Mz", "Mx", "My")
+_LEVEL_GAPS = {"alpha": np.radians(0.5), "gamma": np.radians(0.4)}
+_SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation within a sweep.
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Every measurement end to end. An output that one of them lacks is NaN there."""
+
+    columns: Mapping[str, Array] = field(default_factory=dict)
+    sources: Sequence[str] = ()
+    """What each number in the `source` column stands for."""
+
+    @classmethod
+    def of(cls, parts: Sequence[Measurement], tyre: Tyre) -> "Rows":
+        if not parts:
+            return cls()
+        names = [f"{part.name} ({part.source})" for part in parts]
+        if len(parts) > len(MARKERS):
+            names = [f"{part.source} data" for part in parts]
+        sources = list(dict.fromkeys(names))
+        absent = {"Fz": tyre.nominal_load, "kappa": 0.0, "alpha": 0.0, "gamma": 0.0}
+        absent |= {"p": tyre.coefficients.get("INFLPRES", 0.0)}
+        absent |= {"Vx": tyre.coefficients.get("LONGVL", 0.0)} | dict.fromkeys(OUTPUTS, np.nan)
+        tables, sweeps = [], 0
+        for part, name in zip(parts, names, strict=True):
+            table = {**part.channels, "sweep": part.sweep + sweeps}
+            table["source"] = np.full(len(part), sources.index(name))
+            if "Fz" not in part:
+                table["Fx"] = part["mu"] * tyre.nominal_load
+            tables.append(table)
+            sweeps = int(table["sweep"].max())
+        kept = {name for table in tables for name in table if name in absent}
+        columns = {
+            name: np.concatenate(
+                [t[name] if name in t else np.full(len(t["sweep"]), absent[name]) for t in tables]
+            )
+            for name in kept | {"Fz", "kappa", "sweep", "source"}
+        }
+        return cls(columns, sources)
+
+    def __len__(self) -> int:
+        return len(self.columns.get("Fz", ()))
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns and len(self) > 0
+
+    def take(self, rows: Mask | Indices) -> "Rows":
+        return replace(self, columns={name: x[rows] for name, x in self.columns.items()})
+
+    def having(self, output: str) -> "Rows":
+        if output not in self:
+            return Rows()
+        missing = np.isnan(self[output])
+        return self.take(~missing) if missing.any() else self
+
+    @property
+    def point(self) -> Point:
+        return Point(**{name: self[name] for name in Point._fields if name in self})
+
+    def span(self, name: str) -> tuple[float, float]:
+        return float(self[name].min()), float(self[name].max())
+
+    def levels(self, name: str) -> tuple[Array, Indices]:
+        """Return the levels at which a condition was held, and each row's level."""
+        gap = 0.03 * float(self["p"].max()) if name == "p" else _LEVEL_GAPS.get(name)
+        return levels(self[name], self._sweep, gap)
+
+    def nearest(self, name: str, value: float) -> "Rows":
+        """Return the rows at the level of a condition that lies nearest to `value`."""
+        if name not in self:
+            return self
+        held, level = self.levels(name)
+        return self.take(level == np.argmin(np.abs(held - value)))
+
+    def usual(self, name: str) -> float:
+        """Return the most-measured level of a condition."""
+        held, level = self.levels(name)
+        return float(held[np.argmax(np.bincount(level))])
+
+    def sweeping(self, name: str) -> "Rows":
+        """Return the sweeps that move the slip or the slip angle, while the other one rests."""
+        if name not in self:
+            return Rows()
+        other = "alpha" if name == "kappa" else "kappa"
+        moving = self._spread(name) > _SWEPT[name]
+        if other in self:
+            moving &= self._spread(other) < _SWEPT[other]
+        return self.take(moving[self._sweep])
+
+    @cached_property
+    def _sweep(self) -> Indices:
+        return self["sweep"].astype(np.intp)
+
+    def _spread(self, name: str) -> Array:
+        counts = np.maximum(np.bincount(self._sweep), 1)
+        mean, square = (np.bincount(self._sweep, self[name] ** n) / counts for n in (1, 2))
+        return np.sqrt(np.maximum(square - mean**2, 0))
