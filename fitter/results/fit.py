@@ -171,6 +171,11 @@ class Fit:
             "nominal_traction": nominal_traction(self.tyre, k_nom)._asdict() if has_fx else None,
         } | record
 
+    def _repr_html_(self) -> str:
+        from fitter.results.display import fit_html
+
+        return fit_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         """Return everything but the measurements, as values that JSON can hold."""
         record = asdict(replace(self, measurements=()))

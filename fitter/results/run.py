@@ -74,6 +74,11 @@ class Run:
     series: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
     """An array for each name in `SERIES`."""
 
+    def _repr_html_(self) -> str:
+        from fitter.results.display import run_html
+
+        return run_html(self)
+
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
         record = asdict(replace(self, series={}))

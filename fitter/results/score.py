@@ -23,6 +23,11 @@ class Score:
     by_output: tuple[Residuals, ...] = ()
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
 
+    def _repr_html_(self) -> str:
+        from fitter.results.display import score_html
+
+        return score_html(self)
+
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
         record = asdict(replace(self, measurements=()))

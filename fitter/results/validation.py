@@ -27,6 +27,8 @@ class Trial:
     """`value` over `table_value`, less 1."""
     outside_slips_share: float = 0.0
     outside_loads_share: float = 0.0
+    load_excess: float = 0.0
+    """How far the wheels' loads lie beyond the measured ones, as a share of the weight."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,11 @@ class Validation:
     notes: tuple[str, ...] = ()
     runs: Mapping[str, Run] = field(default_factory=dict, repr=False, compare=False)
     """The set's own runs, by trial name. Not part of `to_dict`."""
+
+    def _repr_html_(self) -> str:
+        from fitter.results.display import validation_html
+
+        return validation_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `--json` prints and the store keeps."""

@@ -108,6 +108,11 @@ class Tyre:
             return None
         return {"FNOMIN": self.nominal_load} | convert(SimpleNamespace(**self.coefficients))
 
+    def _repr_html_(self) -> str:
+        from fitter.tyres.display import tyre_html
+
+        return tyre_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -1,0 +1,101 @@
+"""A tyre as HTML tables, for notebooks and the report. Every cell is escaped here."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from fitter.tyres.models import MODELS
+
+if TYPE_CHECKING:
+    from fitter.tyres.tyre import Tyre
+
+_RANGES = {
+    "kappa": ("slip {:.3g} to {:.3g}", 1.0),
+    "alpha": ("slip angle {:.1f}° to {:.1f}°", 180 / math.pi),
+    "Fz": ("load {:.0f} to {:.0f} N", 1.0),
+    "gamma": ("camber {:.1f}° to {:.1f}°", 180 / math.pi),
+    "p": ("pressure {:.0f} to {:.0f} kPa", 1e-3),
+}
+_SHORT_TABLE = 20  # Rows. A notebook folds longer ones away.
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """Format to a few significant digits, with no exponent for everyday sizes."""
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 10**digits - 1 <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{number(low)} to {number(high)}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], right: str = "") -> str:
+    """Return a table without its empty columns. `right` has an `r` for each right-aligned one."""
+    lines = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    kept = [i for i in range(len(header)) if any(line[i] for line in lines)]
+    sides = {i: "right" if right[i : i + 1] == "r" else "left" for i in kept}
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        parts = (f'<{tag} style="text-align:{sides[i]}">{escape(cells[i])}</{tag}>' for i in kept)
+        return f"<tr>{''.join(parts)}</tr>"
+
+    body = "\n".join(line("td", cells) for cells in lines)
+    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>" * bool(kept)
+
+
+def card(title: str, line: str, *blocks: str) -> str:
+    """Return what a notebook shows: a title, a line of text, and blocks that are HTML already."""
+    # The classes keep MathJax off a `$` in a name, in Jupyter and in its classic notebook.
+    opening = '<div class="fitter tex2jax_ignore mathjax_ignore">'
+    return f"{opening}<p><b>{escape(title)}</b><br>{escape(line)}</p>{''.join(blocks)}</div>"
+
+
+def folded(title: str, block: str) -> str:
+    if block.count("<tr>") <= _SHORT_TABLE:
+        return block
+    return f"<details><summary>{escape(title)}</summary>{block}</details>"
+
+
+def description(tyre: "Tyre") -> str:
+    text = MODELS[tyre.model].description if tyre.model in MODELS else "table tyre"
+    return text[0].upper() + text[1:]
+
+
+def ranges(tyre: "Tyre") -> str:
+    """Return the sentence that says what a tyre holds for, if that is known."""
+    spans = [
+        form.format(*(end * factor for end in tyre.ranges[name]))
+        for name, (form, factor) in _RANGES.items()
+        if name in tyre.ranges
+    ]
+    return f"Holds for {', '.join(spans)}." if spans else ""
+
+
+def coefficient_table(
+    tyre: "Tyre",
+    intervals: Mapping[str, tuple[float, float]] | None = None,
+    held: Mapping[str, str] | None = None,
+) -> str:
+    """Of a whole tyre's keys, those that act are listed."""
+    if tyre.grid:
+        return ""
+    model, intervals, held = MODELS[tyre.model], intervals or {}, held or {}
+    rows = [
+        [
+            k.name,
+            number(tyre.coefficients[k.name], 5),
+            interval(*intervals.get(k.name, (None, None))),
+            k.meaning if k.unit == "-" else f"{k.meaning} [{k.unit}]",
+            held.get(k.name),
+        ]
+        for k in model.coefficients
+        if not model.whole or k.name in intervals or tyre.coefficients[k.name] != k.default
+    ]
+    return table(["Coefficient", "Value", "95 % interval", "Meaning", "Held"], rows, "lrr")
+
+
+def tyre_html(tyre: "Tyre") -> str:
+    line = f"Nominal load {number(tyre.nominal_load)} N. {ranges(tyre)}"
+    return card(description(tyre), line, folded("Coefficients", coefficient_table(tyre)))
