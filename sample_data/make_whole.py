@@ -17,7 +17,7 @@ from fitter.workflows.importing import read_set
 HERE = Path(__file__).parent
 REFERENCE = HERE.parent / "tests" / "reference" / "mf61.tir"
 
-PRESSURES, CAMBERS = (200e3, 240e3, 280e3), np.radians([0, 3, -3])
+PRESSURES, CAMBERS = (200e3, 240e3, 280e3), np.radians([0, -2, 4])
 NOISE = {"Fx": 35.0, "Fy": 30.0, "Mz": 1.2, "Mx": 2.0, "My": 0.3}
 RADIUS_NOISE = 2e-4
 

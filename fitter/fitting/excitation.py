@@ -15,6 +15,16 @@ NEEDS = {
     "loads": "the data has only one load",
     "three loads": "the data has fewer than three loads",
     "both ways": "the data does not cover both driving and braking",
+    "slips": "the data has no range of longitudinal slip",
+    "slip angles": "the data has only one slip angle",
+    "both slip angles": "the data has slip angles of only one sign",
+    "cambers": "the data has only one camber",
+    "three cambers": "the data has fewer than three sizes of camber",
+    "both cambers": "the data has camber of only one sign",
+    "pressures": "the data has only one pressure",
+    "three pressures": "the data has fewer than three pressures",
+    "speeds": "the data has only one speed",
+    "three speeds": "the data has fewer than three speeds",
 }
 FIXED = "fixed by you"
 
@@ -25,11 +35,16 @@ def covers_both_ways(low: float, high: float) -> bool:
 
 def load_excitation(loads: Array) -> set[str]:
     """Return which of the needs for loads these load levels meet."""
-    low, high = loads.min(), loads.max()
-    if high < 1.12 * low:
+    return level_excitation("loads", loads, 0.12 * loads.min())
+
+
+def level_excitation(need: str, held: Array, least: float) -> set[str]:
+    """Return `need` if the levels `held` span at least `least`, and "three" of it if more do."""
+    low, high = held.min(), held.max()
+    if high - low < least:
         return set()
-    between = np.any(np.minimum(loads - low, high - loads) > 0.1 * (high - low))
-    return {"loads", "three loads"} if between else {"loads"}
+    between = np.any(np.minimum(held - low, high - held) > 0.1 * (high - low))
+    return {need, f"three {need}"} if between else {need}
 
 
 @dataclass

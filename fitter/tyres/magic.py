@@ -47,7 +47,8 @@ class MagicFormula:
     """A tyre at one operating point. Each quantity is computed when first asked for.
 
     With `star`, tan α and sin γ stand for the angles, as in the book; else the angles
-    themselves do, as in most simulators.
+    themselves do, as in most simulators. A caller that already knows a cached quantity may
+    assign it, as each stage of a fit does with the results of those before it.
     """
 
     def __init__(self, c: Any, at: Point, *, mf52: bool = False, star: bool = False) -> None:
@@ -103,11 +104,15 @@ class MagicFormula:
     def Ky(self) -> Value:
         return self.lateral.K
 
-    @property
+    @cached_property
     def Fx0(self) -> Value:
         return self.longitudinal.force
 
-    @property
+    @cached_property
+    def Dy(self) -> Value:
+        return self.lateral.D
+
+    @cached_property
     def Fy0(self) -> Value:
         return self.lateral.force
 
@@ -130,14 +135,17 @@ class MagicFormula:
     @cached_property
     def Fy(self) -> Value:
         c = self.c
-        induced = self.lateral.D * (c.RVY1 + c.RVY2 * self.f + c.RVY3 * self.g) * c.LVYKA
+        induced = self.Dy * (c.RVY1 + c.RVY2 * self.f + c.RVY3 * self.g) * c.LVYKA
         induced = induced * _cos_arctan(c.RVY4 * self.a)
         return self.Gy * self.Fy0 + induced * np.sin(c.RVY5 * np.arctan(c.RVY6 * self.at.kappa))
 
+    @cached_property
+    def kappa_as_angle(self) -> Value:
+        return self.at.kappa * self.Kx / (self.Ky + TINY)
+
     def _equivalent(self, x: Value) -> Value:
         """Return the slip angle that stands for `x` and the longitudinal slip together."""
-        along = self.at.kappa * self.Kx / (self.Ky + TINY)
-        return np.sign(x) * np.arctan(np.sqrt(np.tan(x) ** 2 + along**2))
+        return np.sign(x) * np.arctan(np.sqrt(np.tan(x) ** 2 + self.kappa_as_angle**2))
 
     @cached_property
     def trail_factors(self) -> tuple[Value, Value, Value, Value, Value]:
@@ -158,22 +166,37 @@ class MagicFormula:
         return D * np.cos(angle(self._equivalent(x), B, C, E)) * np.cos(self.at.alpha)
 
     @cached_property
+    def trailing_force(self) -> Value:
+        """The side force that acts at the end of the trail."""
+        return self.Gy * (self.Fy0 if self.mf52 else self._lateral(0.0).force)
+
+    @cached_property
+    def residual_shift(self) -> Value:
+        return self.lateral.H + self.lateral.V / (self.Ky + TINY)
+
+    @cached_property
+    def ByCy(self) -> Value:
+        return self.lateral.B * self.lateral.C
+
+    @cached_property
     def Mr(self) -> Value:
-        c, f, y, g = self.c, self.f, self.lateral, self.g * self.c.LGAZ
-        x = self.a + y.H + y.V / (y.K + TINY)
-        B = c.QBZ9 * c.LKY / (c.LMUY + TINY) + c.QBZ10 * y.B * y.C
+        c, f, g = self.c, self.f, self.g * self.c.LGAZ
+        x = self.a + self.residual_shift
+        B = c.QBZ9 * c.LKY / (c.LMUY + TINY) + c.QBZ10 * self.ByCy
         camber = (c.QDZ8 + c.QDZ9 * f) * (1 + c.PPZ2 * self.q) + (c.QDZ10 + c.QDZ11 * f) * abs(g)
         D = (c.QDZ6 + c.QDZ7 * f) * c.LRES + camber * g * c.LKZC
         D = D * self.at.Fz * c.UNLOADED_RADIUS * c.LMUY
         return D * _cos_arctan(B * self._equivalent(x)) * np.cos(self.a)
 
+    @cached_property
+    def Mz_without_Fx(self) -> Value:
+        return self.Mr - self.trail * self.trailing_force
+
     @property
     def Mz(self) -> Value:
         c = self.c
         arm = c.SSZ1 + c.SSZ2 * self.Fy / c.FNOMIN + (c.SSZ3 + c.SSZ4 * self.f) * self.at.gamma
-        side_force = self.Fy0 if self.mf52 else self._lateral(0.0).force
-        couple = c.UNLOADED_RADIUS * arm * c.LS * self.Fx
-        return -self.trail * self.Gy * side_force + self.Mr + couple
+        return self.Mz_without_Fx + c.UNLOADED_RADIUS * arm * c.LS * self.Fx
 
     @property
     def Mx(self) -> Value:

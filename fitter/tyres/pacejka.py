@@ -5,7 +5,6 @@ from typing import Any
 
 from fitter.tyres.coefficient import Coefficient as K
 from fitter.tyres.coefficient import Prior
-from fitter.tyres.magic_coefficients import NEUTRAL
 from fitter.tyres.tracing import Value
 
 DEFAULT_LOAD = 4000.0
@@ -33,11 +32,11 @@ LOAD_DEPENDENT = (
     K("pCx1", "shape factor", 1.685, 1.0, 2.5, _SHAPE, positive=True),
     K("pDx1", "peak friction", 1.21, 0.005, 8.0, _PEAK, positive=True),
     K("pDx2", "change of peak friction with load", -0.037, -4.0, 4.0,
-      Prior(0.0, 0.2, "friction"), _LOADS),
+      Prior(0.0, 0.25, "friction"), _LOADS),
     K("pEx1", "curvature factor", 0.344, -10.0, 1.0, _CURVATURE),
-    K("pEx2", "change of curvature with load", 0.095, -5.0, 5.0, Prior(0.0, 0.3), _LOADS),
+    K("pEx2", "change of curvature with load", 0.095, -5.0, 5.0, Prior(0.0, 0.5), _LOADS),
     K("pEx3", "change of curvature with load squared", -0.02, -5.0, 5.0,
-      Prior(0.0, 0.15), _THREE_LOADS),
+      Prior(0.0, 0.4), _THREE_LOADS),
     K("pEx4", "difference in curvature, driving to braking", 0.0, -1.0, 1.0,
       Prior(0.0, 0.25), ("both ways",)),
     K("pKx1", "slip stiffness per unit load", 21.51, 0.01, 1000.0, positive=True),
@@ -75,4 +74,6 @@ def nominal_keys(c: Any) -> dict[str, Value]:
 
 def with_neutral(keys: dict[str, Value]) -> SimpleNamespace:
     """Return a whole Magic Formula set in which every key not given has no effect."""
+    from fitter.tyres.magic_coefficients import NEUTRAL  # It builds on the declarations above.
+
     return SimpleNamespace(**NEUTRAL | keys)
