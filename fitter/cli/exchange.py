@@ -42,7 +42,7 @@ def import_command(
 
     if name is not None and len(files) > 1:
         raise click.UsageError("One name cannot stand for several files. Import them one by one.")
-    project, found = open_project(db), [read_set(file) for file in files]
+    project, found = open_project(db), [read_set(file, quiet=True) for file in files]
     if name is None:
         stored = project.add_all(found, tags=tags)
     else:
@@ -163,7 +163,7 @@ def export_command(
         print_json(export.summary())
     else:
         if output is not None:
-            click.echo(f"Wrote {plain(output)}: {FORMATS[export.format].description}")
+            click.echo(f"Wrote {plain(output)}")
         for deviation in export.deviations:
             click.echo(str(deviation), err=output is None)
     note(*export.notes)

@@ -9,7 +9,6 @@ from fitter.cli.common import (
     json_option,
     name_option,
     open_project,
-    print_json,
     set_argument,
     working,
 )
@@ -50,14 +49,11 @@ def scale_command(
       fitter scale summer --peak-friction 1.05 --load 4kN
       fitter scale summer --stopping-distance 41m --speed "100 km/h" --brakes abs
     """
-    from fitter.cli.summary import print_fit
+    from fitter.cli.summary import present
     from fitter.workflows.scaling import scale
 
     project = open_project(db)
     parent = project.get(reference)
     with working("Scaling"):
         fit = project.add(scale(parent, **options), name, parent=parent.id, tags=tags)
-    if as_json:
-        print_json(fit.summary())
-    else:
-        print_fit(fit)
+    present(fit, as_json)

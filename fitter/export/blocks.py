@@ -149,7 +149,8 @@ def write_simintech(job: Job) -> bytes:
 
 def _nominal(job: Job) -> dict[str, str]:
     *point, at_peak = nominal_traction(job.tyre, job.options.k_nom)
-    values = dict(zip(("Fz_nom", "Fx_nom", "K_nom"), point, strict=True))
+    texts = {k: f"{x:.8g}" for k, x in zip(("Fz_nom", "Fx_nom", "K_nom"), point, strict=True)}
+    values = {name: float(text) for name, text in texts.items()}
     if not values["Fx_nom"] > 0:
         raise DataError(
             f"The set gives no traction at slip {values['K_nom']:g}, so it has no nominal "
@@ -161,4 +162,4 @@ def _nominal(job: Job) -> dict[str, str]:
         f"Nominal traction is {'the peak' if at_peak else 'one point'} of the curve. Its error "
         "assumes that the block gives the rest the shape of its dry preset."
     )
-    return {name: f"{value:.15g}" for name, value in values.items()}
+    return texts

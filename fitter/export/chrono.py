@@ -37,7 +37,7 @@ class ChronoFormula(MagicFormula):
 
     @cached_property
     def longitudinal(self) -> Curve:
-        return _clipped(MagicFormula.longitudinal.func(self), self.at.kappa)
+        return _clipped(MagicFormula(self.c, self.at, mf52=True).longitudinal, self.at.kappa)
 
     def _lateral(self, g: Value) -> Curve:
         return _clipped(super()._lateral(g), self.a)

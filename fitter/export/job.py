@@ -129,7 +129,8 @@ class Job:
 
     def property_values(self) -> dict[str, tuple[float, str]]:
         """Return every value in `PROPERTIES`, with a remark where it was not measured."""
-        given, known = self.options.properties, self.tyre.properties
+        given = self.options.properties
+        known = {key: value for key, value in self.tyre.properties.items() if value > 0}
         reference = self.tyre.coefficients.get("UNLOADED_RADIUS", 0.3)
         size = {"UNLOADED_RADIUS": reference, **known, **given}["UNLOADED_RADIUS"] / 0.3
         weight = self.tyre.nominal_load / 4000
@@ -145,8 +146,9 @@ class Job:
     def note_unmeasured(self, values: Mapping[str, tuple[float, str]]) -> None:
         """Say which of the values that went into the file are defaults."""
         if assumed := [f"{key} {x:g}" for key, (x, remark) in values.items() if remark == ASSUMED]:
+            rest = f" and {len(assumed) - 4} more" if len(assumed) > 4 else ""
             self.note(
-                f"Defaults, not measured: {', '.join(assumed)}. "
+                f"Defaults, marked in the file as not measured: {', '.join(assumed[:4])}{rest}. "
                 "Give yours with --radius and --property."
             )
 

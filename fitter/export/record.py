@@ -43,7 +43,11 @@ def read_record(content: bytes, source: str) -> Fit:
             record["tyre"] = tyre | {"nominal_load": record.get("Fz_nom", 4000.0)}
         data = tuple(_measurement(part) for part in record.pop("measurements", None) or ())
         _check(record, Fit, "the set")
-        fit = Fit.from_dict(record)
+        with np.errstate(all="ignore"):
+            fit = Fit.from_dict(record)
+            json.dumps(fit.summary(), allow_nan=False)  # Raises if its forces overflow.
+        if any(low > high for low, high in fit.tyre.ranges.values()):
+            raise DataError("Each of its ranges must run from low to high.")
         if fit.uncertainty:
             size = len(fit.uncertainty.names)
             square = np.shape(fit.uncertainty.covariance) in ((size, size), (0,))

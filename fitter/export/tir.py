@@ -41,8 +41,9 @@ def _write(job: Job, fit_type: int) -> bytes:
     read_back = as_read(text([]))
     varying = ("kappa", "alpha", "gamma", "p" if fit_type > 6 else "")
     job.check([read_back], job.tyre.outputs, job.region(*varying))
-    job.note_unmeasured(properties)
-    return text(job.header())
+    header = job.header()
+    job.note_unmeasured(properties)  # In the file, each is marked where it stands.
+    return text(header)
 
 
 write_52, write_61, write_62 = (partial(_write, fit_type=number) for number in (6, 61, 62))

@@ -56,7 +56,14 @@ def write_into_base(job: Job) -> bytes:
         names += _PRESSURE_TERMS
     else:
         keys = _without_pressure_effect(at_pressure(keys), imported.as_given)
+        if any(imported.as_given[key] for key in _PRESSURE_TERMS):
+            pressure = imported.as_given["INFLPRES"] / 1e3
+            job.note(f"Fx is the set's at the base file's pressure in use, {pressure:g} kPa.")
     values = {key: keys[key] for key in names} | revived
+    for mode in file.numbers("USE_MODE")[-1:]:
+        if mode % 10 == 2:
+            values["USE_MODE"] = int(mode) + 2
+            job.note(f"USE_MODE {mode:g} gives no Fx, so it is now {mode + 2:g}.")
 
     _note_limits(job, base, revived)
     content = file.edited(_SECTION, values, [])
@@ -65,7 +72,7 @@ def write_into_base(job: Job) -> bytes:
     if "PPX1" in names:  # Our set is then compared at the pressure that the file runs at.
         region["p"] = (base.coefficients["INFLPRES"],) * 2
     job.check([read_back], ["Fx"], region)
-    job.note("The lateral terms, the moments and all else are the base file's own.")
+    job.note("The version, the lateral terms, the moments and all else are the base file's own.")
     return file.edited(_SECTION, values, job.header())
 
 

@@ -15,16 +15,15 @@ class Property(NamedTuple):
 
 
 PROPERTIES = {
-    "VXLOW": Property("MODEL", 1.0, "m/s"),
     "UNLOADED_RADIUS": Property("DIMENSION", 0.3, "m"),
     "WIDTH": Property("DIMENSION", 0.2, "m"),
+    "VERTICAL_STIFFNESS": Property("VERTICAL", 200e3, "N/m"),
     "ASPECT_RATIO": Property("DIMENSION", 0.55),
     "RIM_RADIUS": Property("DIMENSION", 0.19, "m"),
     "RIM_WIDTH": Property("DIMENSION", 0.16, "m"),
     "MASS": Property("INERTIA", 10.0, "kg", True),
     "IXX": Property("INERTIA", 0.4, "kg m2", True),
     "IYY": Property("INERTIA", 0.7, "kg m2", True),
-    "VERTICAL_STIFFNESS": Property("VERTICAL", 200e3, "N/m"),
     "VERTICAL_DAMPING": Property("VERTICAL", 50.0, "N s/m"),
     "BREFF": Property("VERTICAL", 8.0),
     "DREFF": Property("VERTICAL", 0.25),
@@ -33,6 +32,7 @@ PROPERTIES = {
     "LONGITUDINAL_STIFFNESS": Property("STRUCTURAL", 300e3, "N/m", True),
     "LATERAL_STIFFNESS": Property("STRUCTURAL", 100e3, "N/m", True),
     "DAMP_LONG": Property("STRUCTURAL", 0.05, "", True),
+    "VXLOW": Property("MODEL", 1.0, "m/s"),
 }
 
 ASSUMED, GIVEN = "not measured: a default", "not measured: given at export"

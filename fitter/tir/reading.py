@@ -59,6 +59,11 @@ def read_tyre(file: TirFile) -> Imported:
     return _Reader(file).read()
 
 
+def has_dynamics(file: TirFile) -> bool:
+    """Whether it has terms for relaxation, turn slip or the belt, which a tyre does not hold."""
+    return any(key in file.entries for key in ("PTX1", "PTY1", "PDXP1", "FREQ_LONG"))
+
+
 def _listed(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     rest = f" and {len(names) - most} more" if len(names) > most else ""
@@ -211,11 +216,6 @@ class _Reader:
             for key, value in values.items()
             if value and value > 0 and ASSUMED not in self.file.line_of(key)
         }
-        if any(key in self.file.entries for key in ("PTX1", "PTY1", "PDXP1", "FREQ_LONG")):
-            self.notes.append(
-                "Only steady-state terms are read. To keep relaxation, turn slip and belt "
-                "dynamics in an export, give this file as --base."
-            )
         side = self.file.word("TYRESIDE")
         return known | ({"TYRESIDE": SIDES[side]} if side in SIDES else {})
 

@@ -122,7 +122,7 @@ def comment_lines(text: str) -> list[str]:
     from textwrap import wrap
 
     text = text.encode("ascii", "backslashreplace").decode()
-    return [f"! {line}" for line in wrap(re.sub(r"[^ -~]|[=\[\]{}$']", " ", text), 96)]
+    return [f"! {line}" for line in wrap(re.sub(r"[^ -~]|[=\[\]{}$]", " ", text), 96)]
 
 
 def _value_text(value: float | str) -> str:

@@ -93,7 +93,7 @@ def find_format(name: str | None, path: str | os.PathLike[str] | None = None) ->
 
 def _options(format: str, options: dict[str, Any]) -> ExportOptions:
     defaults = ExportOptions()
-    given = {}
+    given: dict[str, Any] = {}
     for name, value in options.items():
         if not hasattr(defaults, name):
             raise unknown("export option", name, (f.name for f in fields(defaults)))

@@ -152,12 +152,11 @@ def _factor_for_stop(
     from fitter.workflows.simulating import simulate
 
     runs = []
+    stop_from: dict[str, Any] = {"speed": speed} | ({"brakes": brakes} if brakes else {})
 
     def stop(factor: float) -> float:
         logging.getLogger("fitter").info("Braking with friction scaled by %.4g", factor)
-        runs.append(
-            simulate(scaled(factor), vehicle or "sedan", "brake", speed=speed, brakes=brakes)
-        )
+        runs.append(simulate(scaled(factor), vehicle or "sedan", estimate_error=False, **stop_from))
         return runs[-1].distance
 
     factor = _solve(stop, distance, -1, "a stopping distance, in m, of", tolerance=2e-4)
@@ -173,7 +172,8 @@ def _solve(
     cycles make the result uneven.
     """
     low, high = math.log(_LEAST), math.log(_MOST)
-    x, slope, tried = 0.0, 1.0, []
+    x, slope = 0.0, 1.0
+    tried: list[tuple[float, float, float]] = []
     for _ in range(40):
         value = result(math.exp(x))
         if value <= 0:

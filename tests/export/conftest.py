@@ -1,0 +1,117 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fitter import Tyre, preset, read_set
+from fitter.tyres.point import Point
+from fitter.tyres.table import Grid
+
+
+@pytest.fixture(scope="session")
+def tyres(reference):
+    """One invented set of every kind."""
+    ranges = {"Fz": (2000, 7000), "kappa": (-0.3, 0.3)}
+    varying = Tyre("load-dependent", {"pDx2": -0.15, "pEx4": 0.1, "pVx1": 0.02}, ranges)
+    slips = np.sinh(np.linspace(-3, 3, 41)) / np.sinh(3)
+    lines = tuple(tuple(varying.friction(slips, load).tolist()) for load in (2000, 6000))
+    grid = Grid(tuple(slips.tolist()), (2000.0, 6000.0), lines)
+    whole = read_set(reference / "mf61_scaled.tir").tyre
+    lateral = {
+        k: 0 if k[0] == "R" or k[0:3:2] == "PX" else x for k, x in whole.coefficients.items()
+    }
+    return {
+        "preset": preset("wet"),
+        "offset": Tyre("constant", {"B": 11, "C": 1.5, "D": 1.1, "E": 0.3, "Sv": 0.03}, ranges),
+        "nominal": Tyre("nominal", ranges={"Fz": (4000, 4000)}),
+        "load-dependent": varying,
+        "brush": Tyre("brush", ranges=ranges),
+        "rational": preset("asphalt-dry"),
+        "table": Tyre("table", ranges={"Fz": (2000, 6000), "kappa": (-1, 1)}, grid=grid),
+        "mf52": read_set(reference / "mf52_scaled.tir").tyre,
+        "mf61": whole,
+        "lateral": replace(whole, coefficients=lateral),
+    }
+
+
+@pytest.fixture(scope="session")
+def inside():
+    """Return random points of a region, half of them at small slips."""
+
+    def points(region, count=300):
+        rng = np.random.default_rng(7)
+        members = {name: rng.uniform(*span, count) for name, span in region.items()}
+        for name in {"kappa", "alpha"} & members.keys():
+            members[name][::2] = np.clip(members[name][::2] / 7, *region[name])
+        zeros = np.zeros(count)
+        return Point(**{"kappa": zeros, "alpha": zeros, "gamma": zeros} | members)
+
+    return points
+
+
+@pytest.fixture(scope="session")
+def holds(inside):
+    """Check a consumer, `forces(at, output)`, against every error that an export printed."""
+
+    def check(export, tyre, forces, part=""):
+        deviations = [d for d in export.deviations if d.part == part]
+        assert deviations
+        for d in deviations:
+            at = inside(d.region)
+            error = np.abs(forces(at, d.output) - tyre.forces(at, [d.output])[d.output]).max()
+            assert error <= d.error, d
+            assert d.error < max(8 * error, 1e-2), f"needlessly large: {d}"
+
+    return check
+
+
+def _program(name):
+    if not shutil.which(name):
+        pytest.skip(f"{name} is not installed")
+
+    def run(*arguments, cwd, stdin=None):
+        done = subprocess.run(
+            [name, *arguments], cwd=cwd, input=stdin, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def octave(tmp_path):
+    run = _program("octave-cli")
+    return lambda script: run("--no-init-file", "--no-history", "--eval", script, cwd=tmp_path)
+
+
+@pytest.fixture
+def cc(tmp_path):
+    run = _program("cc")
+    return lambda *arguments: run(*arguments, cwd=tmp_path)
+
+
+@pytest.fixture(scope="session")
+def block_force():
+    """The force of Simscape's block from its parameters, written out as its help gives it."""
+
+    def block(texts):
+        def force(at, _):
+            def numbers(name):
+                return np.array(texts[name].strip("[]").split(","), dtype=float)
+
+            if "B" in texts:
+                (B, C, D, E), x, V = map(numbers, "BCDE"), at.kappa, 0
+            else:
+                f = at.Fz / numbers("fz0" if "fz0" in texts else "Fz_nom") - 1
+                D, H, V = (np.polyval(numbers(name)[::-1], f) for name in ("p_Dx", "p_Hx", "p_Vx"))
+                C, e, k, x = numbers("p_Cx"), numbers("p_Ex"), numbers("p_Kx"), at.kappa + H
+                E = (e[0] + e[1] * f + e[2] * f**2) * (1 - e[3] * np.sign(x))
+                B = (k[0] + k[1] * f) * np.exp(k[2] * f) / (C * D)
+            return at.Fz * (D * np.sin(C * np.arctan(B * x - E * (B * x - np.arctan(B * x)))) + V)
+
+        return force
+
+    return block

@@ -1,0 +1,144 @@
+"""Receivers that cannot be run here, against their reference table or their documented layout."""
+
+import io
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.interpolate import RegularGridInterpolator
+
+from fitter import DataError, Tyre, export_set, read_set
+from fitter.export.chrono import ChronoFormula
+from fitter.tyres.pacejka import with_neutral
+from fitter.tyres.point import Point
+
+
+def chrono_left_wheel(record):
+    keys = {"FNOMIN": record["Vertical"]["Nominal Wheel Load"]}
+    keys["UNLOADED_RADIUS"] = record["Dimension"]["Unloaded Radius"]
+    for name, group in record.items():
+        keys |= group if name.endswith((" Coefficients", " Factors")) else {}
+    mirrored = record["Tire Side"] == "left"
+
+    def forces(at, output):
+        state = ChronoFormula(with_neutral(keys), at._replace(alpha=-at.alpha) if mirrored else at)
+        return getattr(state, output) * (
+            -1 if output in (("Fy", "Mz") if mirrored else ("Mx",)) else 1
+        )
+
+    return forces
+
+
+def test_the_chrono_form_reproduces_chrono(reference):
+    table = pd.read_csv(reference / "chrono_mf52.csv")
+    export = export_set(read_set(reference / "mf52.tir"), "chrono", refit=False)
+    record = json.loads(export.content) | {"Tire Side": "left"}  # As the table was computed.
+    forces, at = chrono_left_wheel(record), Point(table.Fz, table.kappa, table.alpha)
+    assert (table.case == "long").sum() == 90
+    for output in "Fx", "Fy":
+        assert np.abs(forces(at, output) - table[output]).max() < 1e-6
+    assert np.abs(forces(at, "Mz") - table.Mz)[table.kappa != 0].max() < 1e-4
+    assert np.abs(-forces(at, "Mx") - table.Mx).max() < 1e-6  # The export reverses it.
+
+
+@pytest.mark.parametrize("name", ["preset", "load-dependent", "mf52"])
+def test_a_refit_brings_chrono_closer(tyres, holds, name):
+    export = export_set(tyres[name], "chrono", road_friction=0.9)
+    record = json.loads(export.content)
+    holds(export, tyres[name], chrono_left_wheel(record))
+    assert export.error < 0.8 * export_set(tyres[name], "chrono", refit=False).error
+    assert record["Use Mode"] == (4 if name == "mf52" else 1)
+    assert (record["Coefficient of Friction"], record["Friction Ellipsis Mode"]) == (0.9, False)
+    assert record["Rolling Coefficients"]["QSY4"] == 0
+    assert "LONGVL" not in export.content.decode()
+
+
+@pytest.mark.parametrize("name", ["preset", "offset", "load-dependent", "rational"])
+def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, block_force, name):
+    export = export_set(tyres[name], "simintech")
+    groups = [
+        dict(re.findall(r"(?m)^(\w+) = (.*);$", x)) for x in export.content.decode().split("\n\n")
+    ]
+    _, varying, constant, nominal, common = groups
+    assert (varying["p_Vx"], constant["Sv"], common["R"]) == ("[0, 0]", "0", "0.3")
+    holds(export, tyres[name], block_force(varying), "load-dependent")
+    holds(export, tyres[name], block_force(constant), "constant")
+    slips = np.linspace(0, 1, 100001)
+    force = tyres[name].fx(slips, float(nominal["Fz_nom"]))
+    assert float(nominal["Fx_nom"]) == pytest.approx(force.max())
+    assert float(nominal["K_nom"]) == pytest.approx(slips[force.argmax()], abs=1e-5)
+
+
+def test_a_refit_makes_up_for_a_lost_offset(tyres):
+    options = {"parameterisation": "load-dependent", "slips": (0, 1)}
+    dropped = export_set(tyres["offset"], "simintech", refit=False, **options)
+    assert dropped.error == pytest.approx(0.03 * 7000, rel=0.05)
+    assert export_set(tyres["offset"], "simintech", **options).error < dropped.error / 5
+
+
+def test_simscape_is_right_whether_or_not_it_limits_e(holds, block_force):
+    tyre = Tyre("load-dependent", {"pEx1": 0.9, "pEx2": 0.3}, {"Fz": (2000, 8000)})
+    export = export_set(tyre, "simscape")
+    values = dict(re.findall(r"'(\w+)', '([^']*)'", export.content.decode()))
+    holds(export, tyre, block_force(values))
+    assert export.error < export_set(tyre, "simscape", refit=False).error / 5
+
+
+def test_blocks_refuse_what_they_cannot_hold(tyres):
+    with pytest.raises(DataError, match="does not publish"):
+        export_set(tyres["preset"], "simscape", parameterisation="peak")
+    with pytest.raises(DataError, match="lateral tyre"):
+        export_set(tyres["lateral"], "simintech")
+
+
+def slip_of(at, output):
+    return at.kappa if output in ("Fx", "My") else at.alpha
+
+
+@pytest.mark.parametrize("name", ["preset", "nominal", "brush", "table", "mf61", "lateral"])
+def test_modelica_tables(tyres, holds, name):
+    export = export_set(tyres[name], "modelica")
+    text = export.content.decode()
+    assert text.startswith("#1\n")
+    tables = {}
+    for output, rows, columns, body in re.findall(r"double (\w+)\((\d+),(\d+)\).*\n([^d]+)", text):
+        table = np.loadtxt(io.StringIO(body))
+        assert table.shape == (int(rows), int(columns))
+        tables[output] = RegularGridInterpolator((table[1:, 0], table[0, 1:]), table[1:, 1:])
+    assert tuple(tables) == tyres[name].outputs
+    holds(export, tyres[name], lambda at, output: tables[output]((slip_of(at, output), at.Fz)))
+    assert export.error < 0.003 * export.deviations[0].peak
+    if "Fx" in tables:  # Beyond the loads, friction is held as eval holds it.
+        for load in 0, 100, 3 * export.loads[1]:
+            assert tables["Fx"]((-1, load)) == pytest.approx(tyres[name].fx(-1, load), rel=1e-5)
+
+
+@pytest.mark.parametrize(("name", "slips"), [("preset", None), ("brush", (-1, 0)), ("mf61", None)])
+def test_carsim_tables(tyres, holds, name, slips):
+    export = export_set(tyres[name], "carsim", slips=slips)
+    tables = {}
+    pattern = r"(\w\w)_TIRE_CARPET 2D_FROM_ZERO\n(.*?)ENDTABLE"
+    for key, body in re.findall(pattern, export.content.decode("ascii"), re.S):
+        table = np.loadtxt(io.StringIO(body), delimiter=",")
+        assert np.array_equal(table[-1, 1:], table[-2, 1:]) and (key == "MZ" or table[1:].min() > 0)
+        values = np.pad(table[1:, 1:], (1, 0))
+        tables[key.capitalize()] = RegularGridInterpolator((table[:, 0], table[0]), values)
+
+    def carsim(at, output):
+        slip = at.kappa if output == "Fx" else np.degrees(at.alpha)
+        return tables[output]((abs(slip), at.Fz)) * np.sign(slip) * (-1 if output == "Fy" else 1)
+
+    holds(export, tyres[name], carsim)
+    assert export.error < (0.03 if name == "mf61" else 0.002) * export.deviations[0].peak
+
+
+@pytest.mark.parametrize("name", ["load-dependent", "mf61", "lateral"])
+def test_the_csv_table_holds_the_forces(tyres, name):
+    export = export_set(tyres[name], "table", points=51, camber="2 deg")
+    table = pd.read_csv(io.BytesIO(export.content))
+    at = Point(**{key: table[key] for key in Point._fields if key in table})
+    assert table.gamma[0] == pytest.approx(np.radians(2))
+    for output, values in tyres[name].forces(at).items():
+        assert table[output].values == pytest.approx(values, rel=1e-6, abs=1e-9)
