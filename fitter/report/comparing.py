@@ -5,19 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.report import lateral, longitudinal
-from fitter.report.family import curve, grid
+from fitter.report.family import curve, extents, grid
 from fitter.report.rows import Rows
 from fitter.report.scales import SLIP_ANGLE, force_scale, slip_scale, times
-from fitter.report.sheet import Panel, distinct_colours, padded
+from fitter.report.sheet import Curve, Panel, distinct_colours, padded
 from fitter.results.fit import Fit
 from fitter.tyres.characteristics import peak_side
 from fitter.tyres.point import Point
 
 _Named = tuple[Fit, str, str]
+_MOST_BANDS = 8  # More would hide the curves.
 
 
 def comparison_panels(fits: Sequence[Fit], load: float, definition: str) -> list[Panel]:
+    if len(fits) > _MOST_BANDS:
+        fits = [replace(fit, uncertainty=None) for fit in fits]
     names = [fit.name for fit in fits]
     labels = [
         fit.name if names.count(fit.name) == 1 else f"{fit.name} ({fit.id or place})"
@@ -38,35 +42,42 @@ def _straight(sets: list[_Named], load: float, definition: str) -> list[Panel]:
     lows, highs = zip(*(longitudinal.slip_span(t, Rows(), definition) for t in tyres), strict=True)
     span, x = (min(lows), max(highs)), slip_scale(definition)
     y = longitudinal.friction_scale(definition, load)
-    curves, differences = [], []
-    for fit, label, colour in sets:
-        slips = np.union1d(grid(fit.tyre, "kappa", span), grid(tyres[0], "kappa", span))
-        line = curve(fit, Point(load, slips), "Fx0", x.show(slips), y, label, colour)
-        first = curve(
-            replace(sets[0][0], uncertainty=None), Point(load, slips), "Fx0", line.x, y, "", ""
-        )
-        beyond = np.logical_or(line.extrapolated, first.extrapolated)  # type: ignore[arg-type]
-        curves.append(line)
-        differences.append(replace(line, y=line.y - first.y, extrapolated=beyond))
+    slips = np.unique(np.concatenate([grid(tyre, "kappa", span) for tyre in tyres]))
+    at, shown = Point(load, slips), x.show(slips)
+    curves = [curve(fit, at, "Fx0", shown, y, *look) for fit, *look in sets]
+    differences = [_difference(line, curves[0], np.sign(shown)) for line in curves[1:]]
     friction = Panel(
         title="Friction against slip",
         x_label=x.label,
         y_label=y.label,
         curves=curves,
         x_span=x.span(span),
-        y_span=padded([line.y for line in curves]),
+        y_span=padded(extents(curves)),
         log_beyond=x.log_beyond(span),
         place=(0, 0, 2, 1.55),
     )
+    if not differences:
+        return [replace(friction, place=(0, 0, 2, 2.4)), *_against_load(sets, load)]
     difference = replace(
         friction,
         title=f"Difference from {sets[0][1]}",
-        y_label="Difference in friction",
+        y_label="More grip, in Fx/Fz",
         curves=differences,
-        y_span=padded([line.y for line in differences], 0.15),
+        y_span=padded([np.zeros(1), *extents(differences)], 0.1),
         place=(0, 1.55, 2, 0.85),
     )
     return [friction, difference, *_against_load(sets, load)]
+
+
+def _difference(line: Curve, first: Curve, sign: Array) -> Curve:
+    """The two fits are taken to be independent."""
+    bands = [each.band for each in (line, first) if each.band is not None]
+    return replace(
+        line,
+        y=sign * (line.y - first.y),
+        band=np.linalg.norm(bands, axis=0) if bands else None,
+        extrapolated=line.extrapolated | first.extrapolated,
+    )
 
 
 def _against_load(sets: list[_Named], load: float) -> list[Panel]:
@@ -106,5 +117,5 @@ def _cornering(sets: list[_Named], load: float, output: str) -> Panel:
         y_label=y.label,
         curves=curves,
         x_span=SLIP_ANGLE.span(span),
-        y_span=padded([line.y for line in curves]),
+        y_span=padded(extents(curves)),
     )

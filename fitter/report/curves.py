@@ -4,6 +4,7 @@ Nothing here knows a plotting library. `report.sheet` describes the values.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from fitter.report.longitudinal import longitudinal_panels
 from fitter.report.rows import Rows
 from fitter.report.runs import run_sheet
 from fitter.report.scales import force_text
-from fitter.report.sheet import Sheet
+from fitter.report.sheet import Panel, Sheet
+from fitter.results.display import error
 from fitter.results.fit import Fit, as_fit
 from fitter.results.run import WHEELS, Run
 from fitter.results.score import Score
-from fitter.tyres.models import MODELS
+from fitter.tyres.display import description
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.comparing import compare
@@ -81,23 +83,29 @@ def _set_sheets(
         title += f" against {', '.join(dict.fromkeys(part.name for part in parts))}"
     for name in [view] if view else views:
         if name == "longitudinal":
-            straight, held = rows.having("Fx"), Point(tyre.nominal_load)
-            if has_fy:
-                straight = straight.sweeping("kappa").nearest("alpha", 0.0)
-                straight, held = lateral.at_reference(tyre, straight, "Fz")
-                if "alpha" in straight:
-                    held = held._replace(alpha=float(np.mean(straight["alpha"])))
             loads = any("Fz" in part for part in parts) if parts else fit.rmse_unit != "-"
-            panels = longitudinal_panels(fit, straight, held, definition, loads)
-            if has_fy:
-                panels[0] = lateral.with_conditions(panels[0], held, "Fz")
+            panels = _straight_panels(fit, rows.having("Fx"), definition, loads)
         elif name == "cornering":
             panels = lateral.cornering_panels(fit, rows)
         else:
             panels = lateral.combined_panels(fit, rows, definition)
         heading = f"{title}: {name}{' slip' * (name == 'combined')}" if has_fy else title
         result[name] = Sheet(heading, facts, panels)
-    return result
+    measured = {name: sheet for name, sheet in result.items() if sheet.panels[0].dots}
+    return measured if measured and isinstance(subject, Score) else result
+
+
+def _straight_panels(fit: Fit, rows: Rows, definition: str, loads: bool) -> list[Panel]:
+    if "Fy" not in fit.tyre.outputs:
+        return longitudinal_panels(fit, rows, Point(fit.tyre.nominal_load), definition, loads)
+    rows, held = lateral.at_reference(fit.tyre, rows.sweeping("kappa").nearest("alpha", 0.0), "Fz")
+    if "alpha" in rows:
+        held = held._replace(alpha=float(np.mean(rows["alpha"])))
+    if "INFLPRES" in fit.coefficients:  # Peaks are found at the tyre's own pressure.
+        inflated = replace(fit.tyre, coefficients={**fit.coefficients, "INFLPRES": held.p})
+        fit = replace(fit, tyre=inflated)
+    main, *others = longitudinal_panels(fit, rows, held, definition, loads)
+    return [lateral.with_conditions(main, held, "Fz"), *others]
 
 
 def _comparison_sheet(
@@ -111,7 +119,10 @@ def _comparison_sheet(
     largest = max(fit.tyre.ranges.get("kappa", (0, 1))[1] for fit in fits)
     definition = definition or _usual_definition((), largest)
     panels = comparison_panels(fits, comparison.load, definition)
-    return Sheet(f"{len(fits)} sets compared", f"At {force_text(comparison.load)}", panels)
+    facts = f"At {force_text(comparison.load)}"
+    if elsewhere := [each.name for each in comparison.sets if each.load_measured is False]:
+        facts += f"  ·  not measured at this load: {', '.join(elsewhere)}"
+    return Sheet(f"{len(fits)} sets compared", facts, panels)
 
 
 def _usual_definition(parts: Sequence[Measurement], largest: float) -> str:
@@ -121,14 +132,11 @@ def _usual_definition(parts: Sequence[Measurement], largest: float) -> str:
 
 
 def _facts(subject: Fit | Score) -> str:
-    model = subject.tyre.model
-    facts = [MODELS[model].description if model in MODELS else "table tyre"]
-    if subject.rows_used is not None and subject.rmse is not None:
-        unit = "in friction" if subject.rmse_unit == "-" else subject.rmse_unit
-        facts += [f"{subject.rows_used:,} rows", f"RMSE {float(f'{subject.rmse:.3g}'):g} {unit}"]
+    facts = [description(subject.tyre)]
+    if subject.rows_used is not None:
+        facts += [f"{subject.rows_used:,} rows", f"RMSE {error(subject.rmse, subject.rmse_unit)}"]
     if subject.verdict:
         facts.append(f"verdict: {subject.verdict}")
     if not subject.measurements:
         facts.append("drawn without data")
-    text = "  ·  ".join(facts)
-    return text[0].upper() + text[1:]
+    return "  ·  ".join(facts)

@@ -1,5 +1,6 @@
 """Draws sheets with matplotlib. Call these inside `picture.styled`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fitter.arrays import Mask
-from fitter.report.sheet import INK, Curve, Dots, Panel, Sheet
+from fitter.report.sheet import INK, Curve, Dots, Panel, Sheet, Span
 
 # Sizes are in inches. They are fixed, since a layout engine would double the time.
 WIDTH = 12.0
@@ -21,7 +22,8 @@ _HEADER, _SIDE, _KEY_LINE = 0.72, 0.12, 0.21
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.68, 0.1, 0.32, 0.5
 _GREY, _SHADE = "#66727e", "#eef0f3"
 _DASHES = (0, (3, 2))
-_BAND_ALPHA = 0.18
+_BAND_ALPHA = 0.2
+_CLOUD = 2500  # Dots, among which a curve of their colour would vanish.
 _LONGEST_LABEL, _LONGEST_TITLE = 48, 90
 
 
@@ -61,7 +63,7 @@ def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
     axes.set_ylabel(panel.y_label)
     axes.xaxis.set_label_coords(0.5, -0.26 / inches[1])
     axes.yaxis.set_label_coords(-0.46 / inches[0], 0.5)
-    for axis, bins in ((axes.xaxis, 1.2 * inches[0] + 3), (axes.yaxis, 1.4 * inches[1] + 3)):
+    for axis, bins in ((axes.xaxis, 1.2 * inches[0] + 3), (axes.yaxis, 1.6 * inches[1] + 4)):
         axis.set_major_locator(MaxNLocator(int(bins), steps=[1, 2, 5, 10]))
     if panel.log_beyond:
         axes.set_xscale("symlog", linthresh=panel.log_beyond, linscale=3)
@@ -79,10 +81,13 @@ def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
         axes.axvspan(low, high, color=_SHADE, linewidth=0, zorder=0)
     if y_span and y_span[0] < 0 < y_span[1]:
         axes.axhline(0, color=_GREY, linewidth=0.6, zorder=1 if panel.curves else 2.5)
+    counts: Counter[str] = Counter()
     for dots in panel.dots:
-        _draw_dots(axes, dots, y_span)
+        counts[dots.label] += len(dots.x)
+    for dots in panel.dots:
+        _draw_dots(axes, dots, y_span, counts[dots.label] / np.prod(inches))
     for curve in panel.curves:
-        _draw_curve(axes, curve, outlined=any(dots.dense for dots in panel.dots))
+        _draw_curve(axes, curve, outlined=counts.total() > _CLOUD)
     if panel.legend is not None and (named := _named_curves([panel])):
         columns = 1 + (len(named) - 1) // max(int(2.5 * inches[1]), 3)
         corner = _emptiest_corner(panel, axes)
@@ -98,22 +103,27 @@ def _draw_curve(axes: Axes, curve: Curve, outlined: bool) -> None:
     x, y, look = curve.x, curve.y, {"color": curve.colour, "zorder": 3}
     if curve.band is not None:
         low, high = y - curve.band, y + curve.band
-        axes.fill_between(x, low, high, color=curve.colour, alpha=_BAND_ALPHA, lw=0, zorder=1.8)
-    beyond = np.zeros(len(x), dtype=bool) if curve.extrapolated is None else curve.extrapolated
+        axes.fill_between(x, low, high, color=curve.colour, alpha=_BAND_ALPHA, lw=0, zorder=2.6)
+    beyond = curve.extrapolated
     if not beyond.all():
-        if outlined:  # A curve would vanish in a cloud of its own colour.
-            axes.plot(
-                x, np.where(beyond, np.nan, y), color="white", lw=curve.width + 1.2, alpha=0.8
-            )
+        if outlined:
+            axes.plot(x, np.where(beyond, np.nan, y), color="white", lw=curve.width + 1, alpha=0.6)
         axes.plot(x, np.where(beyond, np.nan, y), linewidth=curve.width, **look)
     if beyond.any():
         dashed = np.where(_with_neighbours(beyond), y, np.nan)
         axes.plot(x, dashed, linewidth=0.8 * curve.width, linestyle=_DASHES, **look)
 
 
-def _draw_dots(axes: Axes, dots: Dots, y_span: tuple[float, float] | None) -> None:
+def _draw_dots(axes: Axes, dots: Dots, y_span: Span | None, per_square_inch: float) -> None:
     look = _dot_look(dots) | {"zorder": 1.9 if dots.dense else 4, "rasterized": dots.dense}
-    axes.plot(dots.x, dots.y, **look)
+    if dots.dense:
+        crowding = np.log10(per_square_inch)
+        look["markersize"] = np.interp(crowding, [1, 2.8], [4.2, 2.0])
+        look["alpha"] = np.interp(crowding, [1, 2.8], [0.65, 0.4])
+    low, high = y_span or (-np.inf, np.inf)
+    inside = (dots.y >= low) & (dots.y <= high)
+    # Unclipped, so that a point at the very end of the axis is whole.
+    axes.plot(dots.x[inside], dots.y[inside], clip_on=dots.dense, **look)
     for edge, marker, beyond in _off_scale(dots, y_span):
         x = dots.x[beyond]
         axes.plot(x, np.full(len(x), edge), marker, color=dots.colour, markersize=4, clip_on=False)
@@ -122,18 +132,18 @@ def _draw_dots(axes: Axes, dots: Dots, y_span: tuple[float, float] | None) -> No
 def _dot_look(dots: Dots) -> dict[str, Any]:
     look = {"linestyle": "none", "marker": dots.marker, "color": dots.colour}
     if dots.dense:
-        return look | {"markersize": 2.4, "markeredgewidth": 0, "alpha": 0.45}
+        return look | {"markeredgewidth": 0}
     return look | {"markersize": 4.5, "markerfacecolor": "white", "markeredgewidth": 1.1}
 
 
-def _off_scale(dots: Dots, y_span: tuple[float, float] | None) -> list[tuple[float, str, Mask]]:
+def _off_scale(dots: Dots, y_span: Span | None) -> list[tuple[float, str, Mask]]:
     if y_span is None:
         return []
     sides = [(y_span[0], "v", dots.y < y_span[0]), (y_span[1], "^", dots.y > y_span[1])]
     return [side for side in sides if side[2].any()]
 
 
-def _uncovered(panel: Panel) -> list[tuple[float, float]]:
+def _uncovered(panel: Panel) -> list[Span]:
     if not (panel.covered and panel.x_span):
         return []
     (low, high), (first, last) = panel.x_span, panel.covered
@@ -177,13 +187,13 @@ def _key(sheet: Sheet) -> _Entries:
     curves = [curve for panel in sheet.panels for curve in panel.curves]
     clouds = [(dots, panel.y_span) for panel in sheet.panels for dots in panel.dots]
     for label, dots in {dots.label: dots for dots, _ in clouds}.items():
-        look = _dot_look(dots) | {"color": _GREY, "alpha": 1, "markersize": 4.5}
+        look = _dot_look(dots) | {"color": _GREY, "markersize": 4.5}
         key.append((label, Line2D([], [], **look)))
     if any(_off_scale(*cloud) for cloud in clouds):
         key.append(("off the scale", Line2D([], [], marker="^", ls="none", color=_GREY, ms=4)))
     if any(curve.band is not None for curve in curves):
         key.append(("95 % band", Patch(color=INK, alpha=_BAND_ALPHA, linewidth=0)))
-    if any(curve.extrapolated is not None and curve.extrapolated.any() for curve in curves):
+    if any(curve.extrapolated.any() for curve in curves):
         key.append(("extrapolated", Line2D([], [], color=INK, lw=1.2, linestyle=_DASHES)))
     if any(map(_uncovered, sheet.panels)):
         key.append(("outside the set's range", Patch(facecolor=_SHADE, edgecolor="#d5d9de")))

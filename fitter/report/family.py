@@ -23,7 +23,7 @@ CONDITIONS = {
     "p": ("pressure", pressure_text),
 }
 _DOTS = 4000  # In one panel, strays aside.
-_DENSE = 150
+_DENSE = 120
 _RANGE_MARGIN = 0.02
 
 
@@ -56,6 +56,14 @@ def curve(fit: Fit, at: Point, output: str, x: Array, y: Scale, label: str, colo
         label=label,
         colour=colour,
     )
+
+
+def extents(curves: list[Curve]) -> list[Array]:
+    """Return the values that an axis must hold: the curves, and their bands within reason."""
+    values = [line.y for line in curves]
+    reach = 0.25 * np.ptp(padded(values))
+    bands = [(line.y, np.minimum(line.band, reach)) for line in curves if line.band is not None]
+    return [*values, *(y + side * band for y, band in bands for side in (-1, 1))]
 
 
 def typical_levels(tyre: Tyre, name: str) -> Array:
@@ -124,7 +132,7 @@ class Family:
 
     def panel(self, title: str, labelled: bool = True) -> Panel:
         curves, dots = self.curves(labelled), []
-        shown = [each.y for each in curves]
+        shown = extents(curves)
         if len(self.rows):
             measured = self.y.show(self.rows[self.output][self._picks])
             dots = list(self.dots(self._picked_x, measured))

@@ -84,7 +84,9 @@ def at_reference(tyre: Tyre, rows: Rows, varied: str) -> tuple[Rows, Point]:
 
     The reference is upright, at the most-measured pressure, and near the nominal load.
     """
-    wanted = {"p": rows.usual("p") if "p" in rows else None, "gamma": 0.0, "Fz": tyre.nominal_load}
+    pressure = tyre.coefficients.get("INFLPRES")  # MF 5.2 has none.
+    wanted = {"p": rows.usual("p") if "p" in rows else pressure, "gamma": 0.0}
+    wanted["Fz"] = tyre.nominal_load
     if not len(rows):
         wanted["gamma"] = float(np.clip(0.0, *tyre.ranges.get("gamma", (0.0, 0.0))))
     for name, value in wanted.items():
@@ -164,6 +166,14 @@ def _ellipse(along: Family, across: Family) -> Panel:
         replace(side, x=forward.y, band=None)
         for forward, side in zip(along.curves(), across.curves(), strict=True)
     ]
+    if not len(along.rows):  # Turning the other way completes the picture.
+        slips = grid(tyre, "kappa", along.span)
+        for angle, line in zip(along.levels[0], curves.copy(), strict=True):
+            fx, fy = tyre.forces(
+                at := held._replace(kappa=slips, alpha=-angle), ["Fx", "Fy"]
+            ).values()
+            mirrored = {"x": along.y.show(fx), "y": across.y.show(fy)}
+            curves.append(replace(line, **mirrored, extrapolated=outside(tyre, at)))
     # The envelope: in each direction, the operating point that reaches furthest.
     slips, angles = grid(tyre, "kappa", (-1, 1), 161), grid(tyre, "alpha", (-0.5, 0.5), 161)
     every = held._replace(kappa=np.tile(slips, len(angles)), alpha=np.repeat(angles, len(slips)))
@@ -183,8 +193,8 @@ def _ellipse(along: Family, across: Family) -> Panel:
         y_label=across.y.label,
         curves=curves,
         dots=dots,
-        legend="Slip angle",
-        x_span=padded([x], 0.1),
-        y_span=padded([y], 0.1),
+        legend="Slip angle" if dots else "Slip angle, ±",
+        x_span=padded([x], 0.12),
+        y_span=padded([y], 0.12),
         round=True,
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.report.family import Family, curve, grid, outside
+from fitter.report.family import Family, curve, extents, grid, outside
 from fitter.report.rows import Rows
 from fitter.report.scales import Scale, force_scale, slip_scale, times
 from fitter.report.sheet import INK, Curve, Dots, Panel, Span, padded
@@ -17,6 +17,7 @@ from fitter.units import SPIN_SLIP, split_definition
 
 _SIDES = {1: ("driving peak", INK), -1: ("braking peak", "#b8558f")}
 _LOCKED = "#8b96a1"
+_DATA = "read off the data"
 _FEWEST_NEAR = 3  # Rows from which a figure is read off the data.
 
 
@@ -28,6 +29,8 @@ def longitudinal_panels(
     sign = force_sign(definition)
     force = force_scale("Braking force −Fx" if sign < 0 else "Force Fx", tyre.nominal_load, sign)
     span = slip_span(tyre, rows, definition)
+    if not loads:  # It was fitted at the nominal load, and knows no other.
+        fit = replace(fit, tyre=replace(tyre, ranges={**tyre.ranges, "Fz": (held.Fz, held.Fz)}))
     family = Family(
         fit=fit,
         rows=rows,
@@ -49,9 +52,7 @@ def longitudinal_panels(
         )
         panels.append(replace(family.residual_panel("Residuals", error), place=(0, 1.8, 2, 0.9)))
     if not loads:
-        one = replace(main, curves=main.curves[:1]) if not len(rows) else main
-        whole = replace(whole, curves=whole.curves[: len(one.curves)], place=(2, 0, 1, height))
-        return [replace(one, place=panels[0].place), *panels[1:], whole]
+        return [*panels, replace(whole, place=(2, 0, 1, 2.7))]
     side = [whole, _friction_panel(family), _stiffness_panel(family)]
     return panels + [replace(p, place=(2, 0.9 * i, 1, 0.9)) for i, p in enumerate(side)]
 
@@ -141,7 +142,7 @@ def measured_peaks(family: Family, side: int, x: Scale, colour: str) -> Dots:
         if top > 0.5 * np.abs(ours).max():
             near = ours >= 0.97 * top
             peaks[index] = np.median(theirs[near] - ours[near]) + top
-    return Dots(x=x.show(loads), y=peaks, colour=colour, label=_DATA)
+    return Dots(x=x.show(loads), y=peaks, colour=colour, label=_DATA, marker="x")
 
 
 def measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
@@ -157,24 +158,25 @@ def measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
             rise, run = (np.median(v[upper]) - np.median(v[~upper]) for v in (excess, ours))
             ratios[index] = 1 + rise / run
     at = x.show(loads)
-    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), label=_DATA)
+    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), label=_DATA, marker="x")
 
 
 def from_zero(panel: Panel) -> Panel:
-    values = [np.zeros(1), *(each.y for each in (*panel.curves, *panel.dots))]
+    values = [np.zeros(1), *(line.y for line in panel.curves), *(dots.y for dots in panel.dots)]
     return replace(panel, y_span=(padded(values, 0)[0], padded(values, 0.15)[1]))
 
 
-_DATA = "read off the data"
-
-
 def _whole_range(family: Family, span: Span, definition: str) -> Panel:
-    wide = replace(family, span=span)
-    slips, curves = grid(family.fit.tyre, "kappa", span), []
-    for load, colour in zip(family.levels[0].tolist(), family.colours, strict=True):
+    fit, loads = family.fit, family.levels[0]
+    slips, curves = grid(fit.tyre, "kappa", span), []
+    # One band, since those of all the loads would blur together.
+    banded = np.argmin(np.abs(loads - fit.tyre.nominal_load))
+    for index, (load, colour) in enumerate(zip(loads.tolist(), family.colours, strict=True)):
         at, y = family.held._replace(Fz=load, kappa=slips), friction_scale(definition, load)
-        curves.append(curve(family.fit, at, "Fx", family.x.show(slips), y, "", colour))
-    return wide.frame("Friction over all slips", y.label, curves, [], padded([c.y for c in curves]))
+        source = fit if index == banded else replace(fit, uncertainty=None)
+        curves.append(curve(source, at, "Fx", family.x.show(slips), y, "", colour))
+    wide = replace(family, span=span)
+    return wide.frame("Friction over all slips", y.label, curves, [], padded(extents(curves)))
 
 
 def _friction_panel(family: Family) -> Panel:
@@ -189,7 +191,8 @@ def _friction_panel(family: Family) -> Panel:
         loads = grid(tyre, "Fz", span, 21)
         per_load = Scale("", lambda force: -force / loads)
         at = Point(loads, -1.0)
-        curves.append(curve(fit, at, "Fx0", x.show(loads), per_load, "locked", _LOCKED))
+        locked = curve(fit, at, "Fx0", x.show(loads), per_load, "locked", _LOCKED)
+        curves.append(replace(locked, band=None))  # Its band is in the panel above.
     dots = [measured_peaks(family, s, x, _SIDES[s][1]) for s in sides if len(family.rows)]
     panel = load_panel(tyre, span, "Friction against load", "Friction |Fx|/Fz", curves)
     return from_zero(replace(panel, dots=dots, legend=""))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fitter.report.scales import Scale, force_scale, slip_scale, times
-from fitter.report.sheet import INK, Curve, Panel, Sheet
+from fitter.report.sheet import INK, Curve, Panel, Sheet, padded
 from fitter.report.thinning import thin_line
 from fitter.results.run import WHEELS, Run
 
@@ -14,7 +14,7 @@ _WHEEL_LOOKS = {
     "rl": ("#f5bd85", 2.8),
     "rr": ("#b34700", 1.0),
 }
-_HEIGHT = 0.72
+_HEIGHT = 0.8
 
 
 def run_sheet(run: Run, definition: str) -> Sheet:
@@ -32,7 +32,7 @@ def run_sheet(run: Run, definition: str) -> Sheet:
     pedal = times("Pedal [%]", 100.0)
     scales = {
         "speed": ("Speed", times("Speed [km/h]", 3.6)),
-        "acceleration": ("Acceleration", times("Acceleration [m/s²]", 1.0)),
+        "acceleration": ("Acceleration", times("ax [m/s²]", 1.0)),
         "slip": (slip_scale(definition).label, slip_scale(definition)),
         "load": ("Wheel load", force_scale("Fz", load)),
         "force": ("Tyre force", force_scale("Fx", load)),
@@ -57,8 +57,7 @@ def run_sheet(run: Run, definition: str) -> Sheet:
                 if name == "slip"
                 else y.label,
                 curves=curves,
-                legend="" if name == "pedals" else None,
-                x_span=(float(time[0]), float(max(time[-1], time[0] + run.step))),
+                x_span=padded([time], 0.01),
                 place=(index % 2 * 1.5, index // 2 * _HEIGHT, 1.5, _HEIGHT),
             )
         )
@@ -67,6 +66,6 @@ def run_sheet(run: Run, definition: str) -> Sheet:
         f"{3.6 * run.start_speed:.0f} to {3.6 * run.final_speed:.0f} km/h",
         f"brakes: {run.brakes}",
         f"locked {run.locked_share:.0%} of the time",
-        f"outside the measured slips or loads {run.extrapolated_share:.0%}",
+        f"outside the set's range {run.extrapolated_share:.0%} of the time",
     ]
     return Sheet(f"{run.name}: {run.vehicle}, {run.run}", "  ·  ".join(facts), panels)

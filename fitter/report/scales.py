@@ -53,7 +53,7 @@ def slip_scale(definition: str) -> Scale:
 
 
 def force_text(newtons: float) -> str:
-    return f"{newtons / 1e3:.3g} kN" if 999.5 <= newtons < 1e6 else f"{newtons:.3g} N"
+    return f"{float(f'{newtons:.3g}'):.12g} N"
 
 
 def angle_text(radians: float) -> str:

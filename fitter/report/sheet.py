@@ -1,15 +1,16 @@
 """A picture as plain numbers and text, which any plotting library can draw."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from fitter.arrays import Array, Mask
 
-Marker = Literal["o", "s", "^", "D", "v"]
-MARKERS: tuple[Marker, ...] = ("o", "s", "^", "D", "v")
+Marker = Literal["o", "s", "D", "p", "h", "x"]
+MARKERS: tuple[Marker, ...] = ("o", "s", "D", "p", "h")
+"""One for each source. The cross is for figures read off the data."""
 Span = tuple[float, float]
 
 INK = "#27313b"
@@ -27,8 +28,8 @@ class Curve:
     width: float = 1.5
     band: Array | None = None
     """The half-width of the 95 % interval."""
-    extrapolated: Mask | None = None
-    """The points outside the slips or loads that the set holds for."""
+    extrapolated: Mask = field(default_factory=lambda: np.zeros(1, dtype=bool))
+    """The points outside the slips or loads that the set holds for. It broadcasts."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,8 +77,8 @@ class Sheet:
 
 def rising_colours(count: int) -> list[str]:
     """Return colours from cool to warm, for levels of a load or an angle."""
-    if count < 4:
-        return [_RISING[i] for i in ((), (1,), (1, 4), (1, 2, 4))[count]]
+    if count < 5:
+        return [_RISING[i] for i in ((), (1,), (1, 4), (1, 2, 4), (1, 2, 3, 4))[count]]
     stops = np.array([list(bytes.fromhex(colour[1:])) for colour in _RISING])
     places = np.linspace(0, len(stops) - 1, count)
     mixed = np.transpose([np.interp(places, range(len(stops)), part) for part in stops.T])
@@ -94,5 +95,5 @@ def padded(values: Sequence[Array], margin: float = 0.06) -> Span:
     joined = np.concatenate([np.ravel(part) for part in values])
     joined = joined[np.isfinite(joined)]
     low, high = (float(joined.min()), float(joined.max())) if len(joined) else (0.0, 1.0)
-    room = margin * (high - low) or margin * abs(high) or 1.0
+    room = margin * (high - low or abs(high) or 1.0)
     return low - room, high + room

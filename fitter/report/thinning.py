@@ -17,10 +17,10 @@ def thin_dots(x: Array, y: Array, x_span: Span, y_span: Span, count: int) -> Ind
     if len(x) <= count:
         return np.arange(len(x))
     cell = _bins(x, x_span, COLUMNS) * (LINES + 2) + _bins(y, y_span, LINES)
-    # Random, as a stride could alias with the sweeps.
-    sample = np.random.default_rng(0).choice(len(x), count, replace=False)
-    member = np.full((COLUMNS + 2) * (LINES + 2), -1)
-    member[cell] = np.arange(len(x))
+    # Random, as a stride could alias with the sweeps, and the last load would win every cell.
+    shuffled = np.random.default_rng(0).permutation(len(x))
+    sample, member = shuffled[:count], np.full((COLUMNS + 2) * (LINES + 2), -1)
+    member[cell[shuffled]] = shuffled
     member[cell[sample]] = -1
     return np.union1d(sample, member[member >= 0])
 

@@ -1,0 +1,160 @@
+"""One self-contained HTML file with all that is known of a set."""
+
+import json
+import os
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path, PurePath
+from typing import Any
+
+import jinja2
+
+from fitter.files import write_file
+from fitter.measurement import CHANNELS, Measurement
+from fitter.report.curves import sheets
+from fitter.report.picture import Picture
+from fitter.results import display
+from fitter.results.fit import Fit, as_fit
+from fitter.results.validation import Validation
+from fitter.tyres import display as tyre_display
+from fitter.tyres.characteristics import nominal_traction
+from fitter.tyres.display import number, table
+from fitter.tyres.tyre import Tyre
+from fitter.units import SHOWN_IN, conversion
+from fitter.version import __version__
+
+_ORIGINS = {
+    "typed": "The coefficients were typed in.",
+    "preset": "A preset: typical of such a road, and not a measured tyre.",
+    "import": "Imported from a file.",
+    "converted": "Converted from another set.",
+    "scaled": "Scaled from another set.",
+}
+_CONDITION_UNITS = {"pressure": "Pa", "speed": "m/s", "temperature": "degC"}
+_TITLES = {
+    "longitudinal": "Straight running",
+    "cornering": "Cornering",
+    "combined": "Combined slip",
+}
+
+
+def write_report(
+    subject: Fit | Tyre,
+    path: str | os.PathLike[str],
+    *,
+    validation: Validation | Mapping[str, Any] | None = None,
+    force: bool = False,
+    slip_definition: str | None = None,
+) -> Path:
+    """Write the report of a set. An existing file is replaced only with `force`."""
+    page = render_report(subject, validation, slip_definition=slip_definition)
+    return write_file(path, page.encode(errors="replace"), replace=force)
+
+
+def render_report(
+    subject: Fit | Tyre,
+    validation: Validation | Mapping[str, Any] | None = None,
+    *,
+    slip_definition: str | None = None,
+) -> str:
+    """Return a page that runs no script and loads nothing. `validation` may be its record."""
+    fit = as_fit(subject)
+    if isinstance(validation, Mapping):
+        validation = Validation.from_dict(validation)
+    pictures = [
+        {
+            "title": _TITLES[view],
+            "panels": ", ".join(dict.fromkeys(panel.title for panel in sheet.panels)),
+            "svg": b64encode(Picture.of([sheet], headings=False).to_bytes("svg")).decode(),
+        }
+        for view, sheet in sheets(fit, slip_definition=slip_definition).items()
+    ]
+    return _template().render(
+        fit=fit,
+        origin=_ORIGINS.get(fit.origin),
+        warnings=[line for line in fit.warnings if line not in fit.reasons],
+        traction=nominal_traction(fit.tyre) if "Fx" in fit.tyre.outputs else None,
+        pictures=pictures,
+        candidates=_candidate_table(fit),
+        validation=validation,
+        files=[_file(measurement) for measurement in fit.measurements],
+        left_out=_left_out_table(fit.left_out),
+        options=_option_text(fit.options),
+        properties=table(
+            ["Property", "Value [SI]"],
+            ([name, number(value, 5)] for name, value in fit.tyre.properties.items()),
+            "lr",
+        ),
+        version=__version__,
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fitter.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html", globals={"show": display, "tyre": tyre_display})
+
+
+def _candidate_table(fit: Fit) -> str:
+    rows = [
+        [
+            each.model,
+            each.coefficients,
+            display.error(each.rmse, fit.rmse_unit),
+            display.error(each.held_out_rmse, fit.rmse_unit),
+            "chosen" * each.chosen,
+        ]
+        for each in fit.comparison
+    ]
+    return table(["Model tried", "Fitted", "RMSE", "Held out", ""], rows, "lrrr")
+
+
+def _left_out_table(left_out: Mapping[str, int]) -> str:
+    rows = ([reason, f"{count:,}"] for reason, count in left_out.items())
+    return table(["Left out", "Rows"], rows, "lr")
+
+
+def _file(measurement: Measurement) -> dict[str, Any]:
+    reading = measurement.reading
+    channels = [
+        [name, meaning, reading.columns.get(name), reading.units.get(name)]
+        + [_shown(float(end), unit) for end in (measurement[name].min(), measurement[name].max())]
+        for name, (meaning, unit) in CHANNELS.items()
+        if name in measurement and len(measurement) and (name != "sweep" or name in reading.columns)
+    ]
+    conditions = [
+        f"{name} {_shown(value, _CONDITION_UNITS[name]) if name in _CONDITION_UNITS else value}"
+        for name, value in asdict(measurement.conditions).items()
+        if value is not None
+    ]
+    return {
+        "data": measurement,
+        # A report is passed on, and the folders of its author are no part of it.
+        "name": PurePath(reading.file).name if reading.file else measurement.name,
+        "conditions": ", ".join(conditions),
+        "channels": table(
+            ["Channel", "Meaning", "Column", "Read as", "From", "To"], channels, "llllrr"
+        ),
+        "options": _option_text(reading.options),
+    }
+
+
+def _shown(value: float, unit: str) -> str:
+    shown = SHOWN_IN.get(unit, unit)
+    factor, _ = conversion(unit, shown) or (1.0, 0.0)
+    return number(value * factor) + ("" if shown == "-" else f" {shown.replace('*', '·')}")
+
+
+def _option_text(options: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}"
+        for name, value in options.items()
+    )
