@@ -32,11 +32,11 @@ class TrueTyre:
         return float(np.sqrt(np.mean(error**2)))
 
     def measure(
-        self, rng, rows=500, reach=0.3, noise=0.01, dropped=0.0, correlation=0.0, by_load=False
+        self, rng, rows=500, reach=0.3, noise=0.01, dropped=0.0, correlation=0.0, by_load=True
     ):
         """One sweep at each of five loads, `rows` in all.
 
-        The noise is a share of the peak force: at the nominal load, or at each `by_load`.
+        The noise is a share of the peak force: at each load, or else at the nominal one.
         """
         slip = np.tile(np.linspace(-reach, reach, rows // 5), 5)
         load = np.repeat(self.nominal * LOADS, rows // 5)

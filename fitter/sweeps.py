@@ -72,14 +72,16 @@ def levels(
     """
     if tolerance is None:
         tolerance = 0.05 * float(np.max(np.abs(values)))
-    held = values
-    if sweep is not None:
-        means = np.bincount(sweep, values) / np.maximum(np.bincount(sweep), 1)
-        if np.std(values - means[sweep]) < max(tolerance, 0.3 * float(np.std(values))):
-            held = means[sweep]
     # Randomly placed samples, as a stride could alias with the order of the loads.
-    picks = np.random.default_rng(0).integers(len(held), size=4000) if len(held) > 4000 else ...
-    sample = np.sort(held[picks])
+    rows = len(values)
+    picks = np.random.default_rng(0).integers(rows, size=4000) if rows > 4000 else np.arange(rows)
+    held, sample, counts, by_sweep = values, values[picks], None, None
+    if sweep is not None:
+        lengths = np.bincount(sweep)
+        means = np.bincount(sweep, values) / np.maximum(lengths, 1)
+        if np.std(sample - means[sweep[picks]]) < max(tolerance, 0.3 * float(np.std(sample))):
+            held, sample, counts, by_sweep = means, means[sweep[picks]], lengths, sweep
+    sample = np.sort(sample)
     gaps = np.flatnonzero(np.diff(sample) > tolerance)
     ends = np.concatenate([[-1], gaps, [len(sample) - 1]])
     widest = np.max(sample[ends[1:]] - sample[ends[:-1] + 1])
@@ -88,9 +90,10 @@ def levels(
     else:
         cuts = (sample[gaps] + sample[gaps + 1]) / 2
     level = np.searchsorted(cuts, held)
-    counts = np.bincount(level)
-    present = counts > 0
-    return np.bincount(level, values)[present] / counts[present], (np.cumsum(present) - 1)[level]
+    sizes = np.bincount(level, counts)
+    totals = np.bincount(level, held if counts is None else held * counts)
+    level = (np.cumsum(sizes > 0) - 1)[level]
+    return totals[sizes > 0] / sizes[sizes > 0], level if by_sweep is None else level[by_sweep]
 
 
 def _reversals(slip: Array) -> Indices:

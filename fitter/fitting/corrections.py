@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -47,17 +46,20 @@ def draft_corrected(
     swept = problem.equation.columns[samples.swept]
     present = [index for index, part in enumerate(parts) if len(part)]
     found, fixed, rough = [Correction()] * len(parts), list(parts), draft(problem, samples)
-    # A lag makes every sweep look off, so it goes first.
-    searches: dict[str, Any] = {} if options.no_lag else {"lag": find_lag}
-    searches |= {} if options.keep_warm_up else {"warm_up": find_warm_up}
-    for fault, find in searches.items():
-        results = {index: find(problem, samples, rough, at) for at, index in enumerate(present)}
-        if any(results.values()):
-            for index, result in results.items():
-                found[index] = replace(found[index], **{fault: result})
+    # A lag makes every sweep look off, so it goes first. A large one distorts the draft
+    # that it is measured on, so it gets a second look.
+    steps = [] if options.no_lag else ["lag", "more lag"]
+    for step in steps + ([] if options.keep_warm_up else ["warm-up"]):
+        before = list(found)
+        for at, i in enumerate(present):
+            if step == "warm-up":
+                found[i] = replace(found[i], warm_up=find_warm_up(problem, samples, rough, at))
+            elif step == "lag" or found[i].lag:
+                found[i] = Correction(lag=found[i].lag + find_lag(problem, samples, rough, at))
+        if found != before:
             fixed = [corrected(p, c, swept) for p, c in zip(parts, found, strict=True)]
             samples = lay_out(fixed)
-            rough = draft(problem, samples, rough.x)
+            rough = draft(problem, samples)
     return fixed, tuple(found), samples, rough
 
 
@@ -104,7 +106,7 @@ def find_lag(problem: Problem, samples: Samples, rough: Draft, part: int) -> flo
 
     # A wide difference, so that noise in the slip does not pass for its rate.
     reach, lag = max(1.0, round(length / 100)), 0.0
-    for attempt in range(6):
+    for attempt in range(8):
         by_lag = (delayed_by(lag + reach)[1] - delayed_by(lag - reach)[1]) / (2 * reach)
         jacobian, value = delayed_by(lag)
         residual = table[TARGET] - value
@@ -131,12 +133,13 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     sweeps = len(edges) - 1
     if not samples.ordered or sweeps < 3 or edges[-1] - edges[0] < _SHORTEST_SWEEP * sweeps:
         return ()
+    numbers = samples.parts[part].sweep[edges[:-1] - edges[0]]
     # Only a sweep whose load comes again can be told from an effect of the load.
     loads = np.add.reduceat(table[0, : edges[-1]], edges[:-1]) / np.diff(edges)
-    margin, suspects = 0.04 * loads.max(), 0
-    while suspects < min(sweeps // 2, _MOST_WARM_UP):
-        later, first = loads[suspects + 1 :], loads[: suspects + 1]
-        if first.min() < later.min() - margin or first.max() > later.max() + margin:
+    alike = np.abs(loads[:_MOST_WARM_UP, None] - loads) < 0.06 * loads.max()
+    suspects = 0
+    while suspects < sweeps // 2 and max(numbers[suspects], suspects + 1) <= _MOST_WARM_UP:
+        if not alike[: suspects + 1, suspects + 1 :].any(axis=1).all():
             break
         suspects += 1
     if not suspects:
@@ -157,10 +160,10 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     eighths = (cuts[:-1, None] + np.diff(cuts)[:, None] * np.arange(8) // 8).ravel()
     means = np.add.reduceat(residual, eighths) / np.maximum(np.diff(eighths, append=cuts[-1]), 1)
     drift = np.sqrt(np.mean(means.reshape(-1, 8) ** 2, axis=1))
-    settled = np.sqrt(np.mean(drift[suspects:] ** 2))
-    cold = drift[:suspects] > max(_SMALLEST_DRIFT, 3 * settled)
-    count = int(np.argmin(np.append(cold, False)))
-    return tuple(samples.parts[part].sweep[edges[:count] - edges[0]].tolist())
+    later, peers = drift[suspects:] ** 2, alike[:suspects, chosen[suspects:]]
+    settled = np.sqrt(np.maximum(later.mean(), peers @ later / np.maximum(peers.sum(axis=1), 1)))
+    cold = drift[:suspects] > np.maximum(_SMALLEST_DRIFT, 2.5 * settled)
+    return tuple(numbers[: np.argmin(np.append(cold, False))].tolist())
 
 
 def _sweep_edges(samples: Samples, part: int) -> Indices:

@@ -75,7 +75,10 @@ def hold_known(
         }
         slopes = gradients(tyre, equation.varied, top)
         slopes["peak_slip"] = side * np.nan_to_num(slopes["peak_slip"])
-        for name, (low, high) in known.items():
+        spans = dict(known)
+        if found.peak_slip is None and ("peak_friction" in known or "peak_slip" in known):
+            spans.setdefault("locked_friction", (0.0, 0.95 * figures["peak_friction"]))
+        for name, (low, high) in spans.items():
             wanted = min(max(figures[name], low), high)
             if wanted != figures[name] or low == high:
                 row = np.append(slopes[name], figures[name] - wanted) * (firmness / wanted)

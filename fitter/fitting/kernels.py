@@ -21,6 +21,7 @@ ROWS, OUTLIERS, RAW_SQUARES, MASS, RESIDUAL, SQUARES, WEIGHTED_SQUARES, NEIGHBOU
 )
 
 _STRIP = 256
+_PRIOR_TAILS = 5.0
 
 
 @register_jitable
@@ -78,15 +79,19 @@ def add_gram(out: Array, table: Array, start: int, stop: int, at: int, gram: Arr
 
 
 @kernel
-def prior_gram(x: Array, centre: Array, precision: Array) -> Array:
-    """Return the Gram matrix of the priors alone."""
+def prior_gram(x: Array, centre: Array, precision: Array, noise: float) -> Array:
+    """Return the Gram matrix of the priors alone.
+
+    Each is a Student's t, whose long tails let go of an unusual tyre, such as one on soil.
+    """
     size = len(centre)
     gram = np.zeros((size + 1, size + 1))
     for a in range(size):
         away = x[a] - centre[a]
-        gram[a, a] = precision[a]
-        gram[a, size] = gram[size, a] = precision[a] * away
-        gram[size, size] += precision[a] * away * away
+        spreads_squared = precision[a] * away * away
+        gram[a, a] = noise * precision[a] / (1 + spreads_squared / _PRIOR_TAILS)
+        gram[a, size] = gram[size, a] = gram[a, a] * away
+        gram[size, size] += noise * _PRIOR_TAILS * np.log1p(spreads_squared / _PRIOR_TAILS)
     return gram
 
 

@@ -48,7 +48,7 @@ def fit_longitudinal(measurements: Sequence[Measurement], options: FitOptions) -
         richest, parts, samples, _samples, options
     )
     form, x, compared = _choose(forms, samples, rough)
-    solution = finish(form.problem, samples, x, rough.scatter.noise)
+    solution = finish(form.problem, samples, x, rough.noise)
     evidence = Evidence(solution)
 
     values = form.problem.equation.values(solution.x)
@@ -115,7 +115,7 @@ def _choose(
     *simpler, richest = forms
     if not simpler:
         return forms[richest], rough.x, {}
-    noise, drafts = rough.scatter.noise, {}
+    noise, drafts = rough.noise, {}
     for name in simpler:
         problem = forms[name].problem
         objective = problem.objective(noise, term(problem.equation, rough.table))

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, Indices
 from fitter.fitting import kernels as k
 from fitter.fitting.equation import Equation
 from fitter.fitting.objective import make_table
@@ -12,26 +12,41 @@ from fitter.fitting.samples import BINS, Samples, spread_picks
 
 _OUTLIER_SIGMAS = 3.5
 _SMALLEST_OUTLIER = 0.05  # Of the peak. Less is the formula's misfit, and must count in full.
+_ZONES = 10
 _NOISE_FLOOR = 1e-6
 _UNKNOWN_NOISE = 0.01  # Of the peak: assumed where too few rows are left over to show it.
 
 
-def set_limits(samples: Samples, predicted: Array) -> None:
-    """Set, for each part, the residual beyond which a row is an outlier."""
-    table = samples.table
+def set_limits(samples: Samples, predicted: Array) -> bool:
+    """Set the residual beyond which a row is an outlier; tell if some slips got a wider one."""
+    table, widened = samples.table, False
     for start, stop in pairwise(samples.part_edges.tolist()):
         picks = start + spread_picks(stop - start, 2000)
         size = np.abs(table[k.TARGET, picks] - predicted[picks])
         if samples.proportional:
             size /= table[0, picks]
-        # The 80th centile of a normal's magnitude is 1.28 sigma.
-        limit = _OUTLIER_SIGMAS * np.sort(size)[int(0.8 * len(size))] / 1.28
+        # A normal's magnitude has its median at 0.67 sigma, and its 80th centile at 1.28.
+        sigma = np.full(_ZONES, np.sort(size)[int(0.8 * len(size))] / 1.28)
+        # Noise in the slip, or a lag, scatters the force most where the curve is steep.
+        zones = _zone(samples.cells[picks])
+        counts = np.bincount(zones, minlength=_ZONES)
+        middles = np.minimum(np.cumsum(counts) - (counts + 1) // 2, len(size) - 1)
+        local = size[np.lexsort((size, zones))][middles] / 0.67
+        louder = (counts >= 20) & (local > 1.5 * sigma)
+        widened |= bool(louder.any())
+        limit = _OUTLIER_SIGMAS * np.where(louder, local, sigma)
+        limit = limit[_zone(samples.cells[start:stop])] if louder.any() else limit[0]
         floor, line = _SMALLEST_OUTLIER * samples.peak, table[k.LIMIT, start:stop]
         if samples.proportional:
-            np.multiply(table[0, start:stop], max(limit, floor), out=line)
+            np.multiply(table[0, start:stop], np.maximum(limit, floor), out=line)
         else:
             np.multiply(table[0, start:stop], floor, out=line)
             np.maximum(line, limit, out=line)
+    return widened
+
+
+def _zone(cells: Indices) -> Indices:
+    return cells % BINS // (BINS // _ZONES)
 
 
 def weigh_by_load(samples: Samples, predicted: Array) -> None:
@@ -112,9 +127,8 @@ class Scatter:
 
     @property
     def explained(self) -> float:
-        """The share of the data's variance that the curve accounts for."""
-        mass, measured = self.cells[:, k.MASS], self.cells[:, k.MEASURED]
-        spread = np.sum(measured**2 / mass) - measured.sum() ** 2 / mass.sum()
+        """The share of the data's mean square that the curve accounts for."""
+        spread = np.sum(self.cells[:, k.MEASURED] ** 2 / self.cells[:, k.MASS])
         spread += self.total[k.SQUARES] - self.between_cells
         return float(1 - self.total[k.SQUARES] / max(spread, 1e-300))
 

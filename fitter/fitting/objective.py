@@ -100,11 +100,10 @@ class Objective:
 
     def __init__(self, unknowns: Unknowns, noise: float, terms: Sequence[Penalty]) -> None:
         self.unknowns, self.noise, self.terms = unknowns, noise, terms
-        self.precision = unknowns.precision * noise
 
     def __call__(self, x: Array) -> Array:
         """Return G. Its last element is the cost."""
-        gram = prior_gram(x, self.unknowns.centre, self.precision)
+        gram = prior_gram(x, self.unknowns.centre, self.unknowns.precision, self.noise)
         for add in self.terms:
             excess = add(x, gram)
             gram[-1, -1] += excess

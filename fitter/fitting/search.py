@@ -49,6 +49,8 @@ class Draft:
 
     x: Array
     scatter: Scatter
+    noise: float
+    """What the priors were weighed against."""
     table: Array
     cost: float
 
@@ -67,7 +69,7 @@ class Solution:
     scatter: Scatter
 
 
-def draft(problem: Problem, samples: Samples, start: Array | None = None) -> Draft:
+def draft(problem: Problem, samples: Samples) -> Draft:
     """Find the right minimum, and set the weights and limits of `samples` on the way."""
     equation = problem.equation
     rough = samples.thinned(20 * max(problem.fitted, 12)).copy()
@@ -75,23 +77,28 @@ def draft(problem: Problem, samples: Samples, start: Array | None = None) -> Dra
         rough[LIMIT] = _ROUGH_LIMIT * samples.peak * rough[0]
     noise = _ROUGH_NOISE * len(samples) / rough.shape[1]
     objective = problem.objective(noise, term(equation, rough))
-    x = descend(objective, problem.start if start is None else start, tolerance=1.0).x
+    x = descend(objective, problem.start, tolerance=1.0).x
+    noise = math.inf
     for _ in range(_ROUNDS):
+        widened = False
         predicted = full_pass(equation, samples.table, x, None).predicted
         if problem.robust:
             weigh_by_load(samples, predicted)
             if len(samples) > 4 * problem.fitted:
-                set_limits(samples, predicted)
+                widened = set_limits(samples, predicted)
         scatter = Scatter(samples, predicted, problem.fitted)
         few = len(samples) < 2 * len(scatter.cells)
         table = samples.table if few else scatter.condensed(equation, x)
-        objective = problem.objective(scatter.noise, term(equation, table))
+        # Never upwards: priors that spoil the fit would raise the noise, and so their own say.
+        noise = min(noise, scatter.noise)
+        objective = problem.objective(noise, term(equation, table))
         before, best = objective(x)[-1, -1], compete(objective, x, problem.shapes)
         x = best.x
         # A large gain means that the noise, and so the priors and limits, were judged too high.
-        if before - best.cost < 0.25 * scatter.variance * len(samples):
+        small = 10 * noise if widened else 0.25 * scatter.variance * len(samples)
+        if before - best.cost < small:
             break
-    return Draft(x, scatter, table, best.cost)
+    return Draft(x, scatter, noise, table, best.cost)
 
 
 def compete(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.fitting import kernels as k
 from fitter.fitting.evidence import Evidence
 from fitter.fitting.excitation import FIXED, covers_both_ways
@@ -80,13 +81,16 @@ def fit_concerns(evidence: Evidence, what: str = "force") -> list[Concern]:
 
 def coverage_concerns(tyre: Tyre, figures: Mapping[str, Estimate]) -> Iterator[Concern]:
     """Yield what the measured slips leave open about a longitudinal curve."""
-    reach = _reach(tyre)
-    rising = _rising(tyre, tyre.nominal_load, reach)
+    low, high = tyre.ranges["kappa"]
+    side = peak_side(tyre)
+    reach, further = (high if side > 0 else low), max(low, high, key=abs)
     if abs(reach) < 0.9:
+        rising = _rising(tyre, tyre.nominal_load, np.array([reach, further]))
         peak = figures["peak_slip"].value
         beyond = f"the peak, at {peak:.2g}, is extrapolated" if peak else "it shows no peak"
         reason = f"The force is still rising where the data ends, at slip {reach:.2g}: {beyond}."
-        yield from concern(rising, STILL_RISING, reason)
+        # A peak that the other side shows makes this one's no wild guess.
+        yield from concern(min(rising[0], max(rising[1], STILL_RISING[1])), STILL_RISING, reason)
     for name, limits in WIDTH.items():
         figure = figures[name]
         if figure.value and figure.high is not None:
@@ -124,14 +128,9 @@ def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: 
     return "Repeat each sweep on a warm tyre, to tell scatter from the tyre's shape."
 
 
-def _reach(tyre: Tyre) -> float:
-    low, high = tyre.ranges["kappa"]
-    return high if high >= -low else low
-
-
-def _rising(tyre: Tyre, load: object, reach: object) -> np.ndarray:
+def _rising(tyre: Tyre, load: float | Array, reach: Array) -> Array:
     """Return the slope at the slip `reach`, over the mean slope from zero up to it."""
-    origin, before, at = tyre.fx(np.multiply.outer([0.0, 0.99, 1.0], reach), np.asarray(load))
+    origin, before, at = tyre.fx(np.multiply.outer([0.0, 0.99, 1.0], reach), load)
     return (at - before) / (0.01 * (at - origin) + 1e-300)
 
 
