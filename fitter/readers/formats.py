@@ -18,7 +18,7 @@ from fitter.readers.table import Request, Table
 
 # The module, whose `read_<module>` takes the file and the request, by how the file starts.
 FORMATS = {
-    "matlab": rb"MATLAB \d\.\d MAT-file",
+    "matlab": rb"(?s)MATLAB \d\.\d MAT-file|[\0-\x33]\0\0\0.{8}[\0\1]\0\0\0.\0\0\0\w",
     "parquet": rb"PAR1",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "tydex": rb"(?is)(?:.*[\r\n])?\W{0,3}\*\0?\*\0?(?:H\0?E\0?A\0?D\0?E\0?R|MEASURCHANNELS)\0?\s",

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from fitter.errors import DataError
 from fitter.readers.limits import check_limit
 from fitter.readers.names import parse_heading
-from fitter.readers.numbers import is_number, is_quantity
+from fitter.readers.numbers import is_number, is_quantity, spaced_fortran
 from fitter.readers.stated import load_in_name
 from fitter.readers.table import Column, Request
+from fitter.readers.wide import corner_of
 from fitter.units import everyday_unit
 
 SLIPS = ("kappa", "alpha", "wheel_speed")
@@ -32,6 +33,8 @@ def split_line(line: str, delimiter: str) -> list[str]:
     """Return a line's cells. A blank as the delimiter means any run of blanks."""
     if delimiter == " ":
         line = line.strip().replace("\t", " ")
+        if re.match(r"[-+.\d]", line):
+            line = spaced_fortran(line.encode()).decode()
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error as error:
@@ -66,8 +69,9 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         if is_data[at] and place and is_data[filled[place - 1]] and best:
             continue
         header = _header_at(at, filled[place - 1] if place else None, below, lines, delimiter)
-        known = [c for c in header.columns if c.meaning.quantity or request.named(c)]
-        has_slip = any(c.meaning.quantity in SLIPS or request.named(c) for c in known)
+        sure = [c for c in header.columns if request.named(c) or corner_of(c.heading)]
+        known = [c for c in header.columns if c.meaning.quantity or c in sure]
+        has_slip = bool(sure) or any(c.meaning.quantity in SLIPS for c in known)
         score = (has_slip, not any(map(is_number, rows[at])), len(known))
         fits = len(header.columns) == len(rows[header.data_line]) and not is_data[at]
         if (known or (fits and not is_unit_row(rows[at]))) and (not best or score > best[0]):

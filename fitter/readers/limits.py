@@ -9,7 +9,7 @@ LIMITS = {
     "columns": 2_000,
     "values": 250_000_000,
     "cells in a sheet": 50_000_000,
-    "characters in a line": 100_000,
+    "bytes in a line": 1_000_000,
 }
 
 

@@ -49,9 +49,11 @@ def read_matlab(file: IO[bytes], request: Request) -> Table:
 def _load(file: IO[bytes]) -> Mapping[str, Any]:
     from scipy.io import loadmat
 
-    order = "<" if file.read(128)[126:] == b"IM" else ">"
-    unpacked = 0
-    while len(tag := file.read(8)) == 8:
+    header = file.read(128)
+    order, unpacked = "<" if header[126:] == b"IM" else ">", 0
+    while (
+        header.startswith(b"MATLAB") and len(tag := file.read(8)) == 8
+    ):  # Version 4 packs nothing.
         kind, size = struct.unpack(f"{order}II", tag)
         end = file.tell() + size
         if kind == _COMPRESSED:  # It starts with the tag of what it holds.

@@ -84,6 +84,7 @@ LABELS = ("surface", "tyre", "size")
 
 _FILLERS = frozenset(["meas", "measured", "tyre", "tire", "value", "values", "in", "of", "total"])
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)|\{([^{}]*)\}|<([^<>]*)>")
+_QUALIFIER = re.compile(r"(?i)=\s*\d|\d\s*(k?n|к?н|kgf?|lbf?s?)$")
 _LONGEST_HEADING = 200
 
 
@@ -147,6 +148,8 @@ def parse_heading(text: str) -> Heading:
     name, unit = text, None
     if brackets := list(_BRACKETS.finditer(text)):
         inside = ["".join(filter(None, match.groups())).strip() for match in brackets]
+        if any(_QUALIFIER.search(x) for x in inside):  # "Fx (4 kN)" is only a part of Fx.
+            return Heading(text)
         name = _BRACKETS.sub(" ", text).strip()
         remarks = [x for x in inside if x and not everyday_unit(x) and _look_up(x)]
         units = [x for x in inside if x and x not in remarks]

@@ -69,14 +69,14 @@ def to_numbers(cells: Iterable[Any], decimal: str | None, name: str) -> tuple[Ar
     return np.asarray(numbers, dtype=np.float64), units[0] if units else None
 
 
-def spaced_fortran(text: str) -> str:
+def spaced_fortran(text: bytes) -> bytes:
     """Part numbers that fill their fields, and mend the exponents of `1.5D+03` and `1.5-100`."""
-    for exponent in ("D+", "D-", "d+", "d-"):
-        if exponent[0] in text:
-            text = text.replace(exponent, f"E{exponent[1]}")
-    if re.search(r"-(?<=\d-)", text):
-        text = re.sub(r"-(?<=\d-)(?=\d*\.)", " -", text)
-        text = re.sub(r"(\.\d++)(-\d{3})(?![\d.])", r"\1E\2", text)
+    for exponent in (b"D+", b"D-", b"d+", b"d-"):
+        if exponent[:1] in text:
+            text = text.replace(exponent, b"E" + exponent[1:])
+    if re.search(rb"-(?<=\d-)", text):
+        text = re.sub(rb"-(?<=\d-)(?=\d*+\.)", b" -", text)
+        text = re.sub(rb"(\.\d++)(-\d{3})(?![\d.])", rb"\1E\2", text)
     return text
 
 

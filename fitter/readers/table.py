@@ -22,6 +22,13 @@ class Column(NamedTuple):
     stated: str | None = None
     """For a value that is no column of the file, where it stood: "the title"."""
 
+    @classmethod
+    def constant(
+        cls, heading: str, value: float | str, unit: str | None, place: str, rows: int
+    ) -> "Column":
+        cell = np.array(value, dtype=object if isinstance(value, str) else np.float64)
+        return cls(heading, np.broadcast_to(cell, rows), unit, place)
+
     @property
     def meaning(self) -> Heading:
         heading = parse_heading(self.heading)
@@ -52,8 +59,7 @@ class Table:
 
     def stating(self, heading: str, value: float | str, unit: str | None, place: str) -> "Table":
         """Return the table with one more value that holds for every row."""
-        cell = np.array(value, dtype=object if isinstance(value, str) else np.float64)
-        column = Column(heading, np.broadcast_to(cell, self.rows), unit, place)
+        column = Column.constant(heading, value, unit, place, self.rows)
         return replace(self, columns=[*self.columns, column])
 
 

@@ -2,100 +2,139 @@
 
 import csv
 import io
+import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import IO, TextIO
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
 
 from fitter.errors import DataError
-from fitter.readers.body import Body
-from fitter.readers.header import SLIPS, find_header, split_line
+from fitter.readers.blocks import BlockParser, Piece
+from fitter.readers.decoding import decode, plain_lines, text_blocks
+from fitter.readers.header import SLIPS, Header, find_header, split_line
 from fitter.readers.limits import LIMITS, check_limit
 from fitter.readers.names import parse_heading
 from fitter.readers.numbers import is_number
-from fitter.readers.table import Request, Table
-from fitter.units import everyday_unit
+from fitter.readers.stated import Stated, stated_in_line
+from fitter.readers.table import Column, Request, Table
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp1250"]
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
-_BLOCK = 4_000_000  # Characters parsed at once.
+_TOP = 100_000  # Bytes in which the header is sought.
 _MOST_TITLE_LINES = 2000
-_SAMPLE_ROWS = 60
+_SAMPLE_ROWS = 30
+_MOST_THREADS = 8
 
 
-def read_text(file: IO[bytes], request: Request) -> Table:
+def read_text(file: IO[bytes], request: Request, delimiter: str | None = None) -> Table:
     if file.seek(0, io.SEEK_END) > 4 * LIMITS["rows"]:  # Counting is far quicker than parsing.
-        file.seek(0)
-        rows = 0
-        while chunk := file.read(_BLOCK):
+        rows = file.seek(0)
+        while chunk := file.read(1 << 22):
             check_limit("rows", rows := rows + chunk.count(b"\n"))
-    return parse_text(decoded(file), request)
-
-
-def decoded(file: IO[bytes]) -> TextIO:
-    """Return the file as text, with any line end as a newline."""
-    from charset_normalizer import from_bytes
-
-    file.seek(0)
-    head = file.read(1 << 16)
-    file.seek(0)
-    if b"\0" not in head:  # Digits say nothing of the code page.
-        lines = head.splitlines()[: None if len(head) < 1 << 16 else -1]
-        head = b"\n".join(line for line in lines if not line.isascii())
-    readings = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    # A few words are too few for statistics. The right code page gives words that we know.
-    best = max(readings, key=lambda text: _known_names(str(text)), default=None)
-    if best is None or "\0" in str(best):
-        raise DataError("It is not text, nor any format that can be read. Save it as CSV.")
-    encoding = "utf_8_sig" if best.encoding == "utf_8" else best.encoding
-    return io.TextIOWrapper(file, encoding, errors="backslashreplace")
-
-
-def parse_text(stream: TextIO, request: Request, delimiter: str | None = None) -> Table:
-    blocks = text_blocks(stream)
-    first = next(blocks, "")
-    lines = _top_lines(first)
+    blocks, encoding = text_blocks(file)
+    first = next(blocks, b"")
+    cut = first.find(b"\n", _TOP) + 1 or len(first)
+    top = plain_lines(first[:cut]).split(b"\n")
+    lines = _down_to_numbers(decode(line, encoding) for line in top[:_MOST_TITLE_LINES])
     if not any(line.strip() for line in lines):
         raise DataError("It is empty. Give a file with a header and rows of numbers.")
     delimiter = delimiter or _delimiter(lines)
-    if turned := _turned(lines, delimiter, first):
-        return parse_text(turned, request, "\t")
+    if len(top) <= _SAMPLE_ROWS and (turned := _turned(first, encoding, delimiter)):
+        if next(blocks, None):
+            raise DataError("Its rows hold the quantities, and are too long. Save it as columns.")
+        return read_rows(turned, request)
     header = find_header(lines, delimiter, request)
-    body = Body(header, lines[header.data_line :], delimiter, request)
-    for block in chain([first[sum(len(line) + 1 for line in lines[: header.data_line]) :]], blocks):
-        body.add(block)
-    return body.table(f"text, separated by {_DELIMITERS[delimiter]}")
+    parser = BlockParser(header.columns, lines[header.data_line :], delimiter, encoding, request)
+    first = b"\n".join(top[header.data_line :]) + memoryview(first)[cut:]
+    return _table(header, parser, _parsed(parser, chain([first], blocks)))
 
 
-def text_blocks(stream: TextIO) -> Iterator[str]:
-    """Yield the text in whole lines."""
-    longest = LIMITS["characters in a line"]
-    while block := stream.read(_BLOCK):
-        block += stream.readline(longest + 1)
-        inside_quotes = '"' in block and block.count('"') % 2
-        for _ in range(100 if inside_quotes else 0):  # A quoted cell may hold line ends.
-            block += (line := stream.readline(longest + 1))
-            if line.count('"') % 2:
-                break
-        start = 0
-        while len(block) - start > longest:
-            end = block.rfind("\n", start, start + longest + 1)
-            check_limit("characters in a line", longest + (end < 0))
-            start = end + 1
-        yield block
+def read_rows(rows: Iterable[Iterable[object]], request: Request) -> Table:
+    """Read cells as the text that they would be saved as."""
+    stream = io.StringIO()
+    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows)
+    return read_text(io.BytesIO(stream.getvalue().encode("utf_8_sig")), request, "\t")
 
 
-def _top_lines(block: str) -> list[str]:
+def _parsed(parser: BlockParser, blocks: Iterator[bytes]) -> Iterator[tuple[list[Piece], int]]:
+    """Parse the blocks on threads, a few at a time, as pandas releases the GIL."""
+    ahead = list(islice(blocks, 2))
+    if len(ahead) == 1:
+        yield parser.parse(ahead[0])
+        return
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    pending: deque[Future[tuple[list[Piece], int]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in chain(ahead, blocks):
+            pending.append(pool.submit(parser.parse, block))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _table(
+    header: Header, parser: BlockParser, results: Iterable[tuple[list[Piece], int]]
+) -> Table:
+    stated = [(0, value) for line in header.title for value in stated_in_line(line)]
+    pieces: list[Piece] = []
+    rows = text_lines = 0
+    for more, count in results:
+        text_lines += count
+        pieces += more
+        for piece in more:
+            stated += [(rows, value) for value in piece.stated]
+            rows += piece.rows
+        check_limit("rows", rows)
+        check_limit("values", rows * len(parser.wanted))
+    columns = list(header.columns)
+    for i in parser.wanted:
+        units = {piece.units[i] for piece in pieces if i in piece.units}
+        if len(units) > 1:
+            raise DataError(f"Column {columns[i].heading!r} mixes units. Keep to one.")
+        values = np.concatenate([piece.values.pop(i) for piece in pieces])
+        columns[i] = columns[i]._replace(values=values, unit=next(iter(units), columns[i].unit))
+    for quantity in dict.fromkeys(value.quantity for _, value in stated):
+        columns += _stated_column([pair for pair in stated if pair[1].quantity == quantity], rows)
+    left_out = {
+        "text in place of numbers": text_lines,
+        "too many or too few cells": sum(piece.misfits for piece in pieces),
+    }
+    commas = ", with decimal commas" if parser.decimal == "," else ""
+    return Table(
+        columns=columns,
+        rows=rows,
+        format=f"text, separated by {_DELIMITERS[parser.delimiter]}{commas}",
+        title="\n".join(header.title),
+        left_out={reason: count for reason, count in left_out.items() if count},
+    )
+
+
+def _stated_column(changes: list[tuple[int, Stated]], rows: int) -> list[Column]:
+    """Return the column of a quantity that lines of text state, each for the rows below it."""
+    changes = list(dict.fromkeys(changes))
+    starts, stated = [row for row, _ in changes], [value for _, value in changes]
+    if len(set(stated)) == 1:
+        return [Column.constant(*stated[0], "the text", rows)]
+    if starts[0] or len({value.unit for value in stated}) > 1 or len(set(starts)) < len(starts):
+        return []  # There is no telling which rows each value is for.
+    is_text = isinstance(stated[0].value, str)
+    values = np.array([value.value for value in stated], dtype=object if is_text else np.float64)
+    column = np.repeat(values, np.diff([*starts, rows]))
+    return [Column(stated[0].quantity, column, stated[0].unit, "the text")]
+
+
+def _down_to_numbers(lines: Iterable[str]) -> list[str]:
     """Return the lines down to a good sample of the numbers."""
-    lines = block[:1_000_000].split("\n", _MOST_TITLE_LINES)
-    if len(block) > 1_000_000 or len(lines) > _MOST_TITLE_LINES:
-        lines.pop()
-    run = 0
-    for count, line in enumerate(lines):
-        run = run + 1 if re.match(r"[\s\"]{0,30}[-+]?[.,]?\d", line) else run * (not line.strip())
+    top, run = [], 0
+    for line in lines:
+        top.append(line)
+        run = run + 1 if re.match(r'[\s"]{0,30}[-+]?[.,]?\d', line) else run * (not line.strip())
         if run == _SAMPLE_ROWS:
-            return lines[:count]
-    return lines
+            break
+    return top
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -120,26 +159,13 @@ def _commas(row: str) -> Iterator[int]:
     return (cell.count(",") + cell.count(".") for cell in row.split())
 
 
-def _turned(lines: list[str], delimiter: str, block: str) -> TextIO | None:
+def _turned(block: bytes, encoding: str, delimiter: str) -> list[tuple[str, ...]]:
     """Return a table that has one quantity in each row as one with them in columns."""
-    if len(lines) > 40 or len(block) > sum(map(len, lines)) + len(lines):
-        return None
+    lines = decode(block, encoding).splitlines()[:_SAMPLE_ROWS]
     rows = [row for line in lines if sum(map(is_number, row := split_line(line, delimiter))) > 3]
-    quantities = [parse_heading(row[0]).quantity for row in rows]
-    if not set(quantities) & set(SLIPS) or any(is_number(row[0]) for row in rows):
-        return None
+    quantities = {parse_heading(row[0]).quantity for row in rows}
+    if len(rows) < 2 or not quantities & set(SLIPS) or any(is_number(row[0]) for row in rows):
+        return []
     if len({len(row) for row in rows}) > 1:
         raise DataError("Its rows hold the quantities, and differ in length. Fill the gaps.")
-    return as_tabbed(zip(*rows, strict=True))
-
-
-def as_tabbed(rows: Iterable[Iterable[object]]) -> TextIO:
-    stream = io.StringIO()
-    csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows)
-    stream.seek(0)
-    return stream
-
-
-def _known_names(text: str) -> int:
-    cells = re.split(r"[\t;,|\r\n\[\]()\"]| {2}", text[:4000])
-    return sum(bool(parse_heading(cell).quantity or everyday_unit(cell)) for cell in cells)
+    return list(zip(*rows, strict=True))

@@ -14,7 +14,7 @@ from fitter.readers.limits import check_limit
 from fitter.readers.names import LABELS, parse_heading
 from fitter.readers.numbers import spaced_fortran
 from fitter.readers.table import Column, Request, Table
-from fitter.readers.text import decoded, text_blocks
+from fitter.readers.decoding import decode, text_blocks
 from fitter.units import everyday_unit
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d{1,3})?", re.ASCII)
@@ -39,7 +39,7 @@ def read_tydex(file: IO[bytes], request: Request) -> Table:
         elif block in lines:
             if parts and block != "COMMENTS":
                 raise DataError("It holds several measurements. Save each as a file of its own.")
-            lines[block] += [line for line in text.split("\n") if line.strip()]
+            lines[block] += [line.rstrip() for line in text.split("\n") if line.strip()]
             check_limit("columns", len(lines["MEASURCHANNELS"]))
             del lines[block][_MOST_HEADER_LINES:]
     channels = [_entry(line) for line in lines["MEASURCHANNELS"]]
@@ -71,7 +71,9 @@ def read_tydex(file: IO[bytes], request: Request) -> Table:
 def _sections(file: IO[bytes]) -> Iterator[tuple[str, str]]:
     """Yield each block's name with its text, perhaps in several pieces, without comments."""
     name = ""
-    for text in text_blocks(decoded(file)):
+    blocks, encoding = text_blocks(file)
+    for block in blocks:
+        text = decode(block, encoding)
         if "!" in text:
             text = re.sub(r"(?m)^[ \t]*+!.*\n?", "", text)
         pieces = re.split(r"(?m)^ {0,3}\*\*(\w*).*\n?", text) if "*" in text else [text]
@@ -84,7 +86,7 @@ def _numbers(text: str, channels: int) -> Array:
     """Return the values in order. Records may wrap, so lines mean nothing, unless they do not."""
     if not text.strip():
         return np.empty(0)
-    text = spaced_fortran(text)
+    text = spaced_fortran(text.encode()).decode()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error")

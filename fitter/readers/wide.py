@@ -68,7 +68,7 @@ def to_long(table: Table, options: ReadOptions) -> Table:
         elif (found[1] if found else column.meaning).quantity in _FORCES:
             meaning = found[1] if found else column.meaning
             slip = column._replace(heading=meaning.name, unit=column.unit or meaning.unit)
-        elif found and slip is not None and column.heading != str(place + 1):
+        elif found and slip is not None and table.columns[0].heading != "1":
             curves.append((slip, column, *found))
     return _unpivot(table, curves, load_unit) if curves else table
 

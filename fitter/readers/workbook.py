@@ -1,6 +1,7 @@
 """Spreadsheets. A sheet is read as the text that it would be saved as."""
 
 import re
+import warnings
 import zipfile
 from dataclasses import replace
 from typing import IO, Any
@@ -10,7 +11,7 @@ from fitter.readers.header import SLIPS
 from fitter.readers.limits import check_limit
 from fitter.readers.stated import load_in_name
 from fitter.readers.table import Request, Table, stack
-from fitter.readers.text import as_tabbed, parse_text
+from fitter.readers.text import read_rows
 from fitter.readers.wide import to_long
 
 
@@ -89,11 +90,11 @@ def _asked_for(names: list[str], sheet: str | None) -> list[str]:
 
 def _sheet(book: Any, name: str, request: Request) -> Table | DataError:
     """Return a sheet's table, or why it has none. Sheets of notes and charts are usual."""
-    rows = book.get_sheet_by_name(name).to_python()
-    for row in rows[:200]:  # Headings are often wrapped by hand.
-        row[:] = [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row]
+    with warnings.catch_warnings():  # About the default of an argument that older releases lack.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        rows = book.get_sheet_by_name(name).to_python()
     try:
-        return to_long(parse_text(as_tabbed(rows), request, "\t"), request.options)
+        return to_long(read_rows(rows, request), request.options)
     except DataError as error:
         return error
 

@@ -1,0 +1,198 @@
+"""Slip definitions, signs and units: what is inferred, what is refused, what is left alone."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fitter
+from fitter import DataError
+
+
+def read(columns, **options):
+    return fitter.read(columns, **options)[0]
+
+
+@settings(max_examples=200)
+@given(
+    surface=st.sampled_from(["dry", "wet", "snow", "ice"]),
+    span=st.sampled_from([(-1, 1), (-1, 0), (-0.2, 0.2), (-0.3, 0), (-0.1, 0.5), (-1, 4), (-0.05, 0.05)]),
+    rows=st.sampled_from([21, 200, 5000]),
+    percent=st.booleans(),
+    negated=st.booleans(),
+    dropouts=st.sampled_from([0, 0.05, 0.3]),
+    seed=st.integers(0, 1000),
+)
+def test_percent_and_sign_are_found_through_noise(surface, span, rows, percent, negated, dropouts, seed):
+    random = np.random.default_rng(seed)
+    slip = np.linspace(*span, rows)
+    force = fitter.preset(surface).fx(slip, 4000.0)
+    force += random.normal(0, 0.03 * np.abs(force).max(), rows)
+    force[random.random(rows) < dropouts * (rows > 100)] = 0
+
+    data = read({"slip": slip * 100**percent, "load": 4000, "force": -force if negated else force})
+
+    np.testing.assert_allclose(data["kappa"], slip, atol=1e-12)
+    np.testing.assert_array_equal(data["Fx"], force)
+    assert len(data.reading.notes) == percent + negated
+
+
+@pytest.mark.parametrize("rows", [12, 50, 3000])
+@pytest.mark.parametrize("low", [-0.3, 0])
+def test_noise_is_not_corrected(rows, low):
+    for seed in range(50):
+        random = np.random.default_rng(seed)
+        slip, force = random.uniform(low, 0.3, rows), random.normal(0, 1000, rows)
+        data = read({"slip": slip, "load": 4000, "force": force})
+        assert np.array_equal(data["kappa"], slip)
+        assert np.array_equal(data["Fx"], force)
+
+
+@pytest.mark.parametrize("pull", [[-6, 11, 14, 15, 15, 15], [-9, -5, -3, -1, 1, 2], [-12, -9, -6, -5, -4, -3]])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_soil_with_negative_pull_stays_as_it_is(pull, scale):
+    slip = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.6])
+    data = read({"slip": scale * slip, "load [N]": 80, "drawbar pull": pull})
+    assert data["kappa"] == pytest.approx(slip)
+    assert data["Fx"].tolist() == pull
+
+
+@pytest.mark.parametrize(
+    ("slip", "force", "sign", "options"),
+    [
+        ("slip", "Fx", -1, {}),
+        ("slip", "Fx", 1, {"slip_definition": "braking"}),
+        ("slip", "Fx", 1, {"slip_definition": "braking-percent"}),
+        ("Bremsschlupf", "Fx", 1, {}),
+        ("braking slip", "Fx", -1, {}),
+        ("slip", "Brake force", 1, {}),
+    ],
+)
+def test_braking_written_as_positive(curves, slip, force, sign, options):
+    S = np.linspace(0, 1, 51)
+    data = read({slip: 100 * S, "Fz": 4000, force: sign * curves.at(S, 4000)}, **options)
+    assert data["kappa"] == pytest.approx(-S)
+    assert data["Fx"] == pytest.approx(curves.at(-S, 4000))
+
+
+def test_positive_slip_and_force_say_what_was_assumed(curves):
+    slip = np.linspace(0, 1, 51)
+    data = read({"slip": slip, "mu": curves.at(slip, 4000) / 4000})
+    assert "--slip-definition" in data.reading.warnings[0]
+    assert not read({"kappa": slip, "mu": data["mu"]}).reading.warnings
+
+
+@pytest.mark.parametrize(("name", "options"), [("Буксование, %", {}), ("slip", {"slip_definition": "driving"})])
+def test_driving_slip_up_to_a_spinning_wheel(name, options):
+    data = read({name: [0, 20, 50, 75, 100], "mu": [0, 0.9, 0.8, 0.75, 0.7]}, **options)
+    assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.measurement.SPIN_SLIP])
+
+
+def test_large_kappa_is_not_percent(curves):
+    s = np.linspace(0, 0.98, 50)
+    kappa = s / (1 - s)
+    assert np.array_equal(read({"slip": kappa, "mu": curves.at(kappa, 4000) / 4000})["kappa"], kappa)
+
+
+def test_fractions_under_a_percent_heading(curves):
+    columns = {"slip [%]": curves.slip, "Fz": curves.load, "Fx": curves.force}
+    with pytest.raises(DataError, match="--unit slip=-"):
+        read(columns)
+    curves.check(columns, units="slip=-")
+
+
+@pytest.mark.parametrize("friction", [0.02, 5])
+def test_ice_and_drag_slicks_are_ordinary(curves, friction):
+    force = friction * curves.force
+    assert np.array_equal(read({"slip": curves.slip, "Fz": curves.load, "Fx": force})["Fx"], force)
+
+
+@pytest.mark.parametrize(
+    ("load", "force", "message"),
+    [(1e-3, 1, "--unit load=kN"), (1, 1e-3, "--unit force=kN"), (1e-3, 1e-3, "load=kN --unit force=kN")],
+)
+def test_a_factor_of_1000_is_refused(curves, load, force, message):
+    columns = {"slip": curves.slip, "Fz": load * curves.load, "Fx": force * curves.force}
+    with pytest.raises(DataError, match=message):
+        read(columns)
+    curves.check(columns, units={"load": "N" if load == 1 else "kN", "force": "N" if force == 1 else "kN"})
+
+
+def test_slip_from_speeds(curves):
+    forces = {"Fz": curves.load, "Fx": curves.force}
+    tread = 20 * (1 + curves.slip)
+    rpm = tread / 0.31 * 30 / np.pi
+    curves.check({"wheel speed [rpm]": rpm, "V [km/h]": 72, "RE [mm]": 310} | forces)
+    curves.check({"omega": tread / 0.31} | forces, radius="31 cm", speed="72 km/h")
+    curves.check({"wheel speed [km/h]": 3.6 * tread, "road speed": 20} | forces)
+    for wrong in ({"omega": rpm, "V": 20}, {"omega": tread / 0.31, "V": 72}):
+        with pytest.raises(DataError, match="--unit wheel_speed"):
+            read(wrong | forces, radius=0.31)
+
+
+@pytest.mark.parametrize("name", ["FZ3000_gamma0", "wet_3kN", "run 7, Fz=3.0kN", "3000 N", "load_3p0kN_2bar"])
+def test_load_in_the_file_name(save, name):
+    path = save("slip,Fx", "-0.1,-3000", "0.1,3000", name=f"{name}.csv")
+    assert read(path)["Fz"].tolist() == [3000, 3000]
+    assert read(path, load="4 kN")["Fz"].tolist() == [4000, 4000]
+
+
+@pytest.mark.parametrize("name", ["205_55R16_91N", "run3000", "2kN_to_4kN"])
+def test_other_numbers_in_a_name_are_no_load(save, name):
+    with pytest.raises(DataError, match="no load"):
+        read(save("slip,Fx", "-0.1,-3000", "0.1,3000", name=f"{name}.csv"))
+
+
+def test_a_load_for_each_file():
+    curve = {"slip": [-0.1, 0.1], "mu": [-1, 1]}
+    assert [data["Fx"][1] for data in fitter.read([curve, curve], load=[2000, "4kN"])] == [2000, 4000]
+    with pytest.raises(DataError, match="2 times for 3"):
+        fitter.read([curve] * 3, load=[2000, 4000])
+
+
+ALPHA = np.linspace(-0.15, 0.2, 71)
+ISO = {
+    "alpha": ALPHA,
+    "gamma": np.full(71, 0.03),
+    "Fz": np.full(71, 4000.0),
+    "Fy": -4000 * np.tanh(15 * ALPHA) - 100,
+    "Mz": 2000 * ALPHA * np.exp(-200 * ALPHA**2),
+    "Mx": np.full(71, 5.0),
+    "My": np.full(71, -12.0),
+}
+
+
+@pytest.mark.parametrize(
+    ("negated", "axes"),
+    [
+        ([], None),
+        (["Fz", "alpha", "Fy", "Mz", "My"], None),
+        (["alpha", "Fy", "Mz", "My"], "sae"),
+        (["Fy", "Mz"], None),
+        (["Mz"], None),
+        (["Fy", "Mz", "My"], "adapted-sae"),
+        (["alpha", "gamma"], "adapted-iso"),
+        (["Fz"], "iso"),
+    ],
+)
+@pytest.mark.parametrize("degrees", [False, True])
+def test_axes_become_iso(negated, axes, degrees):
+    columns = {name: -values if name in negated else values for name, values in ISO.items()}
+    if degrees:
+        columns |= {name: np.degrees(columns[name]) for name in ("alpha", "gamma")}
+    data = read(columns, axes=axes)
+    assert data.channels.keys() == ISO.keys()
+    for name, values in ISO.items():
+        assert data[name] == pytest.approx(values), name
+
+
+def test_only_slip_angle_and_side_force():
+    data = read({"Slip angle [deg]": np.degrees(ALPHA), "Fy": ISO["Fy"]})
+    assert data["alpha"] == pytest.approx(ALPHA)
+    assert "--load" in data.reading.warnings[0]
+
+
+def test_gaps_in_a_condition_cost_no_rows(curves):
+    pressure = np.where(np.arange(123) % 10 == 3, 2.2, np.nan)
+    data = curves.check({"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "p [bar]": pressure})
+    assert data.conditions.pressure == pytest.approx(220e3)

@@ -1,0 +1,112 @@
+"""--where, --skip-sweeps and groups."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import fitter
+from fitter import DataError
+
+
+@pytest.fixture(scope="module")
+def columns(curves):
+    noise = np.random.default_rng(0).normal(0, 1, 123)
+    return {
+        "slip": curves.slip,
+        "FZ [kN]": -curves.load / 1000,
+        "Fx": curves.force,
+        "P [kPa]": np.repeat([200, 200, 250], 41) + noise,
+        "Road surface": np.repeat(["dry", "Wet road", "dry"], 41),
+        "run id": np.repeat([7, 8, 9], 41),
+    }
+
+
+@pytest.mark.parametrize(
+    ("where", "sweeps"),
+    [
+        ("load > 2 kN", [2, 3]),
+        ("Fz >= 4000", [2, 3]),
+        ("FZ < -3", [2, 3]),
+        ("abs(FZ) <= 4", [1, 2]),
+        ("3kN < load < 5kN", [2]),
+        ("P == 200", [1, 2]),
+        ("pressure = 2.5 bar", [3]),
+        ("surface == wet road", [2]),
+        ("'Road surface' != \"dry\"", [2]),
+        ("run id in (7, 9) and not load > 5 kN", [1]),
+        ("run_id not in (8) && (sweep == 3 || sweep == 2)", [3]),
+        ("sweep == 1 or sweep == 2 and surface == dry", [1]),
+        (["sweep > 1", "sweep < 3"], [2]),
+    ],
+)
+def test_where_keeps_rows_and_their_sweep_numbers(columns, where, sweeps):
+    (data,) = fitter.read(columns, where=where)
+    assert data.sweep.tolist() == np.repeat(sweeps, 41).tolist()
+    assert data.rows_read == 123
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("load >", "Cannot read --where"),
+        ("__import__('os').getcwd() == 1", "Cannot read --where"),
+        ("load > 9**9**9", "Cannot read '9"),
+        ("load > 2 bar", "Cannot read '2 bar'"),
+        ("colour == red", "no column or condition 'colour'"),
+        ("surface > 2", "holds text"),
+        ("FZ > 3000", "No row meets.*from -6 to -2 kN"),
+        ("surface == snow", "one of dry, Wet road"),
+        ("(" * 50 + "load > 1" + ")" * 50, "nested"),
+        ("load > 1 or " * 500, "longer"),
+    ],
+)
+def test_bad_conditions(columns, where, message):
+    with pytest.raises(DataError, match=message):
+        fitter.read(columns, where=where)
+
+
+@given(st.lists(st.sampled_from([*"()<>=,'\"", "load", "and", "not", "in", "abs", "2", "kN", "surface"])))
+def test_any_condition_selects_or_is_refused(columns, tokens):
+    try:
+        (data,) = fitter.read(columns, where=" ".join(tokens))
+    except DataError:
+        return
+    assert data.rows_read == 123
+
+
+def test_sweeps_are_numbered_before_anything_is_left_out(columns):
+    (data,) = fitter.read(columns, skip_sweeps="2", where="load > 3 kN")
+    assert set(data.sweep) == {3}
+    assert data.reading.left_out == {"a skipped sweep": 41, "not load > 3 kN": 41}
+    (later,) = fitter.read(fitter.read(columns, skip_sweeps=[1]), skip_sweeps="3")
+    assert set(later.sweep) == {2}
+    with pytest.raises(DataError, match="all of its 3 sweeps"):
+        fitter.read(columns, skip_sweeps="1-3")
+
+
+def test_reading_again_with_the_recorded_options_changes_nothing(columns):
+    (data,) = fitter.read(columns, where="run id != 8", skip_sweeps=3, tyre="A", units="force=N")
+    assert fitter.read(data, **data.reading.options) == [data]
+
+
+def test_groups(columns):
+    groups = fitter.read_groups([columns, columns], ["surface", "pressure"])
+    assert {label: [len(data) for data in group] for label, group in groups.items()} == {
+        "surface=dry, pressure=200 kPa": [41, 41],
+        "surface=dry, pressure=250 kPa": [41, 41],
+        "surface=Wet road, pressure=200 kPa": [41, 41],
+    }
+    conditions = groups["surface=dry, pressure=250 kPa"][0].conditions
+    assert (conditions.surface, conditions.pressure) == ("dry", pytest.approx(250e3, rel=0.01))
+
+
+def test_mixed_surfaces_give_a_warning(columns):
+    assert "--group-by surface" in fitter.read(columns)[0].reading.warnings[0]
+
+
+def test_files_are_grouped_by_the_pressure_in_their_names(curves, save):
+    names = ["a_2.0bar.csv", "b_250kPa.csv", "c_200kPa.csv"]
+    paths = [save("slip,Fz,Fx", *curves.lines(), name=name) for name in names]
+    groups = fitter.read_groups(paths, "pressure")
+    assert {label: len(group) for label, group in groups.items()} == {"pressure=200 kPa": 2, "pressure=250 kPa": 1}
