@@ -123,9 +123,12 @@ def _inertia(vehicle: Vehicle) -> Array:
 def _set_design(design: Any, vehicle: Vehicle, run: Manoeuvre, duration: float) -> None:
     body, engine, gearbox = vehicle.body, vehicle.engine, vehicle.gearbox
     weight = body.mass * resistance.GRAVITY
+    inertia, driven = _inertia(vehicle), np.sign(vehicle.driveline.torque_shares)
     _fill(
         design,
-        inertia=_inertia(vehicle),
+        inertia=inertia,
+        driven_inertia=driven @ inertia[:4, :4] @ driven,
+        traction_slip=run.traction_slip or 0.0,
         mass=body.mass,
         weight_across=weight * math.cos(run.road.grade),
         weight_along=weight * math.sin(run.road.grade),

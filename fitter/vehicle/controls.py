@@ -18,6 +18,10 @@ LIMITER_BAND = 0.03
 """The limiter closes it fully at this share above the map's last speed."""
 INTEGRAL_SHARE = 0.2
 """The ABS's integral gain per period, over its proportional gain."""
+LAUNCH_RESPONSE = 0.01
+"""The launch control's time constant [s], unless the step is too long for it."""
+LAUNCH_CREEP = 2.0
+"""Below this speed [m/s], the launch control allows the slip speed that it would at this speed."""
 
 
 @step_part
@@ -52,7 +56,25 @@ def _shift(machine: Machine) -> None:
 
 
 @step_part
-def drive(machine: Machine) -> float:
+def _control_launch(machine: Machine, step: float, most: float) -> float:
+    """Return the torque allowed at the wheels, by a PI law on their mean speed."""
+    design, state = machine.design[0], machine.state[0]
+    speed = state.speeds[BODY]
+    rim_speed = speed + design.traction_slip * max(speed, LAUNCH_CREEP)
+    margin = 0.0
+    for i in range(4):
+        wheel = machine.wheels[i]
+        margin += wheel.torque_share * (rim_speed / wheel.radius - state.speeds[i])
+    response = max(LAUNCH_RESPONSE, 2 * step)
+    change = margin - state.spin_margin + margin * step / (3 * response)
+    state.spin_margin = margin
+    allowed = state.allowed_torque + design.driven_inertia / response * change
+    state.allowed_torque = clip(allowed, 0.0, most)
+    return state.allowed_torque
+
+
+@step_part
+def drive(machine: Machine, step: float) -> float:
     """Set the gear and the clutch's grip, and return the engine's mean torque in this step."""
     design, state, clutch = machine.design[0], machine.state[0], machine.joints[CLUTCH]
     if design.automatic and state.time >= state.shifted_at + 2 * design.shift_time:
@@ -69,6 +91,9 @@ def drive(machine: Machine) -> float:
     # the torque that reaches the wheels, and the solver scales the engine to match.
     state.efficiency = design.efficiency if clutch.torque >= 0 else 1 / design.efficiency
     clutch.limit = design.clutch_torque * grip * state.efficiency
+    if design.traction_slip and state.gear:
+        ratio = machine.ratios[state.gear]
+        clutch.limit = _control_launch(machine, step, clutch.limit * ratio) / ratio
     for i in range(4):
         clutch.coupling[i] = -machine.ratios[state.gear] * machine.wheels[i].torque_share
     return (before + state.engine_torque) / 2

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.tyres.tyre import Tyre
 
@@ -11,19 +12,19 @@ SLIPS = np.linspace(-1, 1, 201) * np.abs(np.linspace(-1, 1, 201))
 """From locked to driving hard, and closest together where a curve is steep."""
 
 _NEAR_PEAK = 0.995
-_TARGET_SLIPS = (0.02, 0.5)
+_USABLE = (SLIPS >= 0.02) & (SLIPS <= 0.5)  # As the target of a controller.
 
 
 class Grip(NamedTuple):
     peak: float
     """The highest friction, in either direction."""
-    braking_peak: float
     slip_scale: float
     """The slip at which the steepest tangent would reach the peak."""
     free_slip: float
     """Where the force is zero, which shifts move away from κ = 0."""
     braking_slip: float
-    """The least slip, as a magnitude, that gives nearly all the braking an ABS can use."""
+    driving_slip: float
+    """The least slips, as magnitudes, that give nearly all the force a controller can use."""
 
 
 def grip(tyre: Tyre, load: float) -> Grip:
@@ -44,13 +45,16 @@ def grip(tyre: Tyre, load: float) -> Grip:
     if rising.size:
         i = rising[np.argmin(np.abs(SLIPS[rising]))]
         free_slip = float(np.interp(0, friction[i : i + 2], SLIPS[i : i + 2]))
-    usable = (SLIPS <= 0) & (-_TARGET_SLIPS[1] <= SLIPS)
-    slips, braking = -SLIPS[usable][::-1], -friction[usable][::-1]
-    enough = braking.max() - (1 - _NEAR_PEAK) * abs(braking.max())
     return Grip(
         peak=peak,
-        braking_peak=float(-friction[SLIPS < 0].min()),
         slip_scale=peak / float(np.max(np.diff(friction) / np.diff(SLIPS))),
         free_slip=free_slip,
-        braking_slip=max(float(slips[np.argmax(braking >= enough)]), _TARGET_SLIPS[0]),
+        braking_slip=_near_peak(-friction[::-1]),
+        driving_slip=_near_peak(friction),
     )
+
+
+def _near_peak(friction: Array) -> float:
+    usable = friction[_USABLE]
+    enough = usable.max() - (1 - _NEAR_PEAK) * abs(usable.max())
+    return float(SLIPS[_USABLE][np.argmax(usable >= enough)])

@@ -1,4 +1,5 @@
 """The description of a run: what the driver does, how the brakes work, and the road."""
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,6 +92,8 @@ class Manoeuvre:
     throttle: Trace = setting(_trace, _steady(0.0))
     brake: Trace = setting(_trace, _steady(0.0))
     gear: int | str = setting(choice("auto", "neutral", otherwise=whole(1, 24)), "auto")
+    traction_slip: float | None = setting(quantity("", 0.005, 5), None)
+    """The driving slip that a launch control holds, by slipping the clutch."""
     step: float = setting(quantity("s", 1e-5, 0.05), 1e-3)
     interval: float | None = setting(quantity("s", 1e-5, 1e3), None)
     """Between the rows of the time series."""

@@ -8,8 +8,15 @@ from numba.extending import register_jitable
 from fitter.arrays import Array, Indices
 from fitter.results.run import VEHICLE_SERIES, WHEEL_SERIES
 
-# A part of the compiled step. None allocates, so none needs to count references.
-step_part = register_jitable(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
+# A part of the compiled step. None allocates, so none needs to count references. Inlined, none
+# has to be handed the machine's arrays one by one.
+step_part = register_jitable(
+    _nrt=False,
+    forceinline=True,
+    no_cpython_wrapper=True,
+    error_model="numpy",
+    fastmath={"contract", "arcp"},
+)
 
 # The places in `speeds`. The wheels come first, in the order of `wheel.POSITIONS`.
 ENGINE, BODY, FREEDOMS = 4, 5, 6
@@ -33,8 +40,8 @@ DESIGN = _record(
     "engaged_speed shift_up shift_down shift_time efficiency gear_radius "
     # Brakes.
     "build_up exponent apply_rate release_rate period gain cut_out frequency depth duty "
-    # The run. A `target_speed` of 0 is none.
-    "step duration target_speed joint_stiffness",
+    # The run. A `target_speed` or `traction_slip` of 0 is none.
+    "step duration target_speed traction_slip driven_inertia joint_stiffness",
     "regulator automatic ends_at_rest",
     inertia=(FREEDOMS, FREEDOMS),
 )
@@ -42,7 +49,7 @@ DESIGN = _record(
 
 STATE = _record(
     "time distance acceleration traction throttle pedal engine_torque efficiency shifted_at "
-    "braking_time next_sample",
+    "braking_time next_sample spin_margin allowed_torque",
     "started steps gear parked status",
     speeds=(FREEDOMS,),
     previous=(FREEDOMS,),
@@ -80,7 +87,7 @@ TALLY = _record(
 )
 """Work, extremes and times, summed over every step."""
 
-ROW = _record(" ".join(VEHICLE_SERIES), **dict.fromkeys(WHEEL_SERIES, (4,)))
+ROW = _record(" ".join(VEHICLE_SERIES), "", **dict.fromkeys(WHEEL_SERIES, (4,)))
 
 
 class Machine(NamedTuple):

@@ -1,6 +1,7 @@
 """A road: its grade, and patches of surface laid along it."""
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -51,14 +52,14 @@ class Road(Surface):
 
     def surfaces(self, side: str) -> list[Surface]:
         """Return the surface of each patch on the `left` or `right` side."""
-        result = []
-        for patch in self.patches:
-            surface = Surface()
-            for layer in (self, getattr(self, side), patch, getattr(patch, side)):
-                given = {name: getattr(layer, name) for name in vars(surface)}
-                surface = replace(surface, **{n: x for n, x in given.items() if x is not None})
-            result.append(surface)
-        return result
+        layers = [
+            (self, getattr(self, side), patch, getattr(patch, side)) for patch in self.patches
+        ]
+        names = vars(Surface())
+        return [
+            Surface(**{n: x for s in stack for n in names if (x := getattr(s, n)) is not None})
+            for stack in layers
+        ]
 
     def stripes(self) -> tuple[Array, Indices]:
         """Return the edges [m] of the stripes from 0, and the patch of each. They then repeat."""

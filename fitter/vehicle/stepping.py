@@ -158,7 +158,7 @@ def _take_step(machine: Machine, step: float) -> None:
     for j in range(FREEDOMS):
         state.previous[j] = state.speeds[j]
     before = state.speeds[BODY]
-    torque = controls.drive(machine)
+    torque = controls.drive(machine, step)
     controls.brake(machine, step)
     _stand_wheels(machine)
     drag = design.drag * before * abs(before)

@@ -8,36 +8,55 @@ import numpy as np
 from fitter.arrays import Array
 from fitter.errors import DataError, SimulationError
 from fitter.results.fit import Uncertainty
-from fitter.results.run import Run
+from fitter.results.run import WHEELS, Run
 from fitter.results.validation import Trial
 from fitter.tyres.point import Point
 from fitter.tyres.table import Grid
 from fitter.tyres.tyre import Tyre
-from fitter.vehicle.grip import SLIPS
+from fitter.vehicle.assembly import SLIP_MARGIN
+from fitter.vehicle.grip import SLIPS, grip
 from fitter.vehicle.manoeuvre import Manoeuvre, Trace
 from fitter.vehicle.scenario import Scenario
 from fitter.vehicle.simulator import drive, outcomes
+from fitter.vehicle.vehicle import Vehicle
 
-LAUNCH_SPEED = 50 / 3.6
+LAUNCH_SPEED = 40 / 3.6
 MOSTLY = 0.5
 """A run with more than this share outside the measured slips says little about the data."""
 
+_POWER_PER_FRICTION = 2.0
 _NUDGE = 0.25  # In standard deviations: small enough to be linear, large against a step's noise.
 _BEYOND = np.concatenate([SLIPS, np.geomspace(1, 1e4, 41)[1:]])
 
 
+def matched_vehicle(vehicle: Vehicle, tyre: Tyre) -> Vehicle:
+    """Return it scaled to the tyre's load, with the power to make the tyre limit its launch."""
+    load = tyre.nominal_load
+    return vehicle.scaled_to(load, power=max(1.0, _POWER_PER_FRICTION * grip(tyre, load).peak))
+
+
 def standard_runs(stop: Scenario) -> dict[str, Scenario]:
-    """Return the launch from rest, and `stop` with ABS and with locked wheels."""
-    vehicle = stop.vehicle
+    """Return the launch from rest, and `stop` with ABS and with locked wheels.
+
+    Launch control and ABS aim at the tyre's peak, or just inside the measured slips if those
+    end before it. So both runs test the curve where there is data.
+    """
+    vehicle, curve = stop.vehicle, grip(stop.tyre, stop.tyre.nominal_load)
+    lowest, highest = stop.tyre.ranges.get("kappa", (0.0, 0.0))
+
+    def aim(peak: float, measured: float) -> float:
+        return min(peak, 0.9 * measured) if measured > peak / 3 else peak
+
     flat_out = vehicle.gearbox.shift_up / vehicle.overall_ratios[-1] * vehicle.wheels[0].radius
     launch = Manoeuvre(
         name="launch",
         until=min(LAUNCH_SPEED, flat_out / 2),
         throttle=Trace(np.array([0.0, 0.3]), np.array([0.0, 1.0])),
+        traction_slip=aim(curve.driving_slip, highest),
     )
     return {
         "launch": replace(stop, manoeuvre=launch),
-        "ABS stop": stop.with_brakes(regulator="abs"),
+        "ABS stop": stop.with_brakes(regulator="abs", target_slip=aim(curve.braking_slip, -lowest)),
         "locked stop": stop.with_brakes(regulator="locked"),
     }
 
@@ -49,6 +68,8 @@ def nudged_tyres(tyre: Tyre, uncertainty: Uncertainty) -> list[tuple[Tyre, Tyre,
     # A whole tyre's lateral terms would only multiply the runs.
     effect = np.abs(alone.sensitivity(tyre, at)).sum(axis=(1, 2)) @ np.abs(alone.deviations())
     used = np.flatnonzero(effect)
+    if not used.size:
+        return []
     names = tuple(uncertainty.names[i] for i in used)
     covariance = np.array(uncertainty.covariance)[np.ix_(used, used)]
 
@@ -67,20 +88,24 @@ def nudged_tyres(tyre: Tyre, uncertainty: Uncertainty) -> list[tuple[Tyre, Tyre,
                 raise
         return either_way(deviation, size / 4)
 
-    deviations = (
-        Uncertainty(names, tuple(map(tuple, covariance)), 1.0).deviations() if names else []
-    )
+    deviations = Uncertainty(names, tuple(map(tuple, covariance)), 1.0).deviations()
     return [either_way(deviation, _NUDGE) for deviation in deviations]
 
 
 def yardstick(table: Tyre, tyre: Tyre) -> Tyre:
     """Return the table, continued by `tyre` beyond its slips. They then differ only within them."""
     assert table.grid
-    slips, loads = np.array(table.grid.slips), np.array(table.grid.loads)
-    below, above = _BEYOND[slips[0] > _BEYOND], _BEYOND[slips[-1] < _BEYOND]
-    before, after = (tyre.friction(part, loads[:, None]) for part in (below, above))
-    lines = np.hstack([before, table.grid.friction, after])
-    grid = Grid((*below, *slips, *above), table.grid.loads, tuple(map(tuple, lines)))
+    inside, loads = np.array(table.grid.slips), np.array(table.grid.loads)[:, None]
+    lowest, highest = tyre.ranges.get("kappa", inside[[0, -1]])
+    # A table's end points are means of the last rows, so they fall short of the measured slips.
+    # Up to those, and the margin that still counts as measured, it keeps its gap to the tyre.
+    ends = np.array([min(lowest, inside[0]) - SLIP_MARGIN, max(highest, inside[-1]) + SLIP_MARGIN])
+    below, above = _BEYOND[ends[0] > _BEYOND], _BEYOND[ends[1] < _BEYOND]
+    slips = np.concatenate([below, ends[:1], inside, ends[1:], above])
+    lines, first = tyre.friction(slips, loads), len(below)
+    gaps = np.array(table.grid.friction) - tyre.friction(inside, loads)
+    lines[:, first : first + len(inside) + 2] += np.pad(gaps, ((0, 0), (1, 1)), mode="edge")
+    grid = Grid(tuple(slips), table.grid.loads, tuple(map(tuple, lines)))
     return replace(table, grid=grid)
 
 
@@ -116,6 +141,7 @@ def run_trial(
         value=value,
         outside_slips_share=run.outside_slips_share,
         outside_loads_share=run.outside_loads_share,
+        load_excess=_load_excess(run, scenario.tyre),
     )
     if student_t is not None:
         changes = (moved[::2] - moved[1::2]) / [2 * size for *_, size in nudged]
@@ -126,3 +152,8 @@ def run_trial(
         on_table = float(compared[0])
         trial = replace(trial, table_value=on_table, difference=value / on_table - 1)
     return trial, run
+
+
+def _load_excess(run: Run, tyre: Tyre) -> float:
+    loads = np.array([run.series[f"load_{wheel}"] for wheel in WHEELS])
+    return float(np.abs(loads - np.clip(loads, *tyre.held_loads)).sum() / loads.sum())

@@ -1,4 +1,5 @@
 """The description of a vehicle. Fields are named as in its TOML file, and held in SI units."""
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -156,22 +157,27 @@ class Vehicle:
         beyond = self.driveline.transfer_ratio * self.driveline.final_drive
         return tuple(ratio * beyond for ratio in self.gearbox.ratios)
 
-    def scaled_to(self, wheel_load: float) -> "Vehicle":
-        """Return a vehicle that moves alike, with this mean load [N] on a wheel."""
+    def scaled_to(self, wheel_load: float, power: float = 1.0) -> "Vehicle":
+        """Return a vehicle that moves alike, with this mean load [N] on a wheel.
+
+        Its engine and clutch are `power` times as strong again.
+        """
         k = 4 * wheel_load / (self.body.mass * GRAVITY)
 
-        def scaled(part: Any, *names: str) -> Any:
+        def scaled(part: Any, *names: str, k: float = k) -> Any:
             return replace(part, **{n: k * getattr(part, n) for n in names if getattr(part, n)})
 
         of_wheel = ("inertia", "brake_torque", "vertical_stiffness", "unsprung_mass")
         of_driveline = ("transfer_inertia", "shaft_inertia", "differential_inertia")
-        torques = tuple(tuple(k * torque for torque in line) for line in self.engine.torques)
+        torques = tuple(
+            tuple(k * power * torque for torque in line) for line in self.engine.torques
+        )
         return Vehicle(
             name=f"{self.name}, scaled to {k * self.body.mass:.0f} kg",
             body=scaled(self.body, "mass", "drag_area"),
             wheels=tuple(scaled(wheel, *of_wheel) for wheel in self.wheels),
-            engine=replace(scaled(self.engine, "inertia"), torques=torques),
-            clutch=scaled(self.clutch, "torque"),
+            engine=replace(scaled(self.engine, "inertia", k=k * power), torques=torques),
+            clutch=scaled(self.clutch, "torque", k=k * power),
             gearbox=scaled(self.gearbox, "inertia"),
             driveline=scaled(self.driveline, *of_driveline),
         )

@@ -10,6 +10,8 @@ from fitter.vehicle.trials import MOSTLY
 TABLE_LIMITS = (0.02, 0.05)
 INTERVAL_LIMITS = (0.05, 0.20)
 MEASURED_LIMITS = (0.05, 0.15)
+# Friction changes by about a seventh of a change in load, so this is worth 2 % of a run.
+LOAD_EXCESS_LIMIT = 0.15
 
 
 def judge(
@@ -44,13 +46,10 @@ def _findings(
         name, worst = max(widths.items(), key=lambda item: item[1])
         amount = f"up to {worst:.1%}" if worst < 1 else "more than its own size"
         yield _graded(worst, INTERVAL_LIMITS), f"The fit leaves the {name} uncertain by {amount}."
-    for what in ("slips", "loads"):
-        names = [t.name for t in trials if getattr(t, f"outside_{what}_share") > MOSTLY]
-        if names:
-            yield (
-                "caution",
-                f"Mostly outside the measured {what}: {', '.join(names)}. Measure more {what}.",
-            )
+    if names := ", ".join(t.name for t in trials if t.outside_slips_share > MOSTLY):
+        yield "caution", f"Mostly outside the measured slips: {names}. Sweep the slip further."
+    if names := ", ".join(t.name for t in trials if t.load_excess > LOAD_EXCESS_LIMIT):
+        yield "caution", f"Far outside the measured loads: {names}. Measure a wider range of loads."
     if measured:
         share = measured.speed_rmse / measured.top_speed
         yield (

@@ -1,4 +1,5 @@
 """A wheel, rigid or elastic, and the geometry that its load gives it."""
+# ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
 import math
 from collections.abc import Mapping

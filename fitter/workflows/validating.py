@@ -12,7 +12,7 @@ from fitter.results.run import Run
 from fitter.results.validation import MeasuredRun, Validation
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.catalogue import Source
-from fitter.vehicle.trials import nudged_tyres, run_trial, standard_runs, yardstick
+from fitter.vehicle.trials import matched_vehicle, nudged_tyres, run_trial, standard_runs, yardstick
 from fitter.vehicle.verdict import judge
 from fitter.workflows.scenarios import Resolver, build_scenario
 from fitter.workflows.simulating import simulate
@@ -39,11 +39,13 @@ def validate(
     if run is not None and measured is None:
         raise DataError("--run describes a measured run. Give that with --measured.")
     access: dict[str, Any] = {"resolve": resolve, "paths": paths}
-    stop = build_scenario(subject, vehicle or "sedan", "brake", {"speed": speed}, **access)
+    stop = build_scenario(
+        subject, "sedan" if vehicle is None else vehicle, "brake", {"speed": speed}, **access
+    )
     if all(wheel.tyre for wheel in stop.vehicle.wheels):
         raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
     if vehicle is None:
-        stop = replace(stop, vehicle=stop.vehicle.scaled_to(stop.tyre.nominal_load))
+        stop = replace(stop, vehicle=matched_vehicle(stop.vehicle, stop.tyre))
     fit = subject if isinstance(subject, Fit) else Fit(tyre=subject, name=stop.name)
 
     trials, runs, notes = [], {}, []
@@ -94,8 +96,12 @@ def _beside_measured(
         raise DataError(f"{recording.name} needs a column named speed, in which the vehicle moves.")
     if run is None:
         run = {} if recording.pedals else "launch" if speed[-1] > speed[0] else "brake"
-    span = {"speed": max(float(speed[0]), 0.0), "duration": float(time[-1]), "until": "duration"}
-    simulated = simulate(fit, vehicle, run, **span, **recording.pedals, **access)
+    changes: dict[str, Any] = {
+        "speed": max(float(speed[0]), 0.0),
+        "duration": float(time[-1]),
+        "until": "duration",
+    }
+    simulated = simulate(fit, vehicle, run, **changes | recording.pedals | access)
     miss = np.interp(time, simulated.series["time"], simulated.series["speed"]) - speed
     beside = MeasuredRun(
         name=recording.name,
