@@ -67,7 +67,7 @@ def _set_sheets(
     subject: Fit | Tyre | Score, definition: str | None, view: str | None
 ) -> dict[str, Sheet]:
     subject = subject if isinstance(subject, Score) else as_fit(subject)
-    tyre, parts = subject.tyre, used_data(subject)
+    tyre, parts = subject.tyre, used_data(subject) if subject.measurements else ()
     fit = Fit(tyre=tyre, name=subject.name) if isinstance(subject, Score) else subject
     has_fx, has_fy = ("Fx" in tyre.outputs), ("Fy" in tyre.outputs)
     views = [v for v, has in zip(VIEWS, (has_fx, has_fy, has_fx and has_fy), strict=True) if has]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ _DASHES = (0, (3, 2))
 _BAND_ALPHA = 0.2
 _CLOUD = 2500  # Dots, among which a curve of their colour would vanish.
 _LONGEST_LABEL, _LONGEST_TITLE = 48, 90
+_REMARK: dict[str, Any] = {"ha": "right", "size": 7.5, "color": _GREY}
+_Entries = list[tuple[str, Artist]]
 
 
 def draw_sheets(figure: Figure, sheets: Sequence[Sheet], headings: bool = True) -> None:
@@ -89,18 +92,16 @@ def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
     for curve in panel.curves:
         _draw_curve(axes, curve, outlined=counts.total() > _CLOUD)
     if panel.legend is not None and (named := _named_curves([panel])):
-        columns = 1 + (len(named) - 1) // max(int(2.5 * inches[1]), 3)
+        columns = 1 + (len(named) - 1) // int(2.5 * inches[1] + 1)
         corner = _emptiest_corner(panel, axes)
         _legend(
             axes, named, title=panel.legend or None, ncols=columns, loc=corner, handlelength=1.3
         )
 
 
-_REMARK: dict[str, Any] = {"ha": "right", "size": 7.5, "color": _GREY}
-
-
 def _draw_curve(axes: Axes, curve: Curve, outlined: bool) -> None:
-    x, y, look = curve.x, curve.y, {"color": curve.colour, "zorder": 3}
+    x, y = curve.x, curve.y
+    look: dict[str, Any] = {"color": curve.colour, "zorder": 3}
     if curve.band is not None:
         low, high = y - curve.band, y + curve.band
         axes.fill_between(x, low, high, color=curve.colour, alpha=_BAND_ALPHA, lw=0, zorder=2.6)
@@ -115,7 +116,8 @@ def _draw_curve(axes: Axes, curve: Curve, outlined: bool) -> None:
 
 
 def _draw_dots(axes: Axes, dots: Dots, y_span: Span | None, per_square_inch: float) -> None:
-    look = _dot_look(dots) | {"zorder": 1.9 if dots.dense else 4, "rasterized": dots.dense}
+    look = _dot_look(dots)
+    look |= {"zorder": 1.9 if dots.dense else 4, "rasterized": dots.dense}
     if dots.dense:
         crowding = np.log10(per_square_inch)
         look["markersize"] = np.interp(crowding, [1, 2.8], [4.2, 2.0])
@@ -130,10 +132,10 @@ def _draw_dots(axes: Axes, dots: Dots, y_span: Span | None, per_square_inch: flo
 
 
 def _dot_look(dots: Dots) -> dict[str, Any]:
-    look = {"linestyle": "none", "marker": dots.marker, "color": dots.colour}
+    look = {"linestyle": "none", "marker": dots.marker, "color": dots.colour, "markersize": 4.5}
     if dots.dense:
         return look | {"markeredgewidth": 0}
-    return look | {"markersize": 4.5, "markerfacecolor": "white", "markeredgewidth": 1.1}
+    return look | {"markerfacecolor": "white", "markeredgewidth": 1.1}
 
 
 def _off_scale(dots: Dots, y_span: Span | None) -> list[tuple[float, str, Mask]]:
@@ -156,7 +158,7 @@ def _with_neighbours(mask: Mask) -> Mask:
 
 def _emptiest_corner(panel: Panel, axes: Axes) -> str:
     """Matplotlib's own search tests every dot against every place, on each drawing."""
-    points = np.vstack([np.column_stack([each.x, each.y]) for each in (*panel.curves, *panel.dots)])
+    points = np.vstack([np.column_stack([each.x, each.y]) for each in panel.marks])
     axes.get_ylim()  # Settles the limits that are automatic.
     x, y = (axes.transScale + axes.transLimits).transform(points).T
     corners = {
@@ -173,9 +175,6 @@ def _emptiest_corner(panel: Panel, axes: Axes) -> str:
     )
 
 
-_Entries = list[tuple[str, Artist]]
-
-
 def _named_curves(panels: Sequence[Panel]) -> _Entries:
     curves = {curve.label: curve for panel in panels for curve in panel.curves if curve.label}
     return [(name, Line2D([], [], color=c.colour, lw=c.width + 0.4)) for name, c in curves.items()]
@@ -187,8 +186,7 @@ def _key(sheet: Sheet) -> _Entries:
     curves = [curve for panel in sheet.panels for curve in panel.curves]
     clouds = [(dots, panel.y_span) for panel in sheet.panels for dots in panel.dots]
     for label, dots in {dots.label: dots for dots, _ in clouds}.items():
-        look = _dot_look(dots) | {"color": _GREY, "markersize": 4.5}
-        key.append((label, Line2D([], [], **look)))
+        key.append((label, Line2D([], [], **_dot_look(replace(dots, colour=_GREY)))))
     if any(_off_scale(*cloud) for cloud in clouds):
         key.append(("off the scale", Line2D([], [], marker="^", ls="none", color=_GREY, ms=4)))
     if any(curve.band is not None for curve in curves):

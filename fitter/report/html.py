@@ -71,10 +71,12 @@ def render_report(
         }
         for view, sheet in sheets(fit, slip_definition=slip_definition).items()
     ]
+    read = {line for measurement in fit.measurements for line in measurement.reading.notes}
     return _template().render(
         fit=fit,
         origin=_ORIGINS.get(fit.origin),
         warnings=[line for line in fit.warnings if line not in fit.reasons],
+        notes=[line for line in fit.notes if line not in read],
         traction=nominal_traction(fit.tyre) if "Fx" in fit.tyre.outputs else None,
         pictures=pictures,
         candidates=_candidate_table(fit),

@@ -8,7 +8,7 @@ from fitter.report import longitudinal
 from fitter.report.family import CONDITIONS, Family, curve, grid, outside
 from fitter.report.longitudinal import from_zero, load_panel, load_scale, load_span
 from fitter.report.rows import Rows
-from fitter.report.scales import SLIP_ANGLE, Scale, force_scale, slip_scale, times
+from fitter.report.scales import SLIP_ANGLE, Scale, angle_text, force_scale, slip_scale, times
 from fitter.report.sheet import INK, Curve, Panel, Span, padded
 from fitter.results.fit import Fit
 from fitter.tyres.point import Point
@@ -16,79 +16,84 @@ from fitter.tyres.tyre import Tyre
 
 _NAMES = {"Fy": "Lateral force", "Mz": "Aligning moment", "Mx": "Overturning moment"}
 _USUAL_ANGLE = np.radians(15)
-_ROW_HEIGHT = 1.05
+_HEIGHT = 1.15
 
 
 def cornering_panels(fit: Fit, rows: Rows) -> list[Panel]:
     """Return Fy and Mz for each load, camber and pressure, then what the load does to Fy."""
     tyre, rows = fit.tyre, rows.sweeping("alpha").nearest("kappa", 0.0)
-    outputs = [output for output in _NAMES if output in tyre.outputs]
-    panels, by_load = [], {}
-    for output in outputs:
-        for varied in ("Fz", "gamma", "p") if output != "Mx" else ("Fz",):
-            chosen, held = at_reference(tyre, rows.having(output), varied)
-            family = Family(
-                fit=fit,
-                rows=chosen,
-                output=output,
-                swept="alpha",
-                span=angle_span(tyre, rows),
-                varied=varied,
-                held=held,
-                x=SLIP_ANGLE,
-                y=output_scale(tyre, output),
-            )
-            by_load.setdefault(output, family)
-            if output != "Mx" and (varied == "Fz" or len(family.levels[0]) > 1):
-                panels.append(_titled(family, _NAMES[output]))
-    panels += [_stiffness_panel(by_load["Fy"]), _friction_panel(by_load["Fy"])]
-    if "Mx" in by_load:
-        panels.append(_titled(by_load["Mx"], _NAMES["Mx"]))
-    for output in outputs:
-        if len(measured := rows.having(output)):
-            error = times(f"Data − curve [{'N' if output == 'Fy' else 'N·m'}]", 1.0)
-            every = replace(by_load[output], rows=measured)
-            panels.append(every.residual_panel(f"Residuals of {output}, all conditions", error))
-    return _in_threes(panels)
+    span = angle_span(tyre, rows)
+
+    def family(output: str, varied: str) -> Family:
+        chosen, held = at_reference(tyre, rows.having(output), varied)
+        return Family(
+            fit=fit,
+            rows=chosen,
+            output=output,
+            swept="alpha",
+            span=span,
+            varied=varied,
+            held=held,
+            x=SLIP_ANGLE,
+            y=output_scale(tyre, output),
+        )
+
+    by_load = {output: family(output, "Fz") for output in _NAMES if output in tyre.outputs}
+    lines = []
+    for output in [name for name in by_load if name != "Mx"]:
+        others = [each for v in ("gamma", "p") if len((each := family(output, v)).levels[0]) > 1]
+        lines.append([_titled(each) for each in (by_load[output], *others)])
+    if all(len(line) == 1 for line in lines):
+        lines = [[line[0] for line in lines]]
+    lines.append([_stiffness_panel(by_load["Fy"]), _friction_panel(by_load["Fy"])])
+    lines[-1] += [_titled(by_load["Mx"])] if "Mx" in by_load else []
+    lines.append([_residuals(each, rows) for each in by_load.values() if len(each.rows)])
+    return [
+        replace(panel, place=(3 * column / len(line), top * _HEIGHT, 3 / len(line), _HEIGHT))
+        for top, line in enumerate(lines)
+        for column, panel in enumerate(line)
+    ]
 
 
 def combined_panels(fit: Fit, rows: Rows, definition: str) -> list[Panel]:
     """Return Fx and Fy against slip for each slip angle, and the friction ellipse."""
-    tyre, rows = fit.tyre, rows.sweeping("kappa").having("Fx").having("Fy")
-    rows, held = at_reference(tyre, rows, "alpha")
-    if "alpha" not in rows or len(rows.levels("alpha")[0]) < 2:
-        rows = Rows()
+    tyre, every = fit.tyre, rows.sweeping("kappa").having("Fx").having("Fy")
+    rows, held = at_reference(tyre, every, "alpha")
+    if "alpha" not in rows or np.degrees(np.abs(rows.levels("alpha")[0]).max()) < 0.5:
+        rows = Rows()  # Only straight running was measured.
     along = Family(
         fit=fit,
         rows=rows,
         output="Fx",
         swept="kappa",
-        span=longitudinal.slip_span(tyre, rows, definition),
+        span=longitudinal.slip_span(tyre, every, definition),
         varied="alpha",
         held=held,
         x=slip_scale(definition),
         y=output_scale(tyre, "Fx"),
     )
     across = replace(along, output="Fy", y=output_scale(tyre, "Fy"))
-    first = _titled(along, "Longitudinal force")
-    second = _titled(across, _NAMES["Fy"])
-    return [
-        replace(first, place=(0, 0, 1.2, _ROW_HEIGHT)),
-        replace(second, place=(0, _ROW_HEIGHT, 1.2, _ROW_HEIGHT)),
-        replace(_ellipse(along, across), remark=first.remark, place=(1.2, 0, 1.8, 2 * _ROW_HEIGHT)),
+    first, second = _titled(along), across.panel(_NAMES["Fy"], labelled=False)
+    panels = [
+        replace(first, place=(0, 0, 1.3, _HEIGHT)),
+        replace(second, remark=first.remark, place=(0, _HEIGHT, 1.3, _HEIGHT)),
+        replace(_ellipse(along, across), remark=first.remark, place=(1.3, 0, 1.7, 2 * _HEIGHT)),
     ]
+    for family, left, width in ((along, 0, 1.3), (across, 1.3, 1.7)) if len(rows) else ():
+        panels.append(replace(_residuals(family, every), place=(left, 2 * _HEIGHT, width, 0.9)))
+    return panels
 
 
 def at_reference(tyre: Tyre, rows: Rows, varied: str) -> tuple[Rows, Point]:
     """Return the rows at the reference level of each condition but one, and those levels.
 
-    The reference is upright, at the most-measured pressure, and near the nominal load.
+    The reference is upright, and nearest to the tyre's own pressure and nominal load.
     """
-    pressure = tyre.coefficients.get("INFLPRES")  # MF 5.2 has none.
-    wanted = {"p": rows.usual("p") if "p" in rows else pressure, "gamma": 0.0}
-    wanted["Fz"] = tyre.nominal_load
-    if not len(rows):
-        wanted["gamma"] = float(np.clip(0.0, *tyre.ranges.get("gamma", (0.0, 0.0))))
+    wanted = {
+        "p": tyre.coefficients.get("INFLPRES") or (rows.usual("p") if "p" in rows else None),
+        "gamma": float(np.clip(0.0, *tyre.ranges.get("gamma", (0.0, 0.0)))),
+        "Fz": tyre.nominal_load,
+    }
     for name, value in wanted.items():
         if name != varied and name in rows:
             rows = rows.nearest(name, value or 0.0)
@@ -120,15 +125,17 @@ def with_conditions(panel: Panel, held: Point, varied: str) -> Panel:
     return replace(panel, remark=", ".join(named))
 
 
-def _titled(family: Family, title: str) -> Panel:
+def _titled(family: Family) -> Panel:
+    title = _NAMES.get(family.output, "Longitudinal force")
     return with_conditions(family.panel(title), family.held, family.varied)
 
 
-def _in_threes(panels: list[Panel]) -> list[Panel]:
-    return [
-        replace(panel, place=(index % 3, index // 3 * _ROW_HEIGHT, 1, _ROW_HEIGHT))
-        for index, panel in enumerate(panels)
-    ]
+def _residuals(family: Family, rows: Rows) -> Panel:
+    """The other panels show a slice of the data; this one shows every row."""
+    error = times(f"Data − curve [{'N' if family.output[0] == 'F' else 'N·m'}]", 1.0)
+    every = replace(family, rows=rows.having(family.output))
+    panel = every.residual_panel(f"Residuals of {family.output}", error)
+    return replace(panel, remark=f"all sweeps, by {CONDITIONS[family.varied][0]}")
 
 
 def _stiffness_panel(family: Family) -> Panel:
@@ -146,7 +153,8 @@ def _friction_panel(family: Family) -> Panel:
     fit, tyre = family.fit, family.fit.tyre
     span, x = load_span(tyre, family.levels[0]), load_scale(tyre)
     loads = grid(tyre, "Fz", span, 41)
-    angles = np.linspace(*np.clip(family.span, *tyre.ranges.get("alpha", family.span)), 201)
+    low, high = np.clip(family.span, *tyre.ranges.get("alpha", family.span))
+    angles = np.linspace(low, high, 201)
     force = tyre.forces(family.held._replace(Fz=loads[:, None], alpha=angles), ["Fy"])["Fy"]
     curves, dots = [], []
     for side, label, colour in ((1, "Fy > 0", INK), (-1, "Fy < 0", "#b8558f")):
@@ -160,29 +168,26 @@ def _friction_panel(family: Family) -> Panel:
     return with_conditions(from_zero(replace(panel, dots=dots, legend="")), family.held, "Fz")
 
 
+def _force_path(tyre: Tyre, at: Point, scale: Scale) -> Curve:
+    fx, fy = tyre.forces(at, ["Fx", "Fy"]).values()
+    return Curve(x=scale.show(fx), y=scale.show(fy), extrapolated=outside(tyre, at))
+
+
 def _ellipse(along: Family, across: Family) -> Panel:
     tyre, held = along.fit.tyre, along.held
-    curves = [
-        replace(side, x=forward.y, band=None)
-        for forward, side in zip(along.curves(), across.curves(), strict=True)
-    ]
-    if not len(along.rows):  # Turning the other way completes the picture.
-        slips = grid(tyre, "kappa", along.span)
-        for angle, line in zip(along.levels[0], curves.copy(), strict=True):
-            fx, fy = tyre.forces(
-                at := held._replace(kappa=slips, alpha=-angle), ["Fx", "Fy"]
-            ).values()
-            mirrored = {"x": along.y.show(fx), "y": across.y.show(fy)}
-            curves.append(replace(line, **mirrored, extrapolated=outside(tyre, at)))
+    slips, curves = grid(tyre, "kappa", along.span), []
+    for angle, colour in zip(along.levels[0].tolist(), along.colours, strict=True):
+        # With no data to follow, turning the other way completes the picture.
+        for turn in [angle] if len(along.rows) else [angle, -angle]:
+            line = _force_path(tyre, held._replace(kappa=slips, alpha=turn), along.y)
+            curves.append(replace(line, label=angle_text(angle), colour=colour))
     # The envelope: in each direction, the operating point that reaches furthest.
     slips, angles = grid(tyre, "kappa", (-1, 1), 161), grid(tyre, "alpha", (-0.5, 0.5), 161)
     every = held._replace(kappa=np.tile(slips, len(angles)), alpha=np.repeat(angles, len(slips)))
-    forces = np.array(list(tyre.forces(every, ["Fx", "Fy"]).values()))
-    turn = np.linspace(0, 2 * np.pi, 91)
-    best = [np.argmax(np.cos(angle) * forces[0] + np.sin(angle) * forces[1]) for angle in turn]
-    x, y = along.y.show(forces[0, best]), across.y.show(forces[1, best])
-    beyond = outside(tyre, every)[best]
-    curves.append(Curve(x=x, y=y, extrapolated=beyond, label="limit", width=1.1))
+    fx, fy = tyre.forces(every, ["Fx", "Fy"]).values()
+    best = [np.argmax(np.cos(a) * fx + np.sin(a) * fy) for a in np.linspace(0, 2 * np.pi, 91)]
+    furthest = held._replace(kappa=every.kappa[best], alpha=every.alpha[best])
+    limit = replace(_force_path(tyre, furthest, along.y), label="limit", width=1.1)
     dots = []
     if len(across.rows):
         rows = across.picked
@@ -191,10 +196,10 @@ def _ellipse(along: Family, across: Family) -> Panel:
         title="Friction ellipse",
         x_label=along.y.label,
         y_label=across.y.label,
-        curves=curves,
+        curves=[*curves, limit],
         dots=dots,
         legend="Slip angle" if dots else "Slip angle, ±",
-        x_span=padded([x], 0.12),
-        y_span=padded([y], 0.12),
+        x_span=padded([limit.x, *(each.x for each in dots)], 0.1),
+        y_span=padded([limit.y], 0.1),
         round=True,
     )

@@ -162,7 +162,7 @@ def measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
 
 
 def from_zero(panel: Panel) -> Panel:
-    values = [np.zeros(1), *(line.y for line in panel.curves), *(dots.y for dots in panel.dots)]
+    values = [np.zeros(1), *(each.y for each in panel.marks)]
     return replace(panel, y_span=(padded(values, 0)[0], padded(values, 0.15)[1]))
 
 

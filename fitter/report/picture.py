@@ -96,7 +96,7 @@ def _styled(fonts: Sequence[str]) -> Iterator[None]:
 def _fonts_for(sheets: Sequence[Sheet]) -> tuple[list[str], str]:
     """Return installed fonts that cover the sheets' names, and the letters that none has."""
     panels = [panel for sheet in sheets for panel in sheet.panels]
-    labels = [each.label for panel in panels for each in (*panel.curves, *panel.dots)]
+    labels = [each.label for panel in panels for each in panel.marks]
     text = "".join([*labels, *(sheet.title + sheet.subtitle for sheet in sheets)])
     needed, fonts = {ord(c) for c in text if c.isprintable() and not c.isascii()}, [_FONT]
     with _LOCK:

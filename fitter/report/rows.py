@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Rows:
             tables.append(table)
             sweeps = int(table["sweep"].max())
         kept = {name for table in tables for name in table if name in absent}
-        columns = {
+        columns: dict[str, Any] = {
             name: np.concatenate(
                 [t[name] if name in t else np.full(len(t["sweep"]), absent[name]) for t in tables]
             )

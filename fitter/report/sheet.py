@@ -67,6 +67,10 @@ class Panel:
     place: tuple[float, float, float, float] = (0, 0, 1, 1)
     """Left, top, width and height, on a sheet that is three units wide."""
 
+    @property
+    def marks(self) -> list[Curve | Dots]:
+        return [*self.curves, *self.dots]
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
