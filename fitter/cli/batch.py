@@ -10,7 +10,7 @@ import click
 
 from fitter.cli import listing
 from fitter.cli.common import db_option, json_option, note, open_project
-from fitter.cli.fit_options import fit_options
+from fitter.cli.fit_options import fit_options, given
 from fitter.cli.reading_options import reading_options
 
 if TYPE_CHECKING:
@@ -40,13 +40,22 @@ def batch_command(files: tuple[str, ...], as_json: bool, db: str | None, **optio
         raise click.UsageError("--jobs is for this machine; a cluster's workers set their own.")
     project = open_project(db)
     with _progress_bar() as progress:
-        items = project.batch(files, progress=progress, **options)
+        items = project.batch(files, progress=progress, **given(options))
 
     ids = [item.set_id for item in items if item.set_id is not None]
     if as_json:
         listing.print_json_list(project.summaries(ids))
     elif ids:
-        keys = ["id", "name", "model", "verdict", "rmse", "nominal_load", *listing.FIGURES]
+        keys = [
+            "id",
+            "name",
+            "model",
+            "verdict",
+            "warnings",
+            "rmse",
+            "nominal_load",
+            *listing.FIGURES,
+        ]
         rows = [{key: row[key] for key in [*keys, "rmse_unit"]} for row in project.overview(ids)]
         listing.print_rows(rows, keys)
     for item in items:

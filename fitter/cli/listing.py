@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import click
@@ -82,12 +83,11 @@ def print_json_list(items: Iterable[object]) -> None:
     sys.stdout.write("\n]\n")
 
 
-def print_csv(rows: Iterable[Row]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    for index, row in enumerate(rows):
-        if index == 0:
-            writer.writerow(row)
-        writer.writerow(map(_cell, row.values()))
+def print_csv(rows: Iterable[Row], header_if_none: Sequence[str]) -> None:
+    writer, rest = csv.writer(sys.stdout, lineterminator="\n"), iter(rows)
+    first = list(islice(rest, 1))
+    writer.writerow(first[0] if first else header_if_none)
+    writer.writerows(map(_cell, row.values()) for row in chain(first, rest))
 
 
 def print_some(rows: Sequence[Row], keys: Sequence[str], capped: bool, first: bool = False) -> None:

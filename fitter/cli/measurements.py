@@ -59,7 +59,7 @@ def measurements_command(
     if as_json:
         listing.print_json_list(rows)
     elif as_csv:
-        listing.print_csv(rows)
+        listing.print_csv(rows, project.MEASUREMENT_COLUMNS)
     elif not rows:
         note(f"No such measurements are stored in {project.path}.")
     else:

@@ -16,12 +16,15 @@ from fitter.cli.common import (
     set_argument,
 )
 
+_VERDICTS = click.Choice(["good", "caution", "poor"])
+
 
 @click.command()
 @listing.filter_options
 @click.option("--tag", "tags", multiple=True, metavar="PATTERN", help="Only with this tag.")
 @click.option("--model", metavar="PATTERN", help="Only this model.")
-@click.option("--verdict", type=click.Choice(["good", "caution", "poor"]))
+@click.option("--verdict", type=_VERDICTS, help="Only with this verdict on the fit.")
+@click.option("--validation", type=_VERDICTS, help="Only with this verdict from `validate`.")
 @click.option(
     "--origin", type=click.Choice(["fit", "typed", "preset", "import", "converted", "scaled"])
 )
@@ -54,7 +57,8 @@ def list_command(
     if as_json:
         listing.print_json_list(project.summaries(ids))
     elif as_csv:
-        listing.print_csv(project.overview(ids, load=filters["load"], coefficients=True))
+        every = project.overview(ids, load=filters["load"], coefficients=True)
+        listing.print_csv(every, project.SET_COLUMNS)
     elif rows := list(project.overview(ids, load=filters["load"], coefficients=True)):
         listing.print_some(rows, _columns(filters, list(rows[0])), capped, bool(filters["sort"]))
     elif project.ids(limit=1):
@@ -99,7 +103,18 @@ def show_command(reference: str, k_nom: float | None, as_json: bool, db: str | N
 def _columns(filters: dict[str, Any], available: list[str]) -> list[str]:
     """Return the usual columns, then any other that the query names."""
     load = "nominal_load" if filters["load"] is None else "load"
-    usual = ["id", "name", "model", "verdict", "rmse", load, *listing.FIGURES, "tags", "created"]
+    usual = [
+        "id",
+        "name",
+        "model",
+        "verdict",
+        "validation",
+        "rmse",
+        load,
+        *listing.FIGURES,
+        "tags",
+        "created",
+    ]
     named = re.findall(r"\w+", " ".join([*filters["where"], filters["sort"] or ""]).lower())
     named += [key for key, value in filters.items() if value]
     return usual + [key for key in available if key.lower() in named and key not in usual]

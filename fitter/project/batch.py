@@ -1,5 +1,6 @@
 """Fitting many files, each as its own tyre. Workers fit; only this process writes."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -16,8 +17,10 @@ from fitter.project.batch_files import BatchFile, identify
 from fitter.store import sets
 from fitter.store.database import Database, EmptyStoreError
 from fitter.version import __version__
+from fitter.workflows.fitting import fit
 
 _COMMIT_EVERY = 0.3  # s. A commit waits for the disk, so sets share one.
+_WAIT_FOR_TURN = 2.0  # s
 _FILES_PER_WORKER = 8  # Enough to keep it busy through a commit.
 _BYTES_AT_ONCE = 256 << 20  # Files larger than this in all are not queued ahead.
 
@@ -38,8 +41,6 @@ Submit = Callable[[BatchFile], Future[sets.Rows]]
 
 
 def fit_file(file: BatchFile, options: Mapping[str, Any]) -> sets.Rows:
-    from fitter.workflows.fitting import fit
-
     return sets.Rows.of(fit(Path(file.path), name=file.name, **options))
 
 
@@ -75,6 +76,8 @@ class Batch:
     ) -> None:
         self._store, self._names, self._options, self._tags = store, names, options, tags
         self._progress = progress
+        self._place = {path: place for place, path in enumerate(names)}
+        self._overdue_at = math.inf
         self._items: dict[str, BatchItem] = {}
         self._waiting: deque[BatchFile] = deque()
         self._running: dict[Future[sets.Rows], BatchFile] = {}
@@ -135,7 +138,7 @@ class Batch:
                     self._hand_out(submit, room)
                     self._collect()
             except FitterError:
-                self._commit()
+                self._commit(at_once=True)
                 raise
             self._commit()
 
@@ -161,10 +164,21 @@ class Batch:
             except Exception as error:  # Whatever one file does, the others are stored.
                 self._fail(file.path, error)
 
-    def _commit(self) -> None:
-        unsaved, self._unsaved = self._unsaved, []
-        if not unsaved:
-            return
+    def _commit(self, *, at_once: bool = False) -> None:
+        """Store what has come back, in the order of the files unless one is very late."""
+        unsaved = sorted(self._unsaved, key=lambda pair: self._place[pair[0].path])
+        self._unsaved = []
+        if self._running and time.monotonic() < self._overdue_at and not at_once:
+            turn = min(self._place[file.path] for file in self._running.values())
+            count = sum(self._place[file.path] < turn for file, _ in unsaved)
+            unsaved, self._unsaved = unsaved[:count], unsaved[count:]
+        if unsaved:
+            self._overdue_at = math.inf
+            self._store_all(unsaved)
+        elif self._unsaved:
+            self._overdue_at = min(self._overdue_at, time.monotonic() + _WAIT_FOR_TURN)
+
+    def _store_all(self, unsaved: Sequence[tuple[BatchFile, sets.Rows]]) -> None:
         items = []
         with self._store.writing() as connection:
             # Another run of the same batch may have got there meanwhile.

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from fitter.errors import DataError
+from fitter.readers.options import ReadOptions
 from fitter.version import __version__
+from fitter.workflows.fitting import split_options
 
 SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".dat", ".asc", ".mat", ".tdx"),
@@ -52,11 +54,22 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
     return {file: name(file) for file in found.values()}
 
 
+def checked_options(model: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Refuse a mistake once, not for each file. Return plain values, however they were spelt."""
+    settings, given = split_options(model, options)
+    reading = ReadOptions.of(**given)
+    if max(map(len, (reading.load, reading.source, reading.slip_definition))) > 1:
+        raise DataError(
+            "Give --load, --source and --slip-definition once: they hold for each file."
+        )
+    return settings.to_dict() | reading.to_dict()
+
+
 def identify(path: str, name: str, options: Mapping[str, Any]) -> BatchFile:
     file = Path(path)
     if file.exists() and not file.is_file():
         raise DataError("A batch reads only regular files. Save it as one, or use: fitter fit")
-    job = json.dumps([os.path.realpath(path), options, __version__], sort_keys=True, default=repr)
+    job = json.dumps([os.path.realpath(path), options, __version__], sort_keys=True)
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, lambda: hashlib.sha256(job.encode()))
         return BatchFile(path, name, stream.tell(), digest.hexdigest())

@@ -12,7 +12,7 @@ from fitter.errors import DataError, FitterError, NotFoundError
 from fitter.project.drafts import drafted
 from fitter.project.samples import csv_blocks
 from fitter.results.fit import Fit
-from fitter.store import measurements, names, query, sets
+from fitter.store import measurements, names, query, schema, sets
 from fitter.store.database import Database, EmptyStoreError
 from fitter.store.filters import Filter, comparisons, load_of
 from fitter.store.measurements import StoredMeasurement
@@ -33,6 +33,10 @@ class Library:
 
     `path` defaults to FITTER_DB, else fitter.db in this folder. Only a write creates the file.
     """
+
+    SET_COLUMNS = tuple(schema.set_overview.c.keys())
+    """The keys of each row of `overview`, before any load and coefficients."""
+    MEASUREMENT_COLUMNS = tuple(schema.measurement_overview.c.keys())
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self._store = Database(path or os.environ.get("FITTER_DB") or "fitter.db")
@@ -156,7 +160,7 @@ class Library:
         import pandas as pd
 
         rows = self.overview(self.ids(**filters), load=filters.get("load"), coefficients=True)
-        return pd.DataFrame(list(rows) or {"id": []}).set_index("id")
+        return pd.DataFrame(list(rows) or {key: [] for key in self.SET_COLUMNS}).set_index("id")
 
     def measurements(self, *, of: Reference | None = None, **filters: Any) -> list[dict[str, Any]]:
         """Describe the stored measurements, or those `of` one set, without their samples.

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from fitter.errors import DataError, NotFoundError
 from fitter.project.library import Library, Reference
 from fitter.results.fit import Fit
-from fitter.store import measurements
+from fitter.store import measurements, names
 from fitter.store.measurements import StoredMeasurement
-from fitter.store.names import tag_list
 
 if TYPE_CHECKING:
     from fitter.project.batch import BatchItem, Progress
@@ -37,7 +37,7 @@ class Project(Library):
         """Read and store data without fitting it. Data that is stored already keeps its id."""
         from fitter.workflows.reading import read
 
-        self._store.check()
+        self._check(name, ())
         found = read(self.data(data), **reading)
         if name is not None:
             if len(found) > 1:
@@ -61,17 +61,26 @@ class Project(Library):
         """Fit as `fitter.fit` does, and store the set. Data may also be a stored measurement."""
         from fitter.workflows.fitting import fit
 
-        self._store.check()
-        return self.add(fit(self.data(data), model, name=name, **options), tags=tags)
+        labels = self._check(name, tags)
+        result = fit(self.data(data), model, name=name, **self._resolved(options))
+        return self.add(result, tags=labels)
 
     def fit_groups(
-        self, data: Any, by: Sequence[str], *args: Any, tags: Iterable[str] = (), **options: Any
+        self,
+        data: Any,
+        by: str | Sequence[str],
+        model: str = "auto",
+        *,
+        name: str | None = None,
+        tags: Iterable[str] = (),
+        **options: Any,
     ) -> list[Fit]:
         """Fit as `fitter.fit_groups` does, and store every set or none."""
         from fitter.workflows.fitting import fit_groups
 
-        self._store.check()
-        return self.add_all(fit_groups(self.data(data), by, *args, **options), tags=tags)
+        labels = self._check(name, tags)
+        fits = fit_groups(self.data(data), by, model, name=name, **self._resolved(options))
+        return self.add_all(fits, tags=labels)
 
     def refit(
         self,
@@ -83,7 +92,8 @@ class Project(Library):
     ) -> Fit:
         """Repeat a stored fit from its record, and store the result as its child.
 
-        `changed` options replace the recorded ones; None or empty leaves one as it was.
+        `changed` options replace the recorded ones, and None leaves one as it was. `fix` and
+        `bounds` add to the recorded ones, where a coefficient given as None or "" is freed.
         """
         from fitter.workflows.fitting import fit
 
@@ -93,7 +103,8 @@ class Project(Library):
                 f"{old.name!r} has no fit to repeat: it was not fitted to data in this store. "
                 "Fit some data with: fitter fit FILE"
             )
-        new = fit(old.measurements, name=name or old.name, **{**old.options, **_given(changed)})
+        options = _merged(old.options, self._resolved(changed))
+        new = fit(old.measurements, name=name or old.name, **options)
         return self.add(new, parent=old.id, tags=tags)
 
     def batch(
@@ -114,17 +125,33 @@ class Project(Library):
         with the same bytes and options is skipped.
         """
         from fitter.project.batch import Batch
-        from fitter.project.batch_files import find_files
+        from fitter.project.batch_files import checked_options, find_files
 
         if jobs is not None and jobs < 1:
             raise DataError(f"A batch needs at least one job, not {jobs}.")
         files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
-        options = _given({"model": model, **options})
-        return Batch(self._store, files, options, tag_list(tags), progress).run(jobs, scheduler)
+        options = checked_options(model, self._resolved(options))
+        return Batch(self._store, files, options, names.tag_list(tags), progress).run(
+            jobs, scheduler
+        )
+
+    def _check(self, name: str | None, tags: Iterable[str]) -> list[str]:
+        """Refuse now what could not be stored after a long fit. Return the tags."""
+        self._store.check()
+        if name is not None:
+            names.checked(name)
+        return names.tag_list(tags)
+
+    def _resolved(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the options with a `start` that names a set replaced by that set."""
+        start = options.get("start")
+        if isinstance(start, int | str | os.PathLike):
+            return options | {"start": self.get(start)}
+        return options
 
     def _datum(self, item: Any) -> Any:
-        if isinstance(item, int):
-            return self.measurement(item)
+        if isinstance(item, Integral):
+            return self.measurement(int(item))
         # os.path, because a name too long for a path makes pathlib raise.
         if not isinstance(item, str) or item == "-":
             return item
@@ -136,5 +163,13 @@ class Project(Library):
             return item  # The reader says that the file is missing.
 
 
-def _given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value not in (None, (), [], {})}
+def _merged(recorded: Mapping[str, Any], changed: Mapping[str, Any]) -> dict[str, Any]:
+    from fitter.fitting.options import pairs
+
+    options = {**recorded, **{key: value for key, value in changed.items() if value is not None}}
+    for key in ("fix", "bounds"):
+        new = pairs(changed.get(key) or {})
+        replaced = {name.lower() for name in new}
+        kept = {k: v for k, v in recorded.get(key, {}).items() if k.lower() not in replaced}
+        options[key] = kept | {k: v for k, v in new.items() if v not in (None, "")}
+    return options

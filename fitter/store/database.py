@@ -1,11 +1,14 @@
 """Transactions on the SQLite file, and what to tell the user when it cannot be used."""
 
+import logging
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import cast
 
 import sqlalchemy as sa
 
@@ -13,6 +16,7 @@ from fitter.errors import NotFoundError, StoreError
 from fitter.store.schema import REVISIONS
 
 WAIT_FOR_LOCK = 60.0  # s
+_ONE_WAIT = 0.1
 
 _OTHER_FILE = "Name another file with --db or FITTER_DB."
 _NO_SPACE = "Free some space, or use another disk. Nothing was changed."
@@ -82,22 +86,40 @@ class Database:
 
     def copy_to(self, target: Path, shown: str) -> None:
         """Write a consistent copy, even while others use the store."""
-        with self.reading() as connection, _explained(shown):
-            source = connection.connection.driver_connection
-            assert source is not None
-            with closing(sqlite3.connect(target)) as copy:
-                source.backup(copy)
+        with (
+            self.reading() as connection,
+            _explained(shown),
+            closing(sqlite3.connect(target)) as copy,
+        ):
+            # In steps, each of which lets Ctrl-C through.
+            driver_of(connection).backup(copy, pages=4096, progress=lambda *_: None)
 
     def _open(self) -> sqlite3.Connection:
         # Left to itself, sqlite3 begins no transaction before DDL or SELECT.
-        return sqlite3.connect(self.path, timeout=WAIT_FOR_LOCK, isolation_level=None)
+        return sqlite3.connect(self.path, timeout=_ONE_WAIT, isolation_level=None)
 
     @contextmanager
     def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
         with _explained(self._shown), self._engine.begin() as connection:
             connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
-            connection.exec_driver_sql(begin)
+            self._lock(connection, begin)
             yield connection
+
+    def _lock(self, connection: sa.Connection, begin: str) -> None:
+        """Wait in short spells, because Ctrl-C cannot interrupt SQLite's own waiting."""
+        driver = driver_of(connection)
+        give_up_at = time.monotonic() + WAIT_FOR_LOCK
+        while True:
+            try:
+                driver.execute(begin)
+                driver.execute("PRAGMA schema_version").fetchall()  # BEGIN alone locks nothing.
+                break
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
+                    raise
+                driver.rollback()
+                logging.getLogger("fitter").info("Waiting for another user of %s", self._shown)
+        driver.execute(f"PRAGMA busy_timeout = {WAIT_FOR_LOCK * 1000:.0f}")
 
     def _revision(self, connection: sa.Connection) -> str | None:
         """Return the store's format, or None for a blank file."""
@@ -125,12 +147,19 @@ class Database:
                 upgrade(connection)
 
 
+def driver_of(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
+def _code(error: object) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 @contextmanager
 def _explained(file: str) -> Iterator[None]:
     try:
         yield
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
         cause = getattr(error, "orig", error)
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        trouble = _TROUBLE.get(code, f"cannot be used ({cause}). Restore it from a backup.")
+        trouble = _TROUBLE.get(_code(cause), f"cannot be used ({cause}). Restore it from a backup.")
         raise StoreError(f"{file} {trouble}") from error

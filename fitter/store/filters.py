@@ -34,6 +34,8 @@ class Filter:
     model: str | None = None
     origin: str | None = None
     verdict: str | None = None
+    validation: str | None = None
+    """The verdict of the newest validation."""
     source: str | None = None
     tyre: str | None = None
     size: str | None = None

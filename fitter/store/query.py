@@ -25,11 +25,14 @@ from fitter.store.schema import (
     LARGEST_ID,
     coefficients,
     load_trends,
+    measurement_overview,
     measurements,
-    set_measurements,
+    set_data,
+    set_overview,
     sets,
     tags,
     timestamp,
+    validations,
 )
 from fitter.tyres.characteristics import CHARACTERISTICS
 
@@ -42,6 +45,7 @@ EQUAL_WITHIN = 0.02
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _CONDITION_LABELS = ("source", "tyre", "size", "surface")
 _SET_LABELS = ("name", "model", "origin", "verdict")
+_ONLY_FOR_SETS = ("tags", "model", "origin", "verdict", "validation", "load", "sort")
 
 
 def set_ids(connection: sa.Connection, wanted: Filter) -> list[int]:
@@ -52,17 +56,20 @@ def set_ids(connection: sa.Connection, wanted: Filter) -> list[int]:
     if len(labels := names.tag_list(wanted.tags)) > MOST_TERMS:
         raise DataError(f"A query may have at most {MOST_TERMS} tags.")
     tests += [sets.c.id.in_(sa.select(tags.c.set_id).where(_like(tags.c.tag, t))) for t in labels]
-    if conditions := _conditions(wanted, numeric):
-        link = set_measurements.c
-        measured = sa.select(measurements.c.id).where(*conditions)
-        tests.append(sets.c.id.in_(sa.select(link.set_id).where(link.measurement_id.in_(measured))))
+    if wanted.validation is not None:
+        v = validations.c
+        newest = sa.select(sa.func.max(v.id)).group_by(v.set_id)
+        passed = sa.select(v.set_id).where(v.verdict == wanted.validation, v.id.in_(newest))
+        tests.append(sets.c.id.in_(passed))
+    if conditions := _conditions(wanted, numeric, set_data):
+        tests.append(sets.c.id.in_(sa.select(set_data.c.set_id).where(*conditions)))
 
     query = sa.select(sets.c.id).where(*tests)
     if wanted.sort:
         query, key = _sort_key(query, wanted.sort.removeprefix("-"), load_of(wanted.load))
         query = query.order_by((key.desc() if wanted.sort[0] == "-" else key.asc()).nulls_last())
-    trends.prepare(connection)
-    found = list(connection.scalars(_page(query.order_by(sets.c.id.desc()), wanted)))
+    with trends.evaluating(connection):
+        found = list(connection.scalars(_page(query.order_by(sets.c.id.desc()), wanted)))
     return found if wanted.sort else found[::-1]
 
 
@@ -70,15 +77,14 @@ def set_overviews(
     connection: sa.Connection, ids: Sequence[int], load: float | None, with_coefficients: bool
 ) -> list[dict[str, Any]]:
     """Return rows of the `set_overview` view, with the characteristics at `load` if given."""
-    view = sa.table("set_overview", sa.column("id"))
-    query = sa.select(sa.text("*")).select_from(view).where(view.c.id.in_(ids))
+    query = sa.select(set_overview).where(set_overview.c.id.in_(ids))
     rows = {row["id"]: dict(row) for row in connection.execute(query).mappings()}
     if load is not None:
-        trends.prepare(connection)
         values = [trends.exact(sets.c.id, name, load).label(name) for name in CHARACTERISTICS]
         query = sa.select(sets.c.id, *values).where(sets.c.id.in_(ids))
-        for row in connection.execute(query).mappings():
-            rows[row["id"]] |= {**row, "load": load}
+        with trends.evaluating(connection):
+            for row in connection.execute(query).mappings():
+                rows[row["id"]] |= {**row, "load": load}
     if with_coefficients:
         c = coefficients.c
         query = sa.select(c.set_id, c.name, c.value).where(c.set_id.in_(ids))
@@ -98,15 +104,16 @@ def measurement_overviews(
     """Return rows of the `measurement_overview` view, oldest first."""
     tests = _labels(measurements, ["name"], wanted) + _dates(measurements, wanted)
     numeric = comparisons(wanted)
-    if others := {c.name for c in numeric} - {"id", *CONDITION_UNITS}:
-        raise DataError(f"Measurements have no {others.pop()}. Use: {', '.join(CONDITION_UNITS)}.")
-    tests += _conditions(wanted, numeric)
+    others = [c.name for c in numeric if c.name not in ("id", *CONDITION_UNITS)]
+    if others := others + [name for name in _ONLY_FOR_SETS if getattr(wanted, name)]:
+        raise DataError(f"Measurements have no {others[0]}. Filter by name, date or conditions.")
+    tests += _conditions(wanted, numeric, measurements)
     tests += [_compare(measurements.c.id, c) for c in numeric if c.name == "id"]
     if ids is not None:
         tests.append(measurements.c.id.in_(ids))
     passing = sa.select(measurements.c.id).where(*tests).order_by(measurements.c.id.desc())
-    view = sa.table("measurement_overview", sa.column("id"))
-    query = sa.select(sa.text("*")).select_from(view).where(view.c.id.in_(_page(passing, wanted)))
+    view = measurement_overview
+    query = sa.select(view).where(view.c.id.in_(_page(passing, wanted)))
     return [dict(row) for row in connection.execute(query.order_by(view.c.id)).mappings()]
 
 
@@ -117,7 +124,7 @@ def _page(query: Query, wanted: Filter) -> Query:
     return query.limit(min(limit, LARGEST_ID)).offset(min(wanted.offset, LARGEST_ID))
 
 
-def _like(column: sa.Column[str], pattern: str) -> Test:
+def _like(column: sa.ColumnElement[str], pattern: str) -> Test:
     if len(pattern) > LONGEST_TERM:
         raise DataError(f"A pattern may have at most {LONGEST_TERM} characters.")
     if "*" not in pattern:
@@ -125,7 +132,7 @@ def _like(column: sa.Column[str], pattern: str) -> Test:
     return column.like(re.sub(r"[\\%_]", r"\\\g<0>", pattern).replace("*", "%"), escape="\\")
 
 
-def _labels(table: sa.Table, columns: Sequence[str], wanted: Filter) -> list[Test]:
+def _labels(table: sa.TableClause, columns: Sequence[str], wanted: Filter) -> list[Test]:
     patterns = {column: getattr(wanted, column) for column in columns}
     return [_like(table.c[column], text) for column, text in patterns.items() if text is not None]
 
@@ -139,9 +146,9 @@ def _dates(table: sa.Table, wanted: Filter) -> list[Test]:
     return tests
 
 
-def _conditions(wanted: Filter, numeric: Sequence[Comparison]) -> list[Test]:
-    return _labels(measurements, _CONDITION_LABELS, wanted) + [
-        _compare(measurements.c[c.name], c) for c in numeric if c.name in CONDITION_UNITS
+def _conditions(wanted: Filter, numeric: Sequence[Comparison], table: sa.TableClause) -> list[Test]:
+    return _labels(table, _CONDITION_LABELS, wanted) + [
+        _compare(table.c[c.name], c) for c in numeric if c.name in CONDITION_UNITS
     ]
 
 
@@ -152,7 +159,7 @@ def _bounds(c: Comparison) -> list[tuple[Any, float]]:
     return [(operator.ge, c.value - margin), (operator.le, c.value + margin)]
 
 
-def _compare(column: sa.Column[Any], c: Comparison) -> Test:
+def _compare(column: sa.ColumnElement[Any], c: Comparison) -> Test:
     return sa.and_(*(holds(column, bound) for holds, bound in _bounds(c)))
 
 
@@ -180,11 +187,8 @@ def _sort_key(query: Query, name: str, load: float | None) -> tuple[Query, sa.Co
         return query.where(t.name == name, t.set_id == sets.c.id), trends.estimate(load)
     if name in sets.c:
         return query, sets.c[name]
-    if name in measurements.c:
-        link = set_measurements.c
-        least = sa.select(sa.func.min(measurements.c[name])).where(
-            link.set_id == sets.c.id, link.measurement_id == measurements.c.id
-        )
+    if name in set_data.c:
+        least = sa.select(sa.func.min(set_data.c[name])).where(set_data.c.set_id == sets.c.id)
         return query, least.scalar_subquery()
     k = coefficients.alias()
     return query.outerjoin(k, (k.c.name == name) & (k.c.set_id == sets.c.id)), k.c.value

@@ -103,7 +103,11 @@ sets = _table(
 records = _table("records", set_id=sa.Integer, record=sa.Text)
 
 set_measurements = _table(
-    "set_measurements", set_id=sa.Integer, position=sa.Integer, measurement_id=sa.Integer
+    "set_measurements",
+    set_id=sa.Integer,
+    position=sa.Integer,
+    measurement_id=sa.Integer,
+    pressure=sa.Float,
 )
 
 coefficients = _table(
@@ -136,3 +140,27 @@ validations = _table(
 )
 
 batch_items = _table("batch_items", fingerprint=sa.Text, set_id=sa.Integer)
+
+
+def _view(name: str, columns: str) -> sa.TableClause:
+    return sa.table(
+        name,
+        *(
+            sa.column(c, measurements.c[c].type if c in measurements.c else None)
+            for c in columns.split()
+        ),
+    )
+
+
+_CONDITIONS = "source tyre size surface pressure speed temperature"
+
+set_overview = _view(
+    "set_overview",
+    "id name created model origin parent_id verdict validation warnings rmse rmse_unit rows_used "
+    "nominal_load peak_friction peak_slip slip_stiffness locked_friction "
+    f"tags {_CONDITIONS} version",
+)
+set_data = _view("set_data", f"set_id position measurement_id name {_CONDITIONS} digest")
+measurement_overview = _view(
+    "measurement_overview", f"id name created {_CONDITIONS} row_count set_count file digest"
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from fitter.errors import NotFoundError, StoreError
@@ -39,6 +40,8 @@ class Rows:
     coefficients: list[dict[str, Any]]
     trends: list[dict[str, Any]]
     measurements: tuple[Measurement, ...]
+    pressure: float | None
+    """That of the rows used, where a measurement has several."""
 
     @classmethod
     def of(cls, fit: Fit, name: str | None = None) -> "Rows":
@@ -63,7 +66,8 @@ class Rows:
             values.append({"name": key, "value": value, "low": low, "high": high})
         for measurement in fit.measurements:
             measurement.digest  # noqa: B018 (cached now, so that no lock is held while hashing)
-        return cls(head, to_json(record), values, trend_rows(fit.tyre), fit.measurements)
+        trends = trend_rows(fit.tyre)
+        return cls(head, to_json(record), values, trends, fit.measurements, _pressure_used(fit))
 
 
 def add(
@@ -75,7 +79,11 @@ def add(
     head = rows.head | {"created": timestamp(), "parent_id": parent}
     set_id = connection.execute(sets.insert(), head).lastrowid
     links = [
-        {"position": position, "measurement_id": measurements.add(connection, measurement)}
+        {
+            "position": position,
+            "measurement_id": measurements.add(connection, measurement),
+            "pressure": measurement.conditions.pressure or rows.pressure,
+        }
         for position, measurement in enumerate(rows.measurements)
     ]
     for table, parts in (
@@ -166,6 +174,16 @@ def batch_sets(connection: sa.Connection, fingerprints: Sequence[str]) -> dict[s
 
 def add_batch_item(connection: sa.Connection, fingerprint: str, set_id: int) -> None:
     connection.execute(batch_items.insert(), {"fingerprint": fingerprint, "set_id": set_id})
+
+
+def _pressure_used(fit: Fit) -> float | None:
+    mixed = any("p" in data and data.conditions.pressure is None for data in fit.measurements)
+    if not mixed or "p" in fit.tyre.ranges:  # A range says that it describes several.
+        return None
+    from fitter.workflows.fitting import used_data
+
+    pressures = [data["p"] for data in used_data(fit) if "p" in data]
+    return float(np.median(max(pressures, key=len))) if pressures else None
 
 
 def _decode(set_id: int, name: str, record: str) -> Fit:

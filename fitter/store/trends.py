@@ -6,12 +6,15 @@ tyre itself only where that is too close to call, or does not reach.
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
+from fitter.store.database import driver_of
 from fitter.store.schema import load_trends, records
 from fitter.tyres.characteristics import CHARACTERISTICS, Characteristics, characteristics
 from fitter.tyres.tyre import Tyre
@@ -47,13 +50,24 @@ def trend_rows(tyre: Tyre) -> list[dict[str, Any]]:
     return rows
 
 
-def prepare(connection: sa.Connection) -> None:
-    """Let this connection run the expressions of `exact`."""
-    driver = connection.connection.driver_connection
-    assert driver is not None
-    driver.create_function(
-        "characteristic", 3, lambda record, load, name: getattr(_of_record(record, load), name)
-    )
+@contextmanager
+def evaluating(connection: sa.Connection) -> Iterator[None]:
+    """Let this connection run the expressions of `exact` and `estimate`."""
+    raised: list[BaseException] = []
+
+    def characteristic(record: str, load: float, name: str) -> float | None:
+        try:
+            return getattr(_of_record(record, load), name)
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    driver_of(connection).create_function("characteristic", 3, characteristic)
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        # SQLite reports anything raised in a function, Ctrl-C included, as its own failure.
+        raise (raised[0] if raised else error) from None
 
 
 def exact(set_id: Any, name: Any, load: float) -> sa.ColumnElement[float]:

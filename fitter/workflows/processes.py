@@ -94,13 +94,17 @@ def _serve(*, quiet: bool) -> None:
     """Run tasks until the parent closes its end of the pipes, as it also does by dying."""
     if quiet:  # One worker is enough to say that it is compiling.
         logging.disable()
-    gc.set_threshold(200_000)
+    gc.disable()  # The first task's imports make a million objects that all live until exit.
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the results.
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), results, pickle.HIGHEST_PROTOCOL)
             results.flush()
+            if not gc.isenabled():
+                gc.collect()
+                gc.freeze()
+                gc.enable()
     os._exit(0)
 
 

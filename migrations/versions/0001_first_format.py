@@ -77,6 +77,7 @@ TABLES = [
         set_id INTEGER NOT NULL,
         position INTEGER NOT NULL,
         measurement_id INTEGER NOT NULL,
+        pressure FLOAT,
         CONSTRAINT set_measurements_key PRIMARY KEY (set_id, position),
         CONSTRAINT set_measurements_measurement FOREIGN KEY (measurement_id)
             REFERENCES measurements (id),
@@ -136,7 +137,7 @@ INDEXES = {
         *("name", "created", "model", "origin", "parent_id", "verdict", "rmse"),
         *("peak_friction", "peak_slip", "slip_stiffness", "locked_friction"),
     ],
-    "set_measurements": ["measurement_id"],
+    "set_measurements": ["measurement_id", "pressure"],
     "coefficients": ["name, value"],
     "load_trends": ["set_id"],
     "tags": ["tag"],
@@ -153,14 +154,15 @@ VIEWS = [
     FROM measurements m JOIN samples s ON s.id = m.samples_id""",
     """set_data AS
     SELECT link.set_id, link.position, m.id AS measurement_id, m.name, m.source, m.tyre, m.size,
-        m.surface, m.pressure, m.speed, m.temperature, s.row_count, s.digest
-    FROM set_measurements link
-    JOIN measurements m ON m.id = link.measurement_id
-    JOIN samples s ON s.id = m.samples_id""",
+        m.surface, link.pressure, m.speed, m.temperature,
+        (SELECT digest FROM samples WHERE id = m.samples_id) AS digest
+    FROM set_measurements link JOIN measurements m ON m.id = link.measurement_id""",
     """set_overview AS
     SELECT s.id, s.name, s.created, s.model, s.origin, s.parent_id, s.verdict,
         (SELECT verdict FROM validations WHERE set_id = s.id ORDER BY id DESC LIMIT 1)
             AS validation,
+        (SELECT json_array_length(record, '$.warnings') FROM records WHERE set_id = s.id)
+            AS warnings,
         s.rmse, s.rmse_unit, s.rows_used, s.nominal_load,
         s.peak_friction, s.peak_slip, s.slip_stiffness, s.locked_friction,
         (SELECT group_concat(tag) FROM tags WHERE set_id = s.id) AS tags,

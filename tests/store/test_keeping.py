@@ -163,6 +163,7 @@ def test_the_newest_validation_is_kept_with_the_set(project, fitted):
     project.add_validation(set_id, {"verdict": "good"})
     assert project.validation(set_id) == {"verdict": "good"}
     assert project.table().loc[set_id, "validation"] == "good"
+    assert (project.ids(validation="good"), project.ids(validation="poor")) == ([set_id], [])
 
 
 def test_damaged_samples_are_never_handed_out(project, measured, fitted):

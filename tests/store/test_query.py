@@ -1,5 +1,6 @@
 import sqlite3
 from datetime import date, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -136,12 +137,18 @@ def test_a_clear_case_is_decided_without_evaluating_any_tyre(library, monkeypatc
     assert library.ids(where="peak_friction > 1.1 at 5900 N") == [2]
 
 
+def test_ctrl_c_during_a_query_is_not_taken_for_a_damaged_store(library, monkeypatch):
+    monkeypatch.setattr(trends, "_of_record", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        library.ids(where="peak_friction > 1.15 at 5 kN")
+
+
 def test_the_table_has_figures_conditions_and_coefficients(library):
     table = library.table(load="6 kN")
     assert list(table["peak_friction"]) == pytest.approx([0.8, 1.15, 1.05, 0.9])
     assert table.loc[1, ["tags", "surface", "pDx2"]].tolist() == ["ok,winter", "snow", -0.4]
     assert table["D"].notna().tolist() == [False, False, False, True]
-    assert library.table(name="none").empty
+    assert library.table(name="none")["peak_friction"].empty
 
 
 def test_measurements_are_listed_and_filtered(library):

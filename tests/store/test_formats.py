@@ -1,0 +1,118 @@
+"""Every format that was ever released must open.
+
+`format_0001.sql` is a dump of a store of synthetic data, written by the first release. Never
+regenerate it. A new revision adds a dump of its own.
+"""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.script import ScriptDirectory
+
+from fitter import Project, Tyre
+from fitter.results.validation import Validation
+from fitter.store import database, schema, upgrade
+from fitter.tyres.characteristics import characteristics
+
+FIRST_FORMAT = Path(__file__).with_name("format_0001.sql")
+
+REBUILD_SETS = """
+import sqlalchemy as sa
+from alembic import op
+revision, down_revision = "next", {head!r}
+def upgrade():
+    op.execute("PRAGMA legacy_alter_table = ON")
+    with op.batch_alter_table("sets", recreate="always") as batch:
+        batch.add_column(sa.Column("remark", sa.Text))
+    {then}
+"""
+
+
+@pytest.fixture
+def first(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "fitter.db")) as connection:
+        connection.executescript(FIRST_FORMAT.read_text(encoding="utf-8"))
+    return Project(tmp_path / "fitter.db")
+
+
+def definitions(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return dict(connection.execute("SELECT name, sql FROM sqlite_master"))
+
+
+def test_a_store_of_the_first_format_is_whole(first):
+    assert [(fit.name, fit.origin) for fit in first.find()] == [
+        ("rig", "fit"),
+        ("rig", "fit"),
+        ("mesh", "fit"),
+        ("typed", "typed"),
+        ("road", "scaled"),
+        ("table", "converted"),
+    ]
+    for row in first.overview(first.ids()):  # The tyres still give the forces that they gave.
+        now = characteristics(first.get(row["id"]).tyre)
+        assert now.peak_friction == pytest.approx(row["peak_friction"], rel=1e-6)
+        assert now.slip_stiffness == pytest.approx(row["slip_stiffness"], rel=1e-6)
+
+    rig = first.get(1, data=True)
+    assert rig.uncertainty and rig.measurements[0].conditions.surface == "belt"
+    assert first.ids(tags="approved", pressure="2.2 bar", where="peak_friction > 1 at 3kN") == [1]
+    assert Validation.from_dict(first.validation(1)).trials
+
+
+def test_the_first_format_can_be_shown_refitted_and_added_to(first, cli):
+    for set_id in first.ids():
+        cli("show", set_id), cli("show", set_id, "--json")
+    for set_id in (2, 3):
+        old, new = first.get(set_id), first.refit(set_id)
+        assert new.tyre.friction([0.05, 0.2]) == pytest.approx(old.tyre.friction([0.05, 0.2]), 0.02)
+    assert len(first.measurements()) == 2
+
+
+def test_an_old_store_ends_up_like_a_new_one(first, tmp_path):
+    new = Project(tmp_path / "new.db")
+    for project in (first, new):
+        project.add(Tyre("constant"))
+    assert definitions(first.path) == definitions(new.path)
+
+
+def test_the_code_knows_the_revisions_and_what_they_create(project):
+    revisions = ScriptDirectory(upgrade.scripts()).walk_revisions()
+    assert tuple(reversed([script.revision for script in revisions])) == schema.REVISIONS
+    project.add(Tyre("constant"))
+    views = [schema.set_overview, schema.set_data, schema.measurement_overview]
+    with closing(sqlite3.connect(project.path)) as connection:
+        for table in [*schema.metadata.tables.values(), *views]:
+            columns = [row[1] for row in connection.execute(f"PRAGMA table_info({table.name})")]
+            assert columns == table.c.keys()
+
+
+@pytest.fixture
+def next_release(tmp_path, monkeypatch):
+    def install(then):
+        scripts = shutil.copytree(upgrade.scripts(), tmp_path / "100% new")
+        revision = REBUILD_SETS.format(head=schema.REVISIONS[-1], then=then)
+        (scripts / "versions/next.py").write_text(revision)
+        monkeypatch.setattr(upgrade, "scripts", lambda: scripts)
+        monkeypatch.setattr(database, "REVISIONS", (*schema.REVISIONS, "next"))
+
+    return install
+
+
+def test_an_upgrade_happens_on_reading_and_keeps_every_row(first, next_release):
+    before = list(first.summaries(first.ids()))
+    next_release("pass")
+    assert list(first.summaries(first.ids())) == before
+    assert "remark" in definitions(first.path)["sets"]
+
+
+def test_a_failed_upgrade_changes_nothing(first, next_release):
+    first.ids()
+    before = first.path.read_bytes()
+    next_release("raise KeyboardInterrupt")
+    with pytest.raises(KeyboardInterrupt):
+        first.ids()
+    assert first.path.read_bytes() == before
