@@ -67,8 +67,14 @@ def measure() -> list[Figure]:
             race("a clean CSV of 1,000,000 rows", clean, 1.3),
             race("a messy CSV of 1,000,000 rows", messy, 2, **told),
             Figure("peak memory in reading 10,000,000 rows [GB]", int(memory) / 1e9, at_most=1.2),
-            Figure("read a DataFrame of 2,000 rows [ms]", 1e3 * best_time(lambda: fitter.read(small), 50)),
-            Figure("read a DataFrame of 1,000,000 rows [ms]", 1e3 * best_time(lambda: fitter.read(frame))),
+            Figure(
+                "read a DataFrame of 2,000 rows [ms]",
+                1e3 * best_time(lambda: fitter.read(small), 50),
+            ),
+            Figure(
+                "read a DataFrame of 1,000,000 rows [ms]",
+                1e3 * best_time(lambda: fitter.read(frame)),
+            ),
         ]
 
 

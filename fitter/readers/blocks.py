@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +31,8 @@ class Piece(NamedTuple):
 
     stated: list[Stated]
     values: dict[int, NDArray[Any]]
-    units: dict[int, str]
-    """Those that were written in the cells."""
+    converted: dict[int, str | None]
+    """The columns that pandas left as text, each with the unit written in its cells."""
     rows: int
     misfits: int
 
@@ -131,6 +132,35 @@ class BlockParser:
             )
         return stated_in_line(line)
 
+    def parse_file(self, path: Path, skipped_lines: int, top: bytes, tail: bytes) -> Piece | None:
+        """Let pandas map a whole file of plain rows, which is quickest. None if it is not one.
+
+        `top` and `tail` are its first and last rows.
+        """
+        import pandas as pd
+
+        (first, *more), text_lines = self.parse(top + tail)
+        if more or text_lines or first.misfits or first.converted or not first.rows:
+            return None
+        types = {str(i): "str" if text else np.float64 for i, text in enumerate(self.is_text)}
+        try:
+            frame = pd.read_csv(
+                path.absolute(),
+                skiprows=skipped_lines,
+                header=None,
+                names=list(types),
+                dtype=types,
+                compression=None,
+                encoding=self.encoding,
+                **self._dialect(top),
+            )
+        except (ValueError, OverflowError):
+            return None
+        whole = self._piece(frame, [])
+        # Pandas may count the lines above the rows differently.
+        starts = [(whole.values[i][:1], first.values[i][:1]) for i in self.wanted]
+        return whole if all(str(ours) == str(theirs) for ours, theirs in starts) else None
+
     def _frame(self, rows: Sequence[bytes | memoryview]) -> Any:
         import pandas as pd
 
@@ -143,15 +173,10 @@ class BlockParser:
         try:
             return pd.read_csv(
                 io.BytesIO(spaced_fortran(block) if self.delimiter == " " else block),
-                sep=r"\s+" if self.delimiter == " " else self.delimiter,
-                decimal=self.decimal if self.decimal and self.delimiter != "," else ".",
                 usecols=[*self.parsed, width],
                 dtype={str(i): object for i in self.parsed if self.is_text[i]} or None,
-                na_values=_GAPS,
-                keep_default_na=False,
-                skipinitialspace=b" " in block,
-                index_col=False,
                 low_memory=False,
+                **self._dialect(block),
             )
         except (pd.errors.ParserError, OverflowError) as error:
             raise DataError(
@@ -159,28 +184,39 @@ class BlockParser:
                 "Look for a stray quotation mark."
             ) from error
 
+    def _dialect(self, rows: bytes) -> dict[str, Any]:
+        return {
+            "sep": r"\s+" if self.delimiter == " " else self.delimiter,
+            "decimal": self.decimal if self.decimal and self.delimiter != "," else ".",
+            "na_values": _GAPS,
+            "keep_default_na": False,
+            "skipinitialspace": b" " in rows,
+            "index_col": False,
+        }
+
     def _needs_conversion(self, frame: Any, i: int) -> bool:
         return not self.is_text[i] and frame[str(i)].dtype.kind not in "fiu"
 
     def _piece(self, frame: Any, stated: list[Stated]) -> Piece:
-        beyond = frame[str(len(self.columns))]
-        misfit = beyond.notna().to_numpy(copy=True)
-        if beyond.dtype.kind not in "fiu":  # A remark after the last cell does no harm.
-            misfit[misfit] = [is_number(str(cell)) for cell in beyond[misfit]]
+        misfit = np.zeros(len(frame), dtype=bool)
+        if (beyond := frame.get(str(len(self.columns)))) is not None:
+            misfit |= beyond.notna().to_numpy()
+            if beyond.dtype.kind not in "fiu":  # A remark after the last cell does no harm.
+                misfit[misfit] = [is_number(str(cell)) for cell in beyond[misfit]]
         for i in self.last:
             misfit |= frame[str(i)].isna().to_numpy()
         misfits = int(np.count_nonzero(misfit))
-        values, units = {}, {}
+        values, converted = {}, {}
         for i in self.wanted:
             cells = frame[str(i)][~misfit] if misfits else frame[str(i)]
             if self.is_text[i]:
                 values[i] = cells.to_numpy(dtype=object, na_value="")
             elif self._needs_conversion(frame, i):
-                values[i], unit = to_numbers(cells.tolist(), self.decimal, self.columns[i].heading)
-                units |= {i: unit} if unit else {}
+                name = self.columns[i].heading
+                values[i], converted[i] = to_numbers(cells.tolist(), self.decimal, name)
             else:
                 values[i] = cells.to_numpy(dtype=np.float64)
-        return Piece(stated, values, units, len(frame) - misfits, misfits)
+        return Piece(stated, values, converted, len(frame) - misfits, misfits)
 
 
 def _letters(block: bytes) -> list[int] | None:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import chain, repeat, takewhile
 from typing import IO
 
 from fitter.errors import DataError
@@ -12,7 +13,7 @@ from fitter.units import everyday_unit
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp1250"]
 _SAMPLE = 1 << 16
-_BLOCK = 2_000_000
+_BLOCK = 3_000_000
 _WRAPPED = re.compile(rb'"(?<![^\t;,|\n]")[^"\n]*+\n(?:[^"]|""){0,2000}+"(?![^\t;,|\r\n])')
 
 
@@ -20,7 +21,9 @@ def text_blocks(file: IO[bytes]) -> tuple[Iterator[bytes], str]:
     """Return the blocks, and their encoding, in which digits and line ends are ASCII."""
     encoding = _encoding(file)
     file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
-    chunks = iter(lambda: file.read(_BLOCK), b"")
+    # A small first block, as it may be needed for the header alone.
+    sizes = chain([_BLOCK // 10], repeat(_BLOCK))
+    chunks: Iterator[bytes] = takewhile(bool, map(file.read, sizes))
     if encoding.startswith(("utf_16", "gb")):
         chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, "backslashreplace"))
         encoding = "utf_8"
@@ -71,7 +74,7 @@ def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         block, rest = (rest + memoryview(chunk)[:end], chunk[end:]) if end else (b"", rest + chunk)
         if b'"' in block and block.count(b'"') % 2:  # A quoted cell may run into the next block.
             start = block.rfind(b"\n", 0, block.rfind(b'"')) + 1
-            if start > max(_BLOCK // 2, len(block) - 2000):
+            if start > max(_BLOCK // 20, len(block) - 2000):
                 block, rest = block[:start], block[start:] + rest
         check_limit("bytes in a line", len(rest) - rest.rfind(b"\n") - 1)
         _check_lines(block)

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -27,10 +28,12 @@ _TOP = 100_000  # Bytes in which the header is sought.
 _MOST_TITLE_LINES = 2000
 _SAMPLE_ROWS = 30
 _MOST_THREADS = 8
+_MAPPED_SIZES = range(2_000_000, 150_000_000)  # Bytes. Beyond them, blocks save memory.
 
 
 def read_text(file: IO[bytes], request: Request, delimiter: str | None = None) -> Table:
-    if file.seek(0, io.SEEK_END) > 4 * LIMITS["rows"]:  # Counting is far quicker than parsing.
+    size = file.seek(0, io.SEEK_END)
+    if size > 4 * LIMITS["rows"]:  # Counting is far quicker than parsing.
         rows = file.seek(0)
         while chunk := file.read(1 << 22):
             check_limit("rows", rows := rows + chunk.count(b"\n"))
@@ -48,7 +51,13 @@ def read_text(file: IO[bytes], request: Request, delimiter: str | None = None) -
         return read_rows(turned, request)
     header = find_header(lines, delimiter, request)
     parser = BlockParser(header.columns, lines[header.data_line :], delimiter, encoding, request)
-    first = b"\n".join(top[header.data_line :]) + memoryview(first)[cut:]
+    top_rows = b"\n".join(top[header.data_line :])
+    if size in _MAPPED_SIZES and hasattr(file, "name") and encoding == "utf_8":
+        path = Path(file.name)
+        tail = _last_rows(path)
+        if tail and (whole := parser.parse_file(path, header.data_line, top_rows, tail)):
+            return _table(header, parser, [([whole], 0)])
+    first = top_rows + memoryview(first)[cut:]
     return _table(header, parser, _parsed(parser, chain([first], blocks)))
 
 
@@ -57,6 +66,14 @@ def read_rows(rows: Iterable[Iterable[object]], request: Request) -> Table:
     stream = io.StringIO()
     csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(rows)
     return read_text(io.BytesIO(stream.getvalue().encode("utf_8_sig")), request, "\t")
+
+
+def _last_rows(path: Path) -> bytes:
+    """Return the end of a file, where a footer would be; nothing of UTF-16."""
+    with path.open("rb") as file:
+        file.seek(-min(10_000, path.stat().st_size), io.SEEK_END)
+        tail = file.read().partition(b"\n")[2]
+    return b"" if b"\0" in tail or tail.count(b'"') % 2 else tail + b"\n"
 
 
 def _parsed(parser: BlockParser, blocks: Iterator[bytes]) -> Iterator[tuple[list[Piece], int]]:
@@ -91,10 +108,11 @@ def _table(
         check_limit("values", rows * len(parser.wanted))
     columns = list(header.columns)
     for i in parser.wanted:
-        units = {piece.units[i] for piece in pieces if i in piece.units}
+        units = {piece.converted.get(i) for piece in pieces} - {None}
         if len(units) > 1:
             raise DataError(f"Column {columns[i].heading!r} mixes units. Keep to one.")
-        values = np.concatenate([piece.values.pop(i) for piece in pieces])
+        parts = [piece.values.pop(i) for piece in pieces]
+        values = np.concatenate(parts) if len(parts) > 1 else parts[0]
         columns[i] = columns[i]._replace(values=values, unit=next(iter(units), columns[i].unit))
     for quantity in dict.fromkeys(value.quantity for _, value in stated):
         columns += _stated_column([pair for pair in stated if pair[1].quantity == quantity], rows)

@@ -19,7 +19,10 @@ class Curves:
 
     def lines(self, row="{k:.4f},{z:.1f},{x:.3f}"):
         columns = zip(self.slip, self.load, self.force, strict=True)
-        return [row.format(k=k, z=z, x=x, mu=x / z, pct=100 * k, zk=z / 1e3, xk=x / 1e3) for k, z, x in columns]
+        return [
+            row.format(k=k, z=z, x=x, mu=x / z, pct=100 * k, zk=z / 1e3, xk=x / 1e3)
+            for k, z, x in columns
+        ]
 
     def check(self, data, **options):
         (read,) = fitter.read(data, **options)

@@ -63,7 +63,9 @@ def _layouts(curves):
     }
 
 
-@pytest.mark.parametrize("layout", ["vectors", "struct", "samples", "sweeps", "matrix", "grid", "mesh"])
+@pytest.mark.parametrize(
+    "layout", ["vectors", "struct", "samples", "sweeps", "matrix", "grid", "mesh"]
+)
 def test_matlab(curves, tmp_path, layout):
     savemat(tmp_path / "run.mat", _layouts(curves)[layout], do_compression=layout != "struct")
     curves.check(tmp_path / "run.mat")
@@ -75,7 +77,10 @@ def test_matlab_4(curves, vectors, tmp_path):
 
 
 def test_consortium_mat_in_us_units(curves, tmp_path):
-    channel = {"name": np.array(["SL", "FZ", "FX"], "O"), "units": np.array(["none", "lb", "lb"], "O")}
+    channel = {
+        "name": np.array(["SL", "FZ", "FX"], "O"),
+        "units": np.array(["none", "lb", "lb"], "O"),
+    }
     pounds = {"FZ": -curves.load / 4.448222, "FX": curves.force / 4.448222}
     savemat(tmp_path / "run.mat", {"SL": curves.slip, "channel": channel} | pounds)
     curves.check(tmp_path / "run.mat")
@@ -95,7 +100,9 @@ def test_matlab_7_3(curves, vectors, tmp_path, struct_array):
 
         for name, values in vectors.items():
             if struct_array:
-                parts = [[double(f"#refs#/{name}{i}", x)] for i, x in enumerate(np.split(values, 3))]
+                parts = [
+                    [double(f"#refs#/{name}{i}", x)] for i, x in enumerate(np.split(values, 3))
+                ]
                 group.create_dataset(name, data=parts, dtype=h5py.ref_dtype)
             else:
                 double(f"run/{name}", values)
@@ -135,7 +142,10 @@ def test_sheets_of_different_tests_are_not_mixed(curves, vectors, tmp_path):
     curves.check(path, sheet="Dry")
     assert len(fitter.read(path, sheet="all")[0]) == 164
     groups = fitter.read_groups(path, "sheet")
-    assert {name: len(data[0]) for name, data in groups.items()} == {"sheet=dry": 123, "sheet=wet": 41}
+    assert {name: len(data[0]) for name, data in groups.items()} == {
+        "sheet=dry": 123,
+        "sheet=wet": 41,
+    }
 
 
 def _tydex_line(key, text, unit, *numbers):
@@ -179,7 +189,9 @@ def test_tydex_forces_in_wheel_axes_are_turned_upright(save):
     keys = [("SLIPANGL", "rad"), ("INCLANGL", "deg"), ("FYC", "N"), ("FZC", "N")]
     channels = [_tydex_line(key, "", unit) for key, unit in keys]
     # A purely vertical 4 kN, seen from a wheel that leans by 30°.
-    (data,) = fitter.read(save("**MEASURCHANNELS", *channels, "**MEASURDATA", "0 30 2000 3464.1016"))
+    (data,) = fitter.read(
+        save("**MEASURCHANNELS", *channels, "**MEASURDATA", "0 30 2000 3464.1016")
+    )
     assert (data["Fy"][0], data["Fz"][0]) == pytest.approx((0, 4000), abs=1e-3)
 
 

@@ -16,14 +16,18 @@ def read(columns, **options):
 @settings(max_examples=200)
 @given(
     surface=st.sampled_from(["dry", "wet", "snow", "ice"]),
-    span=st.sampled_from([(-1, 1), (-1, 0), (-0.2, 0.2), (-0.3, 0), (-0.1, 0.5), (-1, 4), (-0.05, 0.05)]),
+    span=st.sampled_from(
+        [(-1, 1), (-1, 0), (-0.2, 0.2), (-0.3, 0), (-0.1, 0.5), (-1, 4), (-0.05, 0.05)]
+    ),
     rows=st.sampled_from([21, 200, 5000]),
     percent=st.booleans(),
     negated=st.booleans(),
     dropouts=st.sampled_from([0, 0.05, 0.3]),
     seed=st.integers(0, 1000),
 )
-def test_percent_and_sign_are_found_through_noise(surface, span, rows, percent, negated, dropouts, seed):
+def test_percent_and_sign_are_found_through_noise(
+    surface, span, rows, percent, negated, dropouts, seed
+):
     random = np.random.default_rng(seed)
     slip = np.linspace(*span, rows)
     force = fitter.preset(surface).fx(slip, 4000.0)
@@ -48,7 +52,9 @@ def test_noise_is_not_corrected(rows, low):
         assert np.array_equal(data["Fx"], force)
 
 
-@pytest.mark.parametrize("pull", [[-6, 11, 14, 15, 15, 15], [-9, -5, -3, -1, 1, 2], [-12, -9, -6, -5, -4, -3]])
+@pytest.mark.parametrize(
+    "pull", [[-6, 11, 14, 15, 15, 15], [-9, -5, -3, -1, 1, 2], [-12, -9, -6, -5, -4, -3]]
+)
 @pytest.mark.parametrize("scale", [1, 100])
 def test_soil_with_negative_pull_stays_as_it_is(pull, scale):
     slip = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.6])
@@ -82,7 +88,9 @@ def test_positive_slip_and_force_say_what_was_assumed(curves):
     assert not read({"kappa": slip, "mu": data["mu"]}).reading.warnings
 
 
-@pytest.mark.parametrize(("name", "options"), [("Буксование, %", {}), ("slip", {"slip_definition": "driving"})])
+@pytest.mark.parametrize(
+    ("name", "options"), [("Буксование, %", {}), ("slip", {"slip_definition": "driving"})]
+)
 def test_driving_slip_up_to_a_spinning_wheel(name, options):
     data = read({name: [0, 20, 50, 75, 100], "mu": [0, 0.9, 0.8, 0.75, 0.7]}, **options)
     assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.measurement.SPIN_SLIP])
@@ -91,7 +99,9 @@ def test_driving_slip_up_to_a_spinning_wheel(name, options):
 def test_large_kappa_is_not_percent(curves):
     s = np.linspace(0, 0.98, 50)
     kappa = s / (1 - s)
-    assert np.array_equal(read({"slip": kappa, "mu": curves.at(kappa, 4000) / 4000})["kappa"], kappa)
+    assert np.array_equal(
+        read({"slip": kappa, "mu": curves.at(kappa, 4000) / 4000})["kappa"], kappa
+    )
 
 
 def test_fractions_under_a_percent_heading(curves):
@@ -109,13 +119,19 @@ def test_ice_and_drag_slicks_are_ordinary(curves, friction):
 
 @pytest.mark.parametrize(
     ("load", "force", "message"),
-    [(1e-3, 1, "--unit load=kN"), (1, 1e-3, "--unit force=kN"), (1e-3, 1e-3, "load=kN --unit force=kN")],
+    [
+        (1e-3, 1, "--unit load=kN"),
+        (1, 1e-3, "--unit force=kN"),
+        (1e-3, 1e-3, "load=kN --unit force=kN"),
+    ],
 )
 def test_a_factor_of_1000_is_refused(curves, load, force, message):
     columns = {"slip": curves.slip, "Fz": load * curves.load, "Fx": force * curves.force}
     with pytest.raises(DataError, match=message):
         read(columns)
-    curves.check(columns, units={"load": "N" if load == 1 else "kN", "force": "N" if force == 1 else "kN"})
+    curves.check(
+        columns, units={"load": "N" if load == 1 else "kN", "force": "N" if force == 1 else "kN"}
+    )
 
 
 def test_slip_from_speeds(curves):
@@ -130,7 +146,9 @@ def test_slip_from_speeds(curves):
             read(wrong | forces, radius=0.31)
 
 
-@pytest.mark.parametrize("name", ["FZ3000_gamma0", "wet_3kN", "run 7, Fz=3.0kN", "3000 N", "load_3p0kN_2bar"])
+@pytest.mark.parametrize(
+    "name", ["FZ3000_gamma0", "wet_3kN", "run 7, Fz=3.0kN", "3000 N", "load_3p0kN_2bar"]
+)
 def test_load_in_the_file_name(save, name):
     path = save("slip,Fx", "-0.1,-3000", "0.1,3000", name=f"{name}.csv")
     assert read(path)["Fz"].tolist() == [3000, 3000]
@@ -145,7 +163,10 @@ def test_other_numbers_in_a_name_are_no_load(save, name):
 
 def test_a_load_for_each_file():
     curve = {"slip": [-0.1, 0.1], "mu": [-1, 1]}
-    assert [data["Fx"][1] for data in fitter.read([curve, curve], load=[2000, "4kN"])] == [2000, 4000]
+    assert [data["Fx"][1] for data in fitter.read([curve, curve], load=[2000, "4kN"])] == [
+        2000,
+        4000,
+    ]
     with pytest.raises(DataError, match="2 times for 3"):
         fitter.read([curve] * 3, load=[2000, 4000])
 
@@ -194,5 +215,7 @@ def test_only_slip_angle_and_side_force():
 
 def test_gaps_in_a_condition_cost_no_rows(curves):
     pressure = np.where(np.arange(123) % 10 == 3, 2.2, np.nan)
-    data = curves.check({"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "p [bar]": pressure})
+    data = curves.check(
+        {"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "p [bar]": pressure}
+    )
     assert data.conditions.pressure == pytest.approx(220e3)

@@ -66,7 +66,11 @@ def test_bad_conditions(columns, where, message):
         fitter.read(columns, where=where)
 
 
-@given(st.lists(st.sampled_from([*"()<>=,'\"", "load", "and", "not", "in", "abs", "2", "kN", "surface"])))
+@given(
+    st.lists(
+        st.sampled_from([*"()<>=,'\"", "load", "and", "not", "in", "abs", "2", "kN", "surface"])
+    )
+)
 def test_any_condition_selects_or_is_refused(columns, tokens):
     try:
         (data,) = fitter.read(columns, where=" ".join(tokens))
@@ -109,4 +113,7 @@ def test_files_are_grouped_by_the_pressure_in_their_names(curves, save):
     names = ["a_2.0bar.csv", "b_250kPa.csv", "c_200kPa.csv"]
     paths = [save("slip,Fz,Fx", *curves.lines(), name=name) for name in names]
     groups = fitter.read_groups(paths, "pressure")
-    assert {label: len(group) for label, group in groups.items()} == {"pressure=200 kPa": 2, "pressure=250 kPa": 1}
+    assert {label: len(group) for label, group in groups.items()} == {
+        "pressure=200 kPa": 2,
+        "pressure=250 kPa": 1,
+    }

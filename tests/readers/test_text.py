@@ -7,13 +7,17 @@ from hypothesis import strategies as st
 
 import fitter
 from fitter import DataError
-from fitter.readers import decoding
+from fitter.readers import decoding, text
 
 LANGUAGES = [
     (("slip", "load", "force"), ("N", "kN"), ["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     (("Slip ratio", "Vertical load", "Longitudinal force"), ("N", "kN"), ["utf-8", "utf-16-le"]),
     (("Schlupf", "Radlast", "Längskraft"), ("N", "kN"), ["utf-8", "cp1252", "utf-16"]),
-    (("Проскальзывание", "Нагрузка", "Продольная сила"), ("Н", "кН"), ["utf-8", "cp1251", "utf-16"]),
+    (
+        ("Проскальзывание", "Нагрузка", "Продольная сила"),
+        ("Н", "кН"),
+        ["utf-8", "cp1251", "utf-16"],
+    ),
     (("滑移率", "垂直载荷", "纵向力"), ("N", "kN"), ["utf-8", "gbk", "utf-8-sig"]),
 ]
 
@@ -30,7 +34,10 @@ def test_any_mix_of_forms_gives_the_same_samples(curves, tmp_path_factory, data)
     group = pick("", " ", "," if decimal == "." else ".")
     style = pick("{} [{}]", "{} ({})", "{}, {}", "row")
     units = ["%" if percent else "-", force_units[kilo], force_units[kilo]]
-    values = [curves.slip * 100**percent, *(x / 1000**kilo for x in (pick(1, -1) * curves.load, pick(1, -1) * curves.force))]
+    values = [
+        curves.slip * 100**percent,
+        *(x / 1000**kilo for x in (pick(1, -1) * curves.load, pick(1, -1) * curves.force)),
+    ]
 
     def number(value):
         return f"{value:_.5f}".replace(".", decimal).replace("_", group)
@@ -47,12 +54,20 @@ def test_any_mix_of_forms_gives_the_same_samples(curves, tmp_path_factory, data)
         columns.append([extra, ""][:top] + [cell] * len(curves.slip))
     rows = list(zip(*data.draw(st.permutations(columns)), strict=True))
     lines = [delimiter.join(f'"{c}"' if delimiter in c else c for c in row) for row in rows]
-    for filler in pick([], [""], [delimiter * (len(columns) - 1)], [delimiter.join(["#N/A"] * len(columns))], lines[:top][::-1]):
+    for filler in pick(
+        [],
+        [""],
+        [delimiter * (len(columns) - 1)],
+        [delimiter.join(["#N/A"] * len(columns))],
+        lines[:top][::-1],
+    ):
         lines.insert(50, filler)
     title = pick([], ["Test 17, rig 2; 12.03.2024", ""], ["# exported", "# slip sweep at 3 loads"])
     footer = pick([], ["", "End of data"])
     path = tmp_path_factory.mktemp("forms") / "run.csv"
-    path.write_bytes(pick("\n", "\r\n", "\r").join([*title, *lines, *footer]).encode(pick(*encodings)))
+    path.write_bytes(
+        pick("\n", "\r\n", "\r").join([*title, *lines, *footer]).encode(pick(*encodings))
+    )
 
     curves.check(path)
 
@@ -86,13 +101,21 @@ def test_headers_and_rows(curves, save, header, row):
 
 
 def test_units_that_only_pint_knows(curves, save):
-    rows = [f"{k},{z / 1e6},{x / 4448.2216}" for k, z, x in zip(curves.slip, curves.load, curves.force, strict=True)]
+    rows = [
+        f"{k},{z / 1e6},{x / 4448.2216}"
+        for k, z, x in zip(curves.slip, curves.load, curves.force, strict=True)
+    ]
     curves.check(save("slip,Fz [MN],Fx (kip)", *rows))
 
 
 def test_fem_report_with_fortran_numbers_that_run_together(curves, save):
     rows = [line.replace("E", "D") for line in curves.lines("{k:13.6E}{z:13.6E}{x:13.6E}")]
-    lines = ["** Abaqus report, step 2", "! 3 loads, 41 increments", "   SLIP    FZ    FX", "-" * 40]
+    lines = [
+        "** Abaqus report, step 2",
+        "! 3 loads, 41 increments",
+        "   SLIP    FZ    FX",
+        "-" * 40,
+    ]
     assert curves.check(save(*lines, *rows, "** done", name="job.rpt")).source == "fem"
 
 
@@ -104,7 +127,9 @@ def test_consortium_dat_in_us_units(curves, save):
     top = ["Run 12; Tire: A, 7 in rim", "ET\tV\tSA\tP\tFX\tFZ\tTSTC\tSR\tSL"]
     data = curves.check(save(*top, "s\tmph\tdeg\tpsi\tlb\tlb\tdeg f\tSAE\tnone", *rows))
     conditions = data.conditions
-    assert (conditions.pressure, conditions.speed, conditions.temperature) == pytest.approx((82737, 11.176, 40), rel=1e-4)
+    assert (conditions.pressure, conditions.speed, conditions.temperature) == pytest.approx(
+        (82737, 11.176, 40), rel=1e-4
+    )
 
 
 def test_no_header_needs_column_numbers(curves, save):
@@ -145,7 +170,9 @@ def test_one_column_for_each_load(curves, save, header, scale):
 
 
 def test_pairs_of_columns_under_their_loads(curves, save):
-    table = np.column_stack([c[i : i + 41] for i in (0, 41, 82) for c in (curves.slip, curves.force)])
+    table = np.column_stack(
+        [c[i : i + 41] for i in (0, 41, 82) for c in (curves.slip, curves.force)]
+    )
     rows = [",".join(map(str, row)) for row in table]
     curves.check(save("Fz = 2 kN,,Fz = 4 kN,,Fz = 6 kN,", "slip,Fx,slip,Fx,slip,Fx", *rows))
 
@@ -155,10 +182,14 @@ def test_quantities_in_rows(curves, save):
     curves.check(save(*(",".join([name, *map(str, row)]) for name, row in rows.items())))
 
 
-@pytest.mark.parametrize("line", ["Fz = {} kN", "# load: {}000 N, 2.2 bar", "Radlast [kN];{}", "{} kN"])
+@pytest.mark.parametrize(
+    "line", ["Fz = {} kN", "# load: {}000 N, 2.2 bar", "Radlast [kN];{}", "{} kN"]
+)
 def test_blocks_under_a_line_that_gives_the_load(curves, save, line):
     rows = curves.lines("{k:.4f};{x:.3f}")
-    blocks = [[line.format(2 + 2 * i), "slip;Fx", *rows[41 * i : 41 * i + 41], ""] for i in range(3)]
+    blocks = [
+        [line.format(2 + 2 * i), "slip;Fx", *rows[41 * i : 41 * i + 41], ""] for i in range(3)
+    ]
     curves.check(save(*(line for block in blocks for line in block)))
 
 
@@ -181,9 +212,29 @@ def test_every_row_is_accounted_for(curves, save):
 
 
 def test_blocks_of_a_long_file_join_up(curves, save, monkeypatch):
-    monkeypatch.setattr(decoding, "_BLOCK", 300)
+    monkeypatch.setattr(decoding, "_BLOCK", 1000)
     rows = curves.lines('{k:.4f},{z},{x:.3f},"two\nlines"')
     curves.check(save("slip,Fz,Fx,remark", *rows[:70], "slip,Fz,Fx,remark", *rows[70:]))
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "middle"),
+    [
+        ([], "{k:.4f},{z},{x:.3f}", []),
+        (["Title", ""], "{k:.4f},{z},{x:.3f},", ["0.1,#N/A,3"]),
+        (['"A title', 'of 17" wheels', 'on two lines"'], "{k:.4f},{z},{x:.3f}", []),
+        ([], "{k:.4f},{z},{x:.3f}", ["slip,Fz,Fx"]),
+        ([], "{k:.4f},{z},{x:.3f}", ["0,1,4000,3,5"]),
+    ],
+)
+def test_a_large_file_gives_the_same_as_a_small_one(curves, save, monkeypatch, top, row, middle):
+    rows = curves.lines(row) * 10
+    path = save(*top, "slip,Fz,Fx", *rows[:400], *middle, *rows[400:])
+    (small,) = fitter.read(path)
+    monkeypatch.setattr(text, "_MAPPED_SIZES", range(10**6))
+    monkeypatch.setattr(text, "_TOP", 1000)
+    (large,) = fitter.read(path)
+    assert (len(large), large.digest, large.reading) == (1230, small.digest, small.reading)
 
 
 @pytest.mark.parametrize(
