@@ -72,11 +72,11 @@ def print_verdict(verdict: str, reasons: Sequence[str]) -> None:
 def print_residuals(heading: str, parts: "Sequence[Residuals]") -> None:
     if not parts:
         return
-    columns = {
+    columns: dict[str, list[str | None]] = {
         heading: [p.label for p in parts],
         "Rows": [f"{p.rows:,}" for p in parts],
         "RMSE": [_error(p.rmse, p.unit) for p in parts],
-        "Held out": [p.held_out_rmse and _error(p.held_out_rmse, p.unit) for p in parts],
+        "Held out": [_error(p.held_out_rmse, p.unit) if p.held_out_rmse else None for p in parts],
         "Data over curve": [None if p.bias is None else f"{p.bias:+.1%}" for p in parts],
         "Verdict": [p.verdict for p in parts],
     }

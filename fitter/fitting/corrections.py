@@ -162,7 +162,8 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     drift = np.sqrt(np.mean(means.reshape(-1, 8) ** 2, axis=1))
     later, peers = drift[suspects:] ** 2, alike[:suspects, chosen[suspects:]]
     settled = np.sqrt(np.maximum(later.mean(), peers @ later / np.maximum(peers.sum(axis=1), 1)))
-    cold = drift[:suspects] > np.maximum(_SMALLEST_DRIFT, 2.5 * settled)
+    usual = settled * (2.5 + 4 / len(later))  # Few later sweeps say little about their scatter.
+    cold = drift[:suspects] > np.maximum(_SMALLEST_DRIFT, usual)
     return tuple(numbers[: np.argmin(np.append(cold, False))].tolist())
 
 

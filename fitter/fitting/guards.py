@@ -76,7 +76,7 @@ def pacejka_guards(
         return lambda noise: []
     lines = [
         [load, slip, middle / load, floor, *(what == name for name in _WATCHES)]
-        for what, load, slip, floor, *_ in (*firm, *soft)
+        for what, load, slip, floor in (*firm, *(row[:4] for row in soft))
     ]
     table = make_table(list(np.array(lines).T), 0.0, np.sqrt(rows), len(lines))
     spreads: Array = np.array([row[-1] for row in soft])

@@ -116,10 +116,12 @@ def _choose(
     if not simpler:
         return forms[richest], rough.x, {}
     noise, drafts = rough.noise, {}
+    # No other shape makes up for a misfit of this size.
+    hopeless = 3 * rough.cost + len(samples) * 0.015**2
     for name in simpler:
         problem = forms[name].problem
         objective = problem.objective(noise, term(problem.equation, rough.table))
-        drafts[name] = compete(objective, problem.start, problem.shapes, rough.cost).x
+        drafts[name] = compete(objective, problem.start, problem.shapes, hopeless).x
     drafts[richest] = rough.x
     evidence = {
         name: Evidence(solution_at(forms[name].problem, samples, x, noise))

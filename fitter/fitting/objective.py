@@ -38,7 +38,9 @@ class Unknowns:
         return x
 
 
-def make_table(columns: Sequence[object], target: object, weight: object, rows: int) -> Array:
+def make_table(
+    columns: Sequence[Array | float], target: Array | float, weight: Array | float, rows: int
+) -> Array:
     """Return a table whose rows all count in full, however far off they are."""
     table = np.empty((len(columns) + 3, rows))
     for line, values in zip(table, (*columns, target, weight, NO_LIMIT), strict=True):

@@ -105,14 +105,14 @@ def compete(
     objective: Objective,
     start: Array,
     shapes: Callable[[Array], Sequence[Array]],
-    rival: float = math.inf,
+    hopeless: float = math.inf,
 ) -> Minimum:
     """Return the lowest minimum that `start`, or one of the shapes made from it, leads to.
 
-    A model far worse than a `rival` cost is not worth more than the first descent.
+    It gives up if the first descent ends above a `hopeless` cost.
     """
     best = descend(objective, start, tolerance=0.2, steps=30)
-    if best.cost > 30 * rival + 1000 * objective.noise:
+    if best.cost > hopeless:
         return best
     for other in shapes(best.x):
         trial = descend(objective, other, tolerance=0.2, steps=30)

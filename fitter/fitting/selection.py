@@ -59,7 +59,7 @@ def straight_rows(measurements: Sequence[Measurement]) -> Selection:
         parts.append(part)
     for source in dict.fromkeys(part.source for part in parts):
         group = [i for i, p in enumerate(parts) if p.source == source and "p" in p and len(p)]
-        pressure = _keep_usual_pressure(parts, group)
+        pressure = keep_usual_pressure(parts, group)
         taken += [f"at {pressure / 1e3:.0f} kPa, the most-measured pressure"] if pressure else []
     _check_enough(parts)
     if not taken:
@@ -90,7 +90,7 @@ def left_out(parts: Sequence[Measurement]) -> dict[str, int]:
     return total
 
 
-def _keep_usual_pressure(parts: list[Measurement], group: Sequence[int]) -> float | None:
+def keep_usual_pressure(parts: list[Measurement], group: Sequence[int]) -> float | None:
     """Narrow the parts in `group` to one pressure, and return it if there were several."""
     if not group:
         return None

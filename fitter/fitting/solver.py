@@ -102,4 +102,5 @@ def polish(objective: Objective, start: Array, tolerance: float = 0.01, steps: i
 def _square_root(gram: Array) -> Array:
     if not np.isfinite(gram).all():  # A trial so wild that it overflows is merely a bad one.
         return np.full_like(gram, 1e100)
-    return np.linalg.cholesky(gram + np.diag(1e-12 * np.diag(gram) + 1e-30)).T
+    steadied = gram + np.diag(1e-11 * np.diag(gram) + 1e-30)  # G is singular for exact data.
+    return np.asarray(np.linalg.cholesky(steadied).T, dtype=np.float64)

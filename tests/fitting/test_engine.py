@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import lsq_linear
+
+from benchmarks import baselines
+from fitter.fitting.forms import longitudinal_equation
+from fitter.fitting.kernels import LIMIT, damped_step
+from fitter.fitting.objective import full_pass, make_table
+
+
+@given(rows=st.integers(2, 40_000), seed=st.integers(0, 1000))
+def test_gram_matrices_equal_the_handwritten_jacobian(rows, seed):
+    rng = np.random.default_rng(seed)
+    slip, load = rng.uniform(-1, 1, rows), rng.uniform(2000, 6000, rows)
+    target, weight = rng.normal(0, 3000, rows), rng.uniform(0.5, 2, rows)
+    table, cut = make_table([load, slip], target, weight, rows), rng.integers(1, rows)
+    x = np.append(baselines.START, 4000)
+    result = full_pass(longitudinal_equation("load-dependent"), table, x, np.array([0, cut, rows]))
+    residual = baselines.force(baselines.START, slip, load, 4000) - target
+    lines = np.c_[baselines.jacobian(baselines.START, slip, load, 4000), residual] * weight[:, None]
+    for gram, part in zip(result.grams, np.split(lines, [cut]), strict=True):
+        scale = np.outer(*[np.linalg.norm(part, axis=0)] * 2)
+        assert np.abs((gram - part.T @ part) / scale).max() < 1e-8
+
+
+@pytest.mark.parametrize(("residual", "cost"), [(1, 1), (2, 4), (4, 8), (1e9, 12)])
+def test_the_cost_of_an_outlier_levels_off(residual, cost):
+    table = make_table([4000.0, 0.0], residual, 1.0, 1)
+    table[LIMIT] = 2
+    x = np.array([10, 1.9, 1, 0.97, 0])
+    result = full_pass(longitudinal_equation("constant"), table, x, np.array([0, 1]))
+    assert result.grams[0, -1, -1] + result.excess == pytest.approx(cost)
+
+
+def test_a_step_stops_at_a_bound_and_solves_for_the_rest():
+    rng = np.random.default_rng(0)
+    jacobian = rng.normal(size=(30, 4))
+    residual = jacobian @ [1, -3, 0.5, 0.2]
+    lines, bound, trial = np.c_[jacobian, residual], np.full(4, 2.0), np.zeros(4)
+    gain = damped_step(lines.T @ lines, np.zeros(4), np.ones(4, bool), -bound, bound, 0.0, trial)
+    best = lsq_linear(jacobian, -residual, (-2, 2), method="bvls")
+    assert trial == pytest.approx(best.x)
+    assert gain == pytest.approx(residual @ residual - 2 * best.cost)

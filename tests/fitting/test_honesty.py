@@ -1,0 +1,126 @@
+"""What a fit says about itself: intervals, verdict, faults in the recording."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fitter
+from benchmarks.tyres import LOADS, TrueTyre, random_tyre
+from fitter.tyres.point import Point
+from fitter.workflows.fitting import used_data
+
+TRUTH = TrueTyre(np.array([1.6, 1.1, -0.1, 0.3, 0.1, 0, 0, 22, 1, -0.2, 0.001, 0, 0, 0]), 4000)
+
+
+def there_and_back(lag=0.0, cold=(), rows=200):
+    """Triangular sweeps at five loads, after one at nominal load for each `cold` share of grip."""
+    loads = 4000 * np.array([1.0] * len(cold) + list(LOADS))
+    row = np.arange(2 * rows * len(loads))
+    slip, felt = (0.3 * (1 - 2 * np.abs((at / rows) % 2 - 1)) for at in (row, row - lag))
+    load, grip = np.repeat(loads, 2 * rows), np.repeat([*cold, 1, 1, 1, 1, 1], 2 * rows)
+    force = grip * TRUTH.fx(felt, load) + np.random.default_rng(0).normal(0, 40, len(row))
+    return pd.DataFrame({"time": row / 100, "slip": slip, "Fz": load, "Fx": force})
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_intervals_cover_the_truth(correlation):
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(120):
+        truth = random_tyre(rng)
+        fit = fitter.fit(truth.measure(rng, correlation=correlation))
+        stiffness, load = fit.characteristics["slip_stiffness"], truth.nominal
+        error = abs(fit.tyre.fx(-0.05, load) - truth.fx(-0.05, load))
+        hits.append(
+            [stiffness.low <= truth.p[7] <= stiffness.high, error <= fit.band(Point(load, -0.05))]
+        )
+    assert np.all(np.abs(np.mean(hits, axis=0) - 0.945) < 0.051)
+
+
+def test_interval_of_white_noise_has_its_closed_form():
+    # With only D free and a fixed shape, the fit is linear: sd(D) = σ / |shape|.
+    slip, shape = np.linspace(-1, 1, 2000), fitter.preset("dry")
+    mu = shape.friction(slip) + np.random.default_rng(0).normal(0, 0.02, len(slip))
+    fixed = {"B": 10, "C": 1.9, "E": 0.97, "Sv": 0}
+    low, high = fitter.fit(pd.DataFrame({"slip": slip, "mu": mu}), fix=fixed).intervals["D"]
+    expected = 1.96 * 0.02 / np.linalg.norm(shape.friction(slip))
+    assert (high - low) / 2 == pytest.approx(expected, rel=0.1)
+
+
+def test_clean_data_is_good_with_no_warning():
+    fit = fitter.fit(there_and_back())
+    assert (fit.verdict, fit.warnings, fit.held) == ("good", (), {})
+    assert fit.characteristics["locked_friction"].extrapolated
+    assert not fit.characteristics["peak_friction"].extrapolated
+    assert fit.rmse < fit.held_out_rmse < 1.1 * fit.rmse
+
+
+@pytest.mark.parametrize(("reach", "verdict"), [(0.09, "caution"), (0.02, "poor")])
+def test_short_sweeps_are_doubted(reach, verdict):
+    fit = fitter.fit(TRUTH.measure(np.random.default_rng(0), 2000, reach=reach))
+    assert fit.verdict == verdict
+    assert fit.characteristics["peak_friction"].extrapolated
+    assert fit.advice.startswith("Sweep past slip")
+
+
+def test_wrong_model_is_doubted():
+    fit = fitter.fit(there_and_back(), "rational")
+    assert fit.verdict != "good"
+    assert any("shape" in reason for reason in fit.reasons)
+
+
+def test_unexcited_coefficients_are_held_and_named():
+    fit = fitter.fit(there_and_back(), "load-dependent", where="Fz == 4000 and slip < 0")
+    held = {"pDx2", "pEx2", "pEx3", "pEx4", "pKx2", "pKx3", "pHx2", "pVx2"}
+    assert set(fit.held) == held
+    assert all(fit.coefficients[name] == 0 and name in " ".join(fit.warnings) for name in held)
+    assert fit.characteristics["peak_slip"].value < 0
+
+
+@pytest.mark.parametrize("lag", [1.5, 6, -12])
+def test_lag_is_found_and_allowed_for(lag):
+    fit = fitter.fit(there_and_back(lag))
+    assert fit.corrections[0].lag == pytest.approx(lag, abs=0.15)
+    assert TRUTH.distance(fit.tyre.fx) < 0.002
+    assert any(" ms)" in line for line in fit.warnings)
+    assert fitter.fit(there_and_back(lag), no_lag=True).rmse > 1.5 * fit.rmse
+
+
+def test_warm_up_is_found_and_left_out():
+    data = there_and_back(lag=3, cold=(0.88, 0.95))
+    fit = fitter.fit(data)
+    assert fit.corrections[0].warm_up == (1, 2, 3, 4)
+    assert TRUTH.distance(fit.tyre.fx) < 0.002
+    assert fit.rows_used + fit.left_out["warm-up sweep"] == len(data)
+    assert sum(map(len, used_data(fit))) == fit.rows_used
+    assert fitter.fit(data, keep_warm_up=True).rows_used == len(data)
+
+
+def test_a_first_load_that_never_returns_is_no_warm_up():
+    assert fitter.fit(there_and_back(), "constant").corrections[0].warm_up == ()
+
+
+def test_few_fem_points_are_not_drowned_and_disagreement_is_said():
+    dry, slip = fitter.preset("dry"), np.tile(np.linspace(-0.3, 0.3, 10_000), 5)
+    noise = np.random.default_rng(0).normal(0, 40, len(slip))
+    rig = pd.DataFrame({"slip": slip, "Fz": 4000, "Fx": dry.fx(slip, 4000) + noise})
+    slip = np.linspace(-0.3, 0.3, 20)
+    fem = pd.DataFrame({"slip": slip, "Fz": 4000, "Fx": 1.1 * dry.fx(slip, 4000)})
+    fit = fitter.fit([rig, fem], source=["rig", "fem"])
+    assert fit.characteristics["peak_friction"].value == pytest.approx(1.05, abs=0.01)
+    assert [part.rows for part in fit.by_source] == [50_000, 20]
+    assert fit.by_source[0].bias < -0.03 < 0.03 < fit.by_source[1].bias
+    assert any("disagree" in reason for reason in fit.reasons)
+
+
+def test_a_race_log_gives_no_confident_tyre(outside_data):
+    log = pd.read_csv(outside_data / "measured" / "iac_putnam_run4_2.csv")
+    log = log[log["vx(m/s)"] > 5]
+    slip = (log["wheel_rl(kmph)"] + log["wheel_rr(kmph)"]) / 7.2 / log["vx(m/s)"] - 1
+    data = pd.DataFrame({"slip": slip, "mu": log["ax(m/s^2)"] / 9.81})
+    assert fitter.fit(data).verdict == "poor"
+
+
+def test_the_sand_wheel_is_not_good(outside_data):
+    columns = {"force": "-avg_Fy", "load": "-avg_Fz"}
+    path = outside_data / "measured" / "cmu_sand_smooth_wheel.mat"
+    assert fitter.fit(path, columns=columns, where="beta == 0").verdict == "poor"
