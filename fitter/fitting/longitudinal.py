@@ -20,7 +20,6 @@ from fitter.fitting.samples import Samples, build_samples
 from fitter.fitting.search import Draft, compete, finish, solution_at
 from fitter.measurement import Measurement
 from fitter.results.fit import Candidate, Correction, Fit
-from fitter.tyres.characteristics import CHARACTERISTICS
 from fitter.tyres.pacejka import DEFAULT_LOAD
 from fitter.tyres.tyre import Tyre
 
@@ -148,11 +147,7 @@ def _judged(tyre: Tyre, form: Form, evidence: Evidence, options: FitOptions) -> 
     concerns = [*verdict.fit_concerns(evidence), *verdict.coverage_concerns(tyre, figures)]
     if disagreement := breakdown.disagreement(scatter):
         concerns.append(verdict.Concern("caution", disagreement))
-    for name, (low, high) in options.known.items():
-        value = abs(figures[name].value or 0.0)
-        if not 0.98 * low <= value <= 1.02 * high:
-            reason = f"The {CHARACTERISTICS[name]} could not be held where you set it."
-            concerns.append(verdict.Concern("caution", reason))
+    concerns += verdict.unheld_concerns(options.known, figures)
     held = verdict.held_lines(form.plan.held)
     asked = options.model != "auto"
     return Fit(

@@ -101,6 +101,15 @@ def coverage_concerns(tyre: Tyre, figures: Mapping[str, Estimate]) -> Iterator[C
         yield Concern("poor", "The force has the wrong sign when the wheel is locked.")
 
 
+def unheld_concerns(known: Mapping[str, Span], figures: Mapping[str, Estimate]) -> list[Concern]:
+    """Return a concern for each characteristic that is not where the user set it."""
+    return [
+        Concern("caution", f"The {CHARACTERISTICS[name]} could not be held where you set it.")
+        for name, (low, high) in known.items()
+        if not 0.98 * low <= abs(figures[name].value or 0.0) <= 1.02 * high
+    ]
+
+
 def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: bool) -> str:
     """Name the measurement that would help most."""
     samples, (low, high) = scatter.samples, tyre.ranges["kappa"]
