@@ -10,7 +10,7 @@ from fitter.arrays import Array, Indices, Mask
 from fitter.report.rows import Rows
 from fitter.report.scales import Scale, angle_text, force_text, pressure_text
 from fitter.report.sheet import MARKERS, Curve, Dots, Panel, Span, padded, rising_colours
-from fitter.report.thinning import thin_dots
+from fitter.report.thinning import random_rows, thin_dots
 from fitter.results.fit import Fit
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
@@ -24,6 +24,7 @@ CONDITIONS = {
 }
 _DOTS = 4000  # In one panel, strays aside.
 _DENSE = 120
+_BLOCK = 16_384  # Rows. They stay in the cache, and one pass is not worth compiling for.
 _RANGE_MARGIN = 0.02
 
 
@@ -113,7 +114,16 @@ class Family:
     @cached_property
     def predicted(self) -> Array:
         """The set's value at each row's own conditions."""
-        return self.fit.tyre.forces(self.rows.point, [self.output])[self.output]
+        blocks = (self.rows.take(slice(i, i + _BLOCK)) for i in range(0, len(self.rows), _BLOCK))
+        forces = (self.fit.tyre.forces(block.point, [self.output]) for block in blocks)
+        return np.concatenate([each[self.output] for each in forces])
+
+    def by_level(self) -> Iterator[tuple[Rows, Array]]:
+        """Yield enough of each level's rows to read a figure off, with the set's values there."""
+        for index in range(len(self.levels[0])):
+            mine = np.flatnonzero(self.levels[1] == index)
+            mine = mine[random_rows(len(mine), _BLOCK)]
+            yield self.rows.take(mine), self.predicted[mine]
 
     def curves(self, labelled: bool = True) -> list[Curve]:
         slips, text = grid(self.fit.tyre, self.swept, self.span), CONDITIONS[self.varied][1]
@@ -175,7 +185,7 @@ class Family:
     def _residual_span(self) -> Span:
         size = np.abs(self._residuals)
         floor = 1e-3 * float(np.abs(self.predicted).max()) or 1.0
-        usual = max(float(np.quantile(size, 0.9)), floor)
+        usual = max(float(np.quantile(size[random_rows(len(size), _BLOCK)], 0.9)), floor)
         reach = 1.1 * float(size.max(where=size < 5 * usual, initial=usual))
         return -reach, reach
 

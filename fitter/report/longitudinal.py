@@ -1,6 +1,7 @@
 """Straight running: force against slip, and what the load does to it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from fitter.units import SPIN_SLIP, split_definition
 
 _SIDES = {1: ("driving peak", INK), -1: ("braking peak", "#b8558f")}
 _LOCKED = "#8b96a1"
-_DATA = "read off the data"
+_READ_OFF: dict[str, Any] = {"label": "read off the data", "marker": "x"}
 _FEWEST_NEAR = 3  # Rows from which a figure is read off the data.
 
 
@@ -132,33 +133,27 @@ def stiffness_curve(fit: Fit, span: Span, x: Scale, y: Scale, label: str, colour
 
 def measured_peaks(family: Family, side: int, x: Scale, colour: str) -> Dots:
     """Return each load's friction in the rows where the set is near its peak on one side."""
-    rows, (loads, level) = family.rows, family.levels
-    measured, predicted = (side * f / rows["Fz"] for f in (rows[family.output], family.predicted))
-    peaks = np.full(len(loads), np.nan)
-    for index in range(len(loads)):
-        ours, theirs = predicted[level == index], measured[level == index]
+    peaks = []
+    for rows, predicted in family.by_level():
+        theirs, ours = (side * force / rows["Fz"] for force in (rows[family.output], predicted))
         # Not the largest sample, which is the peak plus the largest noise.
         top = np.quantile(ours, 0.99, method="higher")
-        if top > 0.5 * np.abs(ours).max():
-            near = ours >= 0.97 * top
-            peaks[index] = np.median(theirs[near] - ours[near]) + top
-    return Dots(x=x.show(loads), y=peaks, colour=colour, label=_DATA, marker="x")
+        near, reached = ours >= 0.97 * top, top > 0.5 * np.abs(ours).max()
+        peaks.append(top + np.median(theirs[near] - ours[near]) if reached else np.nan)
+    return Dots(x=x.show(family.levels[0]), y=np.array(peaks), colour=colour, **_READ_OFF)
 
 
 def measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
     """Return each load's stiffness: the set's, times the data's slope over the set's near zero."""
-    rows, (loads, level) = family.rows, family.levels
-    ratios = np.full(len(loads), np.nan)
-    for index in range(len(loads)):
-        mine = level == index
-        ours, theirs = family.predicted[mine], rows[family.output][mine]
-        near = (np.abs(ours) < 0.5 * np.abs(ours).max()) & (np.abs(rows[family.swept][mine]) < 0.1)
-        ours, excess = ours[near], (theirs - ours)[near]
+    ratios = np.full(len(family.levels[0]), np.nan)
+    for index, (rows, ours) in enumerate(family.by_level()):
+        near = (np.abs(ours) < 0.5 * np.abs(ours).max()) & (np.abs(rows[family.swept]) < 0.1)
+        ours, excess = ours[near], (rows[family.output] - ours)[near]
         if len(ours) >= _FEWEST_NEAR and (upper := ours > ours.mean()).any() and not upper.all():
             rise, run = (np.median(v[upper]) - np.median(v[~upper]) for v in (excess, ours))
             ratios[index] = 1 + rise / run
-    at = x.show(loads)
-    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), label=_DATA, marker="x")
+    at = x.show(family.levels[0])
+    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), **_READ_OFF)
 
 
 def from_zero(panel: Panel) -> Panel:

@@ -53,6 +53,9 @@ _LOCK = threading.RLock()
 class Picture(Figure):
     """A `Figure` that shows in a notebook."""
 
+    _fonts: Sequence[str] = (_FONT,)
+    _lacking = ""
+
     @classmethod
     def of(cls, sheets: Sequence[Sheet], headings: bool = True) -> "Picture":
         fonts, lacking = _fonts_for(sheets)
@@ -62,12 +65,13 @@ class Picture(Figure):
             draw_sheets(picture, sheets, headings)
         return picture
 
-    _fonts: Sequence[str] = (_FONT,)
-    _lacking = ""
-
     def draw(self, renderer: Any) -> None:
         with _styled(self._fonts):  # Ticks are made while drawing.
             super().draw(renderer)
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with _styled(self._fonts):  # A PDF embeds its fonts after the drawing.
+            super().savefig(*args, **options)
 
     def to_bytes(self, format: str) -> bytes:
         """Return the picture as `png`, `svg` or `pdf`. Equal pictures give equal bytes."""
@@ -77,8 +81,7 @@ class Picture(Figure):
                 "there. Write SVG, or install a font for that script, such as Noto Sans."
             )
         stream = io.BytesIO()
-        with _styled(self._fonts):
-            self.savefig(stream, format=format, dpi=DPI, metadata=_NO_DATE.get(format))
+        self.savefig(stream, format=format, dpi=DPI, metadata=_NO_DATE.get(format))
         return stream.getvalue()
 
     def _repr_png_(self) -> bytes:

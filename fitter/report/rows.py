@@ -41,18 +41,18 @@ class Rows:
         tables, sweeps = [], 0
         for part, name in zip(parts, names, strict=True):
             table = {**part.channels, "sweep": part.sweep + sweeps}
-            table["source"] = np.full(len(part), sources.index(name))
+            table["source"] = np.full(len(part), sources.index(name), dtype=np.int8)
             if "Fz" not in part:
                 table["Fx"] = part["mu"] * tyre.nominal_load
             tables.append(table)
             sweeps = int(table["sweep"].max())
         kept = {name for table in tables for name in table if name in absent}
-        columns: dict[str, Any] = {
-            name: np.concatenate(
-                [t[name] if name in t else np.full(len(t["sweep"]), absent[name]) for t in tables]
-            )
-            for name in kept | {"Fz", "kappa", "sweep", "source"}
-        }
+        columns: dict[str, Any] = {}
+        for name in kept | {"Fz", "kappa", "sweep", "source"}:
+            each = [
+                t[name] if name in t else np.full(len(t["sweep"]), absent[name]) for t in tables
+            ]
+            columns[name] = np.concatenate(each) if len(each) > 1 else each[0]
         return cls(columns, sources)
 
     def __len__(self) -> int:
@@ -64,7 +64,7 @@ class Rows:
     def __contains__(self, name: str) -> bool:
         return name in self.columns and len(self) > 0
 
-    def take(self, rows: Mask | Indices) -> "Rows":
+    def take(self, rows: Mask | Indices | slice) -> "Rows":
         return replace(self, columns={name: x[rows] for name, x in self.columns.items()})
 
     def having(self, output: str) -> "Rows":
@@ -109,7 +109,7 @@ class Rows:
 
     @cached_property
     def _sweep(self) -> Indices:
-        return self["sweep"].astype(np.intp)
+        return self["sweep"].astype(np.intp, copy=False)
 
     def _spread(self, name: str) -> Array:
         counts = np.maximum(np.bincount(self._sweep), 1)

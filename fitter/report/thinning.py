@@ -1,6 +1,7 @@
 """Fewer points that make the same picture."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitter.arrays import Array, Indices
 from fitter.report.sheet import Span
@@ -17,12 +18,16 @@ def thin_dots(x: Array, y: Array, x_span: Span, y_span: Span, count: int) -> Ind
     if len(x) <= count:
         return np.arange(len(x))
     cell = _bins(x, x_span, COLUMNS) * (LINES + 2) + _bins(y, y_span, LINES)
-    # Random, as a stride could alias with the sweeps, and the last load would win every cell.
-    shuffled = np.random.default_rng(0).permutation(len(x))
-    sample, member = shuffled[:count], np.full((COLUMNS + 2) * (LINES + 2), -1)
-    member[cell[shuffled]] = shuffled
-    member[cell[sample]] = -1
-    return np.union1d(sample, member[member >= 0])
+    sample, empty = random_rows(len(x), count), np.ones((COLUMNS + 2) * (LINES + 2), dtype=bool)
+    empty[cell[sample]] = False
+    # Shuffled, or the first load would win every cell.
+    strays = np.random.default_rng(0).permutation(np.flatnonzero(empty[cell]))
+    return np.union1d(sample, strays[np.unique(cell[strays], return_index=True)[1]])
+
+
+def random_rows(length: int, count: int) -> Indices:
+    """Return at most `count` rows, the same each time. A stride could alias with the sweeps."""
+    return np.sort(np.random.default_rng(0).choice(length, min(count, length), replace=False))
 
 
 def thin_line(y: Array, stretches: int = 1000) -> Indices:
@@ -36,6 +41,8 @@ def thin_line(y: Array, stretches: int = 1000) -> Indices:
     return np.union1d(np.concatenate(extremes), [0, len(y) - 1])
 
 
-def _bins(values: Array, span: Span, count: int) -> Indices:
-    place = (values - span[0]) * (count / (span[1] - span[0])) + 1
-    return np.clip(place, 0, count + 1).astype(np.intp)
+def _bins(values: Array, span: Span, count: int) -> NDArray[np.int16]:
+    place = values - span[0]
+    place *= count / (span[1] - span[0])
+    place += 1
+    return np.clip(place, 0, count + 1, out=place).astype(np.int16)
