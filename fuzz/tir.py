@@ -4,6 +4,8 @@ Run from the project's root: python fuzz/tir.py -max_total_time=60
 """
 
 import json
+import random
+import re
 import sys
 import tempfile
 import warnings
@@ -36,6 +38,17 @@ def check(content: bytes) -> None:
         pass
 
 
+def mutate(content: bytes, most: int, seed: int) -> bytes:
+    """Every other time, give one key an extreme value, which changed bytes rarely produce."""
+    rng = random.Random(seed)
+    values = list(re.finditer(rb"= *[-.0-9e]+", content))
+    if seed % 2 or not values:
+        return atheris.Mutate(content, most)
+    start, stop = rng.choice(values).span()
+    extreme = rng.choice(b"0 -1 1e29 -1e29 1e-300 1e-9 700 -700 2".split())
+    return (content[:start] + b"=" + extreme + content[stop:])[:most]
+
+
 def main() -> None:
     warnings.simplefilter("error")
     reference = Path(__file__).resolve().parents[1] / "tests" / "reference"
@@ -47,7 +60,7 @@ def main() -> None:
         for index, seed in enumerate(seeds):
             (corpus / str(index)).write_bytes(seed)
         dictionary.write_text("".join(f'"{word}"\n' for word in words))
-        atheris.Setup([*sys.argv, f"-dict={dictionary}", str(corpus)], check)
+        atheris.Setup([*sys.argv, f"-dict={dictionary}", str(corpus)], check, custom_mutator=mutate)
         atheris.Fuzz()
 
 

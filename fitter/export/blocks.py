@@ -133,8 +133,8 @@ def write_simintech(job: Job) -> bytes:
         title = "ModelType: «Постоянные коэффициенты Пасейки» (constant), "
         title += "SurfaceType: «Задать параметры вручную»"
         groups[title] = _constants(_fitted(job, _CONSTANT_TERMS, "constant")) | {"Sv": "0"}
-    if mode in (None, "nominal"):
-        groups["ModelType: «Номинальный режим тяги» (nominal)"] = _nominal(job)
+    if mode in (None, "nominal") and (values := _nominal(job, required=bool(mode))):
+        groups["ModelType: «Номинальный режим тяги» (nominal)"] = values
     radius, remark = job.property_values()["UNLOADED_RADIUS"]
     groups[f"Every ModelType. R is the free radius, {remark or 'as known'}."] = {"R": f"{radius:g}"}
     job.note(
@@ -147,15 +147,19 @@ def write_simintech(job: Job) -> bytes:
     return text_file(lines)
 
 
-def _nominal(job: Job) -> dict[str, str]:
+def _nominal(job: Job, required: bool) -> dict[str, str]:
     *point, at_peak = nominal_traction(job.tyre, job.options.k_nom)
     texts = {k: f"{x:.8g}" for k, x in zip(("Fz_nom", "Fx_nom", "K_nom"), point, strict=True)}
     values = {name: float(text) for name, text in texts.items()}
     if not values["Fx_nom"] > 0:
-        raise DataError(
-            f"The set gives no traction at slip {values['K_nom']:g}, so it has no nominal "
-            "traction there. Give a larger --k-nom, or choose another --parameterisation."
+        lack = (
+            f"The set does not pull at slip {values['K_nom']:g}, so it has no nominal traction "
+            "there. Give a larger --k-nom."
         )
+        if required:
+            raise DataError(lack)
+        job.note(lack)
+        return {}
     block = Tyre("nominal", values)
     job.check([lambda at, _: block.fx(at.kappa, at.Fz)], ["Fx"], job.region("kappa"), "nominal")
     job.note(

@@ -31,7 +31,7 @@ def write_csv(job: Job) -> bytes:
     # A spreadsheet would run these as formulas.
     name = f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["set", "model", "coefficient", "value", "low", "high", "unit", "meaning"])
     for k in MODELS[fit.model].coefficients:
         interval = fit.intervals.get(k.name, ("", ""))

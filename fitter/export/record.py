@@ -36,7 +36,7 @@ def read_record(content: bytes, source: str) -> Fit:
     try:
         record = json.loads(content)
         if record.get("version", VERSION) != VERSION:
-            raise DataError("It was written by a newer fitter. Upgrade to read it.")
+            raise DataError(f"Its version is not {VERSION}. A newer fitter may read it.")
         if "tyre" not in record:
             tyre = {key: record[key] for key in ("model", "coefficients")}
             tyre |= {key: record[key] for key in ("ranges", "properties") if key in record}

@@ -193,7 +193,7 @@ def write_carsim(job: Job) -> bytes:
 
 
 def write_csv(job: Job) -> bytes:
-    """One row for each point and no comments, so that any program reads it, `fit` included."""
+    """One row for each point and no comments, so that any program reads it."""
     tables = _combined_tables(job, job.tyre.outputs)
     if not tables:
         axes = _pure_tables(job)[0].axes

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from fitter.export.job import Job, is_one_load
+from fitter.export.job import Job, Receiver, is_one_load
 from fitter.export.matching import MF52, PURE_X, STAGES, as_mf52, magic_keys, matched
 from fitter.export.region import Span
 from fitter.export.tir_base import as_read, write_into_base
@@ -36,11 +36,13 @@ def _write(job: Job, fit_type: int) -> bytes:
     values = {key: keys[key] for key in MODELS[model].declared}
     values |= {key: value for key, (value, _) in properties.items()}
     settings: dict[str, int | str] = {"USE_MODE": use_mode(job), "TYRESIDE": job.side}
-    text = partial(tir_text, fit_type, settings, values, _ranges(job, keys, model), remarks)
+    ranges = _ranges(job, keys, model)
+    text = partial(tir_text, fit_type, settings, values, ranges, remarks)
 
     read_back = as_read(text([]))
     varying = ("kappa", "alpha", "gamma", "p" if fit_type > 6 else "")
     job.check([read_back], job.tyre.outputs, job.region(*varying))
+    _note_drift(job, read_back, ranges["Fz"])
     header = job.header()
     job.note_unmeasured(properties)  # In the file, each is marked where it stands.
     return text(header)
@@ -54,7 +56,7 @@ def use_mode(job: Job) -> int:
     if "Fy" not in outputs:
         job.note(
             "The set has no lateral force, so a vehicle on this tyre cannot steer. To add one, "
-            "export with --format tir --base and a whole tyre's file."
+            "merge it into a whole tyre's .tir file with --base."
         )
         return 1
     if "Fx" not in outputs:
@@ -129,3 +131,14 @@ def _load_range(job: Job) -> Span:
         "If your wheels carry more, give --loads."
     )
     return low, high
+
+
+def _note_drift(job: Job, read_back: Receiver, loads: Span) -> None:
+    wide = job.region("kappa", "alpha") | {"Fz": loads}
+    if is_one_load(job.loads) and not is_one_load(loads):
+        drift = max(job.error([read_back], x, wide) for x in job.tyre.outputs if x[0] == "F")
+        if drift > 2 * max(d.error for d in job.deviations) * loads[1] / job.loads[1]:
+            job.note(
+                "Away from that load, the file follows load terms that were not measured, while "
+                f"eval holds them. By FZMAX they differ by up to {drift:.0f} N."
+            )

@@ -168,6 +168,10 @@ class _Reader:
                     f"It lacks {_listed(missing)}, without which there is no {output}. "
                     "Check that the file is complete."
                 )
+            zeros = [key for key in keys if not given.get(key)]
+            if zeros and given.get(peak := keys[1]):
+                self.warn(f"{_listed(zeros)} is zero, so the tyre has no {output}.")
+                given[peak] = 0.0
         return given
 
     def declared(self, model: str, keys: Keys, given: Keys) -> Keys:
@@ -222,7 +226,9 @@ class _Reader:
     def check(self, tyre: Tyre) -> None:
         keys, outputs = tyre.coefficients, tyre.outputs
         if "Fx" not in outputs and "Fy" not in outputs:
-            raise DataError("PDX1 and PDY1 are both zero or empty, so it gives no force.")
+            raise DataError("Its terms give neither Fx nor Fy. Check that the file is filled in.")
+        if not 0.01 <= tyre.nominal_load <= 1e9:
+            raise DataError(f"FNOMIN times LFZO is {tyre.nominal_load:g} N, which no tyre carries.")
         slips = np.array([[-1.0], [-0.1], [0.0], [0.1], [1.0]])
         loads = np.array([tyre.nominal_load, *tyre.ranges.get("Fz", ())])
         forces = tyre.forces(Point(loads, slips, slips / 4), [*outputs, "Kx", "Ky"])

@@ -66,7 +66,13 @@ def export_set(
     )
     job = Job(fit, _options(name, options), PurePath(file_name).stem, _refit)
     module, function = FORMATS[name].writer.split(".")
-    content = getattr(import_module(f"fitter.export.{module}"), function)(job)
+    try:
+        content = getattr(import_module(f"fitter.export.{module}"), function)(job)
+    except ArithmeticError:
+        raise DataError(
+            f"The set's coefficients overflow or divide by zero in the form of {name}. Check "
+            "that its shape, peak and stiffness factors are of a usual size."
+        ) from None
     if path is not None:
         write_file(Path(path), content, replace=force)
     return Export(

@@ -123,6 +123,7 @@ def _scaled(tyre: Tyre, friction: float, stiffness: float) -> Tyre:
     if grid:
         slips = tuple(slip * friction / stiffness for slip in grid.slips)
         grid = Grid(slips, grid.loads, tuple(tuple(friction * x for x in y) for y in grid.friction))
+        tyre = replace(tyre, ranges={**tyre.ranges, "kappa": (slips[0], slips[-1])})
     return replace(tyre, coefficients=coefficients, properties=properties, grid=grid)
 
 

@@ -71,6 +71,13 @@ def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, block_f
     assert float(nominal["K_nom"]) == pytest.approx(slips[force.argmax()], abs=1e-5)
 
 
+def test_a_wheel_that_barely_pulls_has_no_nominal_traction():
+    on_soil = Tyre("constant", {"B": 2, "C": 1, "D": 0.4, "E": 0, "Sv": -0.15})
+    export = export_set(on_soil, "simintech")
+    assert b"Fx_nom =" not in export.content and any("--k-nom" in x for x in export.notes)
+    assert b"K_nom = 0.6;" in export_set(on_soil, "simintech", k_nom=0.6).content
+
+
 def test_a_refit_makes_up_for_a_lost_offset(tyres):
     options = {"parameterisation": "load-dependent", "slips": (0, 1)}
     dropped = export_set(tyres["offset"], "simintech", refit=False, **options)

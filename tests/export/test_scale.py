@@ -78,4 +78,4 @@ def test_the_stored_set_remembers_its_parent(cli, reference):
     result = cli("scale", "belt", "--factor", 0.8, "--name", "road", "--json")
     assert json.loads(result.stdout)["coefficients"]["LMUX"] == 0.8
     assert "Scaled from set 1, belt" in result.stderr
-    assert [fit.name for fit in Project().find(where="parent = 1")] == ["road"]
+    assert [fit.name for fit in Project().find(where="parent_id = 1")] == ["road"]

@@ -125,6 +125,11 @@ def test_zero_longitudinal_terms_make_a_lateral_tyre(text):
     assert "lateral tyre" in fit.notes[0]
 
 
+def test_a_zero_shape_factor_leaves_no_force(text):
+    fit = read(with_values(text, PCY1=0))
+    assert "Fy" not in fit.tyre.outputs and "PCY1 is zero" in fit.warnings[0]
+
+
 def test_pac2002_pressure_terms_act_at_the_files_pressure(reference):
     plain = (reference / "mf52.tir").read_text()
     more = plain + "PPX3 = -0.2\n[TIRE_CONDITIONS]\nIP = 300000\nIP_NOM = 200000\n"
@@ -146,6 +151,7 @@ def test_finds_the_version(text, fit_type, model):
         ({"PKX3": "1e6"}, "no finite force"),
         ({"FNOMIN": None}, "no FNOMIN"),
         ({"FNOMIN": -1}, "FNOMIN.*above 0"),
+        ({"FNOMIN": 1e-300}, "no tyre carries"),
         ({"PKX1": None}, "lacks PKX1"),
         ({"FITTYP": 70}, "FITTYP 70"),
         ({"FITTYP": None, "USE_MODE": "4\nPROPERTY_FILE_FORMAT = 'FIALA'"}, "FIALA"),

@@ -109,6 +109,12 @@ def test_one_measured_load_does_not_clamp_the_receiver(tyres):
     )
 
 
+def test_load_terms_beyond_one_measured_load_are_a_note(tyres):
+    for name, drifts in ("nominal", False), ("mf61", True):
+        notes = export_set(replace(tyres[name], ranges={"Fz": (3950, 4050)}), "tir").notes
+        assert any("they differ by" in note for note in notes) == drifts
+
+
 def test_defaults_are_marked_and_do_not_come_back_as_known(tyres):
     tyre = replace(tyres["offset"], properties={"WIDTH": 0.245})
     export = export_set(tyre, "tir", radius=0.35, properties={"vertical_stiffness": "250 kN/m"})
@@ -170,3 +176,5 @@ def test_every_public_file_serves_as_a_base(tyres, outside_data, inside):
 def test_a_set_that_overflows_is_refused():
     with pytest.raises(DataError):
         export_set(Tyre("load-dependent", {"pKx3": 900}), "tir")
+    with pytest.raises(DataError, match="divide by zero"):
+        export_set(Tyre("mf61", {"PDX1": 1}), "simintech")
