@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from fitter.arrays import Mask
 from fitter.report.sheet import INK, Curve, Dots, Panel, Sheet, Span
@@ -70,7 +70,9 @@ def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
         axis.set_major_locator(MaxNLocator(int(bins), steps=[1, 2, 5, 10]))
     if panel.log_beyond:
         axes.set_xscale("symlog", linthresh=panel.log_beyond, linscale=3)
-        axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+        ticks = panel.log_beyond * np.array([0, 0.2, 0.5, 1, 10, 100, 1e4])
+        axes.xaxis.set_major_locator(FixedLocator(np.union1d(-ticks[1:], ticks).tolist()))
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:.9g}".replace("-", "−"))
     x_span, y_span = panel.x_span, panel.y_span
     if panel.round and x_span and y_span:
         spans = np.array([x_span, y_span])
@@ -117,7 +119,7 @@ def _draw_curve(axes: Axes, curve: Curve, outlined: bool) -> None:
 
 def _draw_dots(axes: Axes, dots: Dots, y_span: Span | None, per_square_inch: float) -> None:
     look = _dot_look(dots)
-    look |= {"zorder": 1.9 if dots.dense else 4, "rasterized": dots.dense}
+    look |= {"zorder": 1.9 if dots.dense else 2.8, "rasterized": dots.dense}
     if dots.dense:
         crowding = np.log10(per_square_inch)
         look["markersize"] = np.interp(crowding, [1, 2.8], [4.2, 2.0])
@@ -199,8 +201,8 @@ def _key(sheet: Sheet) -> _Entries:
 
 
 def _key_columns(key: _Entries) -> int:
-    widths = [0.65 + 0.075 * min(len(label), _LONGEST_LABEL) for label, _ in key]
-    return max(len(key), 1) if sum(widths) < WIDTH else int((WIDTH - 0.5) / max(widths))
+    widths = [0.5 + 0.068 * min(len(label), _LONGEST_LABEL) for label, _ in key]
+    return max(len(key), 1) if sum(widths) < WIDTH - 0.5 else int((WIDTH - 0.5) / max(widths))
 
 
 def _legend(parent: Figure | Axes, entries: _Entries, **look: Any) -> None:

@@ -45,7 +45,7 @@ def longitudinal_panels(
     )
     height = 1.8 if len(rows) else 2.7
     main = family.panel("Longitudinal force" if loads else "Friction", labelled=loads)
-    whole = _whole_range(family, whole_span(definition, span), definition)
+    whole = _whole_range(family, whole_span(definition), definition)
     panels = [replace(main, place=(0, 0, 2, height))]
     if len(rows):
         error = (
@@ -68,11 +68,10 @@ def friction_scale(definition: str, load: float) -> Scale:
     return times("Friction −Fx/Fz" if sign < 0 else "Friction Fx/Fz", sign / load)
 
 
-def whole_span(definition: str, span: Span = (0.0, 0.0)) -> Span:
-    """Return the κ that reach from −1 to 1 in a definition, or further to hold `span`."""
-    kind = split_definition(definition)[0]
-    low, high = {"driving": (-0.5, SPIN_SLIP), "symmetric": (-1.0, SPIN_SLIP)}.get(kind, (-1, 1))
-    return min(low, span[0]), max(high, span[1])
+def whole_span(definition: str) -> Span:
+    """Return the κ that reach from −1 to 1 in a definition."""
+    spans = {"driving": (-0.5, SPIN_SLIP), "symmetric": (-1.0, SPIN_SLIP)}
+    return spans.get(split_definition(definition)[0], (-1.0, 1.0))
 
 
 def slip_span(tyre: Tyre, rows: Rows, definition: str) -> Span:

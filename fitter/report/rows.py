@@ -98,14 +98,18 @@ class Rows:
         return float(held[np.argmax(np.bincount(level))])
 
     def sweeping(self, name: str) -> "Rows":
-        """Return the sweeps that move the slip or the slip angle, while the other one rests."""
+        """Return the sweeps that move the slip or the slip angle.
+
+        Of those that move both, only the rows where the other one is near zero are kept.
+        """
         if name not in self:
             return Rows()
         other = "alpha" if name == "kappa" else "kappa"
-        moving = self._spread(name) > _SWEPT[name]
+        rows = (self._spread(name) > _SWEPT[name])[self._sweep]
         if other in self:
-            moving &= self._spread(other) < _SWEPT[other]
-        return self.take(moving[self._sweep])
+            resting = (self._spread(other) < _SWEPT[other])[self._sweep]
+            rows &= resting | (np.abs(self[other]) < _SWEPT[other] / 2)
+        return self.take(rows)
 
     @cached_property
     def _sweep(self) -> Indices:
