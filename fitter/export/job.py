@@ -78,16 +78,18 @@ class Job:
         low, high = self.loads
         spans = {"Fz": (max(low, high / 1000), high), "kappa": self.slips}
         if self.whole:
-            spans["alpha"] = self._symmetric("alpha", 0.3, 0.5)
+            # As with slip, a simulator goes further than a rig, and a refit must hold there too.
+            reach = max(self._reach("alpha", 0.3, 0.5), 0.3)
+            spans["alpha"] = (-reach, reach)
         if "PDX3" in self.tyre.coefficients:
-            spans["gamma"] = self._symmetric("gamma", 0.1, 0.15)
+            reach = self._reach("gamma", 0.1, 0.15)
+            spans["gamma"] = (-reach, reach)
         if "INFLPRES" in self.tyre.coefficients and "p" in self.tyre.ranges:
             spans["p"] = self.tyre.ranges["p"]
         return {name: spans[name] for name in ("Fz", *names) if name in spans}
 
-    def _symmetric(self, name: str, default: float, most: float) -> Span:
-        reach = min(max(map(abs, self.tyre.ranges.get(name, (default,)))), most)
-        return -reach, reach
+    def _reach(self, name: str, default: float, most: float) -> float:
+        return min(max(map(abs, self.tyre.ranges.get(name, (default,)))), most)
 
     @cached_property
     def depends_on_load(self) -> bool:

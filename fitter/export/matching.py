@@ -66,7 +66,7 @@ STAGES = (
 # The Magic Formula has near-twin minima, so a pure force is refitted from several (C, E).
 _SHAPES = ((1.3, -0.5), (1.9, 0.8), (2.6, 0.95))
 # By the first two letters. Wider than for measurements: only the curve matters here.
-_BOUNDS = {"PC": (0.3, 4.0), "PH": (-0.2, 0.2), "RC": (0.0, 2.0), "QC": (0.3, 3.0)}
+_BOUNDS = {"PC": (0.3, 4.0), "PH": (-0.2, 0.2), "RC": (0.0, 1.1), "QC": (0.3, 3.0)}
 _E_BOUNDS = dict.fromkeys(("PEX1", "PEY1", "REX1", "REY1"), (-20.0, 1.0))
 
 
