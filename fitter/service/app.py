@@ -1,0 +1,102 @@
+"""The application: its routes, its page, and how errors become replies."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
+from starlette.responses import FileResponse, Response
+from starlette.staticfiles import StaticFiles
+
+from fitter.errors import FitterError
+from fitter.service import job_routes, library_routes
+from fitter.service.access import Access
+from fitter.service.guard import PLOTLY, Guard
+from fitter.service.replies import Problem, discreet, problem, status_of
+from fitter.service.state import Service
+from fitter.version import __version__
+
+_PAGE = Path(__file__).parent / "page"
+_REFUSALS = {
+    400: "The body cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is foreign.",
+    404: "There is no such set, upload or job.",
+    409: "The state of a job or an upload rules it out.",
+    413: "The body is over the limit.",
+    422: "A value cannot be used.",
+    429: "The queue, or the room for uploads, is full.",
+    503: "The store or the disk cannot be used.",
+}
+_DESCRIPTION = """Fit, validate and export tyre models. Quantities are SI, with ISO signs.
+
+Long work is a job. Its request answers 202 with the job, which is then followed at
+/api/jobs/{id} until its state is done, failed or cancelled."""
+
+
+def create_app(service: Service, access: Access) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.jobs.start()
+        tidying = asyncio.create_task(_expire_uploads(service))
+        try:
+            yield
+        finally:
+            tidying.cancel()
+            await service.jobs.stop()
+
+    app = FastAPI(
+        title="fitter",
+        version=__version__,
+        description=_DESCRIPTION,
+        docs_url=None,  # Both load their scripts from the internet.
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        # This only describes the token. The guard checks it, before any body is read.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if access.token else [],
+        responses={code: {"model": Problem, "description": d} for code, d in _REFUSALS.items()},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={
+            FitterError: _refused,
+            RequestValidationError: _malformed,
+            ClientDisconnect: _abandoned,
+        },
+    )
+    app.state.service = service
+    app.include_router(job_routes.router)
+    app.include_router(library_routes.router)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain.
+    app.add_route("/", lambda _: FileResponse(_PAGE / "index.html"), include_in_schema=False)
+    app.mount("/page/plotly", StaticFiles(directory=PLOTLY.parent))
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_middleware(Guard, access=access, limits=service.limits)
+    return app
+
+
+async def _expire_uploads(service: Service) -> None:
+    while True:
+        service.uploads.expire(service.jobs.needed_uploads())
+        await asyncio.sleep(3600)
+
+
+async def _refused(request: Request, error: Any) -> Response:
+    return problem(status_of(error), discreet(error, request.app.state.service.project.path))
+
+
+async def _malformed(_: Request, error: Any) -> Response:
+    faults = [
+        f"{'.'.join(str(part)[:60] for part in fault['loc'][:8])}: {fault['msg']}."
+        for fault in error.errors()[:5]
+    ]
+    return problem(422, " ".join(faults))
+
+
+async def _abandoned(*_: Any) -> Response:
+    return problem(400, "The request was cut off.")

@@ -1,0 +1,217 @@
+"""The queue of long work. Each job is a folder, so that it outlasts the server.
+
+Everything here runs on the event loop, and so needs no locks.
+"""
+
+import asyncio
+import itertools
+import json
+import logging
+import secrets
+import shutil
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fitter.errors import FitterError, NotFoundError, StoreError
+from fitter.files import write_file
+from fitter.service.limits import BusyError, ConflictError, Limits
+from fitter.service.worker import Worker
+from fitter.store.schema import to_json
+
+RECORD, REQUEST, RESULT, FILE = "job.json", "request.json", "result.json", "file"
+"""What a job's folder holds. The worker writes the last two."""
+
+State = Literal["queued", "running", "storing", "done", "failed", "cancelled"]
+_AHEAD = ("inspect", "columns", "export", "report")  # Brief, and someone is waiting at a screen.
+_MOST_ATTEMPTS = 2  # The job itself may be what brings the machine down.
+_TIME_TO_STORE = 10.0  # s
+
+
+class Job(BaseModel):
+    id: str
+    kind: str
+    subject: str = Field(description="The file or set that it is about.")
+    state: State = "queued"
+    progress: str | None = Field(None, description="What it is doing now.")
+    error: str | None = Field(None, description="Why it failed, and what to do.")
+    uploads: list[str]
+    attempts: int = 0
+    created: datetime
+    started: datetime | None = None
+    ended: datetime | None = None
+    result: dict[str, Any] | None = Field(None, description="Once it is done. Not in a list.")
+
+
+class Jobs:
+    def __init__(self, store: Path, folder: Path, limits: Limits) -> None:
+        self._folder, self._limits = folder / "jobs", limits
+        self._workers = [Worker(store, folder) for _ in range(limits.workers)]
+        self._known: dict[str, Job] = {}
+        self._open: dict[str, asyncio.Event] = {}  # Each is set when its job ends.
+        self._ended: deque[str] = deque()
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._queue: asyncio.PriorityQueue[tuple[bool, int, str]] = asyncio.PriorityQueue()
+        self._order = itertools.count()
+        self._feeders: list[asyncio.Task[None]] = []
+        self._stopping = False
+        self._folder.mkdir(exist_ok=True)
+        for job in sorted(self._saved(), key=lambda job: job.created):
+            self._recover(job)
+
+    def start(self) -> None:
+        self._feeders = [asyncio.create_task(self._feed(worker)) for worker in self._workers]
+
+    async def stop(self) -> None:
+        """End every worker. Jobs that were cut short run again after the next start."""
+        self._stopping = True
+        if storing := [t for i, t in self._running.items() if self._known[i].state == "storing"]:
+            await asyncio.wait(storing, timeout=_TIME_TO_STORE)
+        for task in self._feeders:
+            task.cancel()
+        await asyncio.gather(*self._feeders, return_exceptions=True)
+        await asyncio.gather(*(worker.stop() for worker in self._workers))
+        for job_id, ended in self._open.items():
+            if (job := self._known[job_id]).state == "running":
+                self._change(job, state="queued", attempts=job.attempts - 1, progress=None)
+            ended.set()
+
+    def submit(self, kind: str, subject: str, request: Any, uploads: Iterable[str]) -> Job:
+        if len(self._open) >= self._limits.queue:
+            raise BusyError(f"The queue is full, at {self._limits.queue:,} jobs. Try again soon.")
+        job_id, now = secrets.token_hex(8), datetime.now(UTC)
+        job = Job(id=job_id, kind=kind, subject=subject, uploads=list(uploads), created=now)
+        try:
+            (self._folder / job.id).mkdir()
+            write_file(self._folder / job.id / REQUEST, to_json([kind, request]).encode())
+            self._save(job)
+        except (OSError, FitterError) as error:
+            raise StoreError("The server cannot keep the job. Its disk may be full.") from error
+        self._enqueue(job)
+        return job
+
+    def get(self, job_id: str) -> Job:
+        if job_id not in self._known:
+            raise NotFoundError(f"There is no job {job_id!r}. It may have been too old to keep.")
+        return self._known[job_id]
+
+    def newest(self, count: int) -> list[Job]:
+        return list(itertools.islice(reversed(self._known.values()), count))
+
+    def needed_uploads(self) -> set[str]:
+        return {upload for job_id in self._open for upload in self._known[job_id].uploads}
+
+    async def outcome(self, job_id: str, wait: float = 0) -> dict[str, Any]:
+        """Return a job with any result, as soon as it ends or after `wait` seconds."""
+        if wait and job_id in self._open:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._open[job_id].wait(), wait)
+        job = self.get(job_id)
+        record = job.model_dump(mode="json")
+        if job.state == "done":
+            record["result"] = json.loads((self._folder / job.id / RESULT).read_bytes())
+        return record
+
+    def file(self, job_id: str) -> Path:
+        job = self.get(job_id)
+        if job.state != "done" or not (self._folder / job.id / FILE).exists():
+            raise ConflictError("This job has no file. Only a finished export or report has one.")
+        return self._folder / job.id / FILE
+
+    async def cancel(self, job_id: str) -> None:
+        """Stop a job, unless it has ended or is already writing its result to the store."""
+        job = self.get(job_id)
+        if job.state in ("queued", "running"):
+            self._end(job, "cancelled")
+            if task := self._running.get(job_id):
+                task.cancel()
+                await asyncio.wait([task])
+
+    async def _feed(self, worker: Worker) -> None:
+        while not self._stopping:
+            with suppress(OSError):  # Ahead of need, as its imports take a second or two.
+                await worker.start()
+            *_, job_id = await self._queue.get()
+            if job_id not in self._open or self._stopping:
+                continue
+            task = self._running[job_id] = asyncio.create_task(self._run(job_id, worker))
+            await asyncio.gather(task, return_exceptions=True)
+            del self._running[job_id]
+
+    async def _run(self, job_id: str, worker: Worker) -> None:
+        job = self._known[job_id]
+        self._change(job, state="running", started=datetime.now(UTC), attempts=job.attempts + 1)
+        try:
+            async with asyncio.timeout(self._limits.job_seconds):
+                await worker.start()
+                worker.send(job.id)
+                while (message := await worker.receive())[0] in ("progress", "storing"):
+                    if message[0] == "storing":
+                        self._change(job, state="storing", progress="Storing")
+                        worker.send("")
+                    else:
+                        job.progress = message[1]
+            self._end(job, *message)
+        except BaseException as error:
+            await worker.stop()
+            if isinstance(error, TimeoutError):
+                self._end(
+                    job, "failed", f"It ran past the limit of {self._limits.job_seconds:g} s."
+                )
+            elif isinstance(error, Exception):
+                self._end(job, "failed", f"The server could not run it: {error}.")
+            else:
+                raise
+
+    def _saved(self) -> Iterable[Job]:
+        for folder in self._folder.glob("*/"):
+            try:
+                yield Job.model_validate_json((folder / RECORD).read_bytes())
+            except (FileNotFoundError, ValueError):  # Cut off before it was accepted.
+                shutil.rmtree(folder)
+
+    def _recover(self, job: Job) -> None:
+        self._known[job.id] = job
+        if job.ended:
+            self._ended.append(job.id)
+        elif (self._folder / job.id / RESULT).exists():
+            self._end(job, "done")
+        elif job.state == "storing":  # Running it again could store the set twice.
+            advice = "Look in the library, and repeat the job if its result is not there."
+            self._end(job, "failed", f"The server stopped while storing the result. {advice}")
+        elif job.attempts >= _MOST_ATTEMPTS:
+            self._end(job, "failed", "The server died twice while running it.")
+        else:
+            job.state, job.progress = "queued", None
+            self._enqueue(job)
+
+    def _enqueue(self, job: Job) -> None:
+        self._known[job.id], self._open[job.id] = job, asyncio.Event()
+        self._queue.put_nowait((job.kind not in _AHEAD, next(self._order), job.id))
+
+    def _end(self, job: Job, state: str, error: str | None = None) -> None:
+        if job.ended:
+            return
+        self._change(job, state=state, error=error, progress=None, ended=datetime.now(UTC))
+        if ended := self._open.pop(job.id, None):
+            ended.set()
+        self._ended.append(job.id)
+        while len(self._ended) > self._limits.kept_jobs:
+            oldest = self._known.pop(self._ended.popleft())
+            shutil.rmtree(self._folder / oldest.id, ignore_errors=True)
+
+    def _change(self, job: Job, **changes: Any) -> None:
+        for name, value in changes.items():
+            setattr(job, name, value)
+        try:
+            self._save(job)
+        except FitterError as error:  # A full disk must not leave the job open for ever.
+            logging.getLogger("fitter").warning("%s", error)
+
+    def _save(self, job: Job) -> None:
+        write_file(self._folder / job.id / RECORD, job.model_dump_json().encode(), replace=True)

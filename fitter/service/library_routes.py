@@ -1,0 +1,193 @@
+"""Requests that are answered at once. Each runs on a thread, beside the request loop."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query
+from pydantic import BaseModel, ConfigDict
+from starlette.responses import Response
+
+from fitter.errors import DataError, NotFoundError
+from fitter.export import FORMATS
+from fitter.fitting.options import LOSSES
+from fitter.measurement import CHANNELS
+from fitter.readers.options import AXES, SOURCES
+from fitter.report.curves import sheets
+from fitter.results.comparison import FIGURES, Comparison
+from fitter.results.fit import Estimate, Fit, Verdict
+from fitter.service import requests
+from fitter.service.plots import plain, plain_sheets
+from fitter.service.replies import Json
+from fitter.service.state import Service, TheService
+from fitter.tyres.models import MODELS
+from fitter.tyres.presets import PRESETS
+from fitter.units import SLIP_DEFINITIONS
+from fitter.vehicle.catalogue import built_in
+from fitter.version import __version__
+from fitter.workflows.comparing import compare as compare_sets
+
+router = APIRouter(prefix="/api", tags=["library"])
+
+Record = dict[str, Any]
+Set = Annotated[requests.Text, Path(description="An id, a name or a preset.", examples=["dry"])]
+Definition = Annotated[requests.SlipDefinition | None, Query(description="For the slip axis.")]
+Edge = Annotated[float, Query(allow_inf_nan=False)]
+
+
+class Summary(BaseModel):
+    """The object that `fitter show --json` prints. These are its main members."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int | None
+    name: str
+    model: str
+    coefficients: dict[str, float]
+    characteristics: dict[str, Estimate]
+    rmse: float | None
+    rows_read: int | None
+    rows_used: int | None
+    warnings: list[str]
+    verdict: Verdict | None
+
+
+class Listing(BaseModel):
+    """One page of rows, each as in `fitter list --csv` without the coefficients."""
+
+    sets: list[Record]
+    more: bool
+
+
+@router.get("/sets", response_model=Listing)
+def list_sets(query: Annotated[requests.SetQuery, Query()], service: TheService) -> Response:
+    """Search the library. The newest come first, unless `sort` is given."""
+    ids = service.project.ids(**query.given() | {"limit": query.limit + 1})
+    rows = list(service.project.overview(ids[: query.limit], load=query.load))
+    return Json({"sets": rows, "more": len(ids) > query.limit})
+
+
+@router.get("/sets/{set}", response_model=Summary)
+def get_set(set: Set, service: TheService) -> Response:
+    return Json(_summary(service, _get(service, set)))
+
+
+@router.patch("/sets/{set}", response_model=Summary)
+def change_set(set: Set, body: requests.Change, service: TheService) -> Response:
+    """Rename a set, or change its tags."""
+    set_id = _stored_id(service, set)
+    if body.name is not None:
+        service.project.rename(set_id, body.name)
+    service.project.tag(set_id, *body.remove_tags, remove=True)
+    service.project.tag(set_id, *body.add_tags)
+    return Json(_summary(service, _get(service, set_id)))
+
+
+@router.delete("/sets/{set}", status_code=204)
+def delete_set(set: Set, service: TheService) -> None:
+    """Its measurements stay in the store."""
+    service.project.delete(_stored_id(service, set))
+
+
+@router.get("/sets/{set}/plots", response_model=Record)
+def plot_set(set: Set, service: TheService, slip_definition: Definition = None) -> Response:
+    """The numbers behind each view of `fitter plot`: curves, bands and thinned data."""
+    return Json(plain_sheets(service.plots.of_set(_get(service, set), slip_definition)))
+
+
+@router.get("/sets/{set}/dots", response_model=list[Record])
+def zoom(
+    set: Set,
+    service: TheService,
+    low: Edge,
+    high: Edge,
+    view: requests.Text = "longitudinal",
+    panel: Annotated[int, Query(ge=0)] = 0,
+    slip_definition: Definition = None,
+) -> Response:
+    """One panel's data from `low` to `high` on its x axis, thinned less."""
+    found = service.plots.closer(_get(service, set), slip_definition, view, panel, (low, high))
+    return Json([plain(dots) for dots in found])
+
+
+@router.get("/measurements", response_model=list[Record])
+def list_measurements(
+    query: Annotated[requests.MeasurementQuery, Query()], service: TheService
+) -> Response:
+    """The stored measurements, without their samples. POST /api/fit takes their ids."""
+    rows = service.project.measurements(**query.given())
+    # A command-line user's `file` is a path on the server.
+    return Json([{key: row[key] for key in row if key != "file"} for row in reversed(rows)])
+
+
+@router.post("/evaluate", response_model=dict[str, list[float | None]])
+def evaluate(body: requests.EvaluateRequest, service: TheService) -> Response:
+    """The points, with each force and moment that the set has, at full precision."""
+    from fitter.workflows.evaluating import evaluate as evaluate_at
+
+    options = {"slip_definition": body.slip_definition, "star": body.star}
+    frame = evaluate_at(_get(service, body.set), body.points.given(), **options)  # type: ignore[arg-type]
+    return Json({name: column.to_numpy() for name, column in frame.items()})
+
+
+@router.post("/compare", response_model=Comparison)
+def compare(body: requests.CompareRequest, service: TheService, plot: bool = False) -> Response:
+    """Sets side by side, as in `fitter compare --json`. `plot` adds the curves, as `plot`."""
+    fits = [_get(service, reference) for reference in body.sets]
+    summary = compare_sets(fits, body.load).summary()
+    if plot:
+        summary["plot"] = plain(sheets(fits, load=body.load)["comparison"])
+    return Json(summary)
+
+
+@router.get("/choices", response_model=Record)
+def choices(service: TheService) -> Response:
+    """The names that requests can use, and this server's limits."""
+    return Json(
+        {
+            "version": __version__,
+            "store": service.project.path.name,
+            "limits": asdict(service.limits),
+            "models": {
+                name: {
+                    "description": model.description,
+                    "whole": model.whole,
+                    "coefficients": [
+                        {"name": k.name, "meaning": k.meaning, "unit": k.unit, "default": k.default}
+                        for k in model.coefficients
+                    ],
+                }
+                for name, model in MODELS.items()
+            },
+            "formats": {
+                name: {"description": entry.description, "options": entry.options}
+                for name, entry in FORMATS.items()
+            },
+            "channels": {name: {"meaning": m, "unit": u} for name, (m, u) in CHANNELS.items()},
+            "figures": FIGURES,
+            "slip_definitions": SLIP_DEFINITIONS,
+            "axes": list(AXES),
+            "sources": SOURCES,
+            "losses": LOSSES,
+            "presets": list(PRESETS),
+            "vehicles": list(built_in("vehicle")),
+            "runs": list(built_in("run")),
+        }
+    )
+
+
+def _get(service: Service, reference: int | str) -> Fit:
+    return service.project.get(reference, paths=False)
+
+
+def _stored_id(service: Service, reference: str) -> int:
+    if (set_id := _get(service, reference).id) is None:
+        raise DataError(f"{reference} is a preset, which cannot be changed.")
+    return set_id
+
+
+def _summary(service: Service, fit: Fit) -> Record:
+    if fit.id is None:
+        return fit.summary()
+    for summary in service.project.summaries([fit.id]):
+        return summary
+    raise NotFoundError(f"Set {fit.id} has just been deleted.")

@@ -1,0 +1,81 @@
+// A sheet of panels as the server lays it out, with a selector for the load and other levels.
+
+import { button, fill, h, problem, swatch } from "./dom.js";
+import { Panel } from "./panel.js";
+
+let library;
+
+/** Loads Plotly once, and only when there is something to draw. It is 5 MB of script. */
+export function loadPlotly() {
+  library ??= new Promise((onload, reject) => {
+    const onerror = () => reject(new Error("The plotting library did not load. Reload the page."));
+    document.head.append(h("script", { src: "page/plotly/plotly.min.js", onload, onerror }));
+  });
+  return library;
+}
+
+export function discardPlots(element) {
+  for (const canvas of element.querySelectorAll(".canvas")) canvas.discard?.();
+}
+
+/** Replaces what `element` holds. `closer(panel, low, high)` may fetch more dots. */
+export function drawSheet(element, sheet, closer) {
+  const panels = sheet.panels.map((panel, i) => new Panel(panel, closer?.bind(null, i)));
+  const grid = h("div.sheet", panels.map((panel) => panel.element));
+  grid.style.setProperty("--rows", Math.max(0, ...sheet.panels.map((p) => p.place[1] + p.place[3])));
+  for (const { element, panel } of panels) {
+    ["--left", "--top", "--width", "--height"].forEach((name, i) =>
+      element.style.setProperty(name, panel.place[i]),
+    );
+  }
+  discardPlots(element);
+  fill(element, h("div.selectors", selectors(panels)), grid, key(sheet));
+  loadPlotly().then(
+    async () => {
+      for (const panel of panels) {
+        panel.start();
+        await new Promise(requestAnimationFrame); // The page stays usable between panels.
+      }
+    },
+    (error) => fill(element, problem(error)),
+  );
+}
+
+const labelled = ({ panel }) => panel.curves.filter((curve) => curve.label);
+const coloursOf = ({ panel }) => [...panel.curves, ...panel.dots].map((each) => each.colour);
+
+/** Returns a row of buttons for each condition that panels vary, or for the sets or wheels. */
+function selectors(panels) {
+  const titles = new Set(panels.filter((p) => labelled(p).length).map((p) => p.panel.legend));
+  titles.delete("");
+  return [...titles].map((title, place) => {
+    const own = panels.filter((p) => p.panel.legend === title && labelled(p).length);
+    const levels = new Map(own.flatMap(labelled).map((curve) => [curve.colour, curve.label]));
+    // A panel that names nothing, such as the residuals, is coloured like the first that does.
+    const silent = place ? [] : panels.filter((p) => !labelled(p).length);
+    const affected = [...own, ...silent.filter((p) => coloursOf(p).every((c) => levels.has(c)))];
+    const option = (colour, label) => {
+      const pick = ({ currentTarget }) => {
+        for (const each of buttons) each.ariaPressed = String(each === currentTarget);
+        for (const p of affected) p.showOnly(coloursOf(p).includes(colour) ? colour : null);
+      };
+      return button([colour && swatch(colour), label], pick, { ariaPressed: String(!colour) });
+    };
+    const buttons = [option(null, "All"), ...[...levels].map((level) => option(...level))];
+    const name = title ?? "Show";
+    return h("div.selector", { role: "group", ariaLabel: name }, h("span", name), h("div.segments", buttons));
+  });
+}
+
+function key({ panels }) {
+  const curves = panels.flatMap((panel) => panel.curves);
+  const sources = new Set(panels.flatMap((panel) => panel.dots).map((dots) => dots.label));
+  sources.delete("");
+  const parts = [
+    sources.size && `Dots: ${[...sources].join("; ")}.`,
+    curves.some((curve) => curve.band) && "Band: 95 % interval.",
+    curves.some((curve) => curve.extrapolated?.includes(true)) && "Dashed: extrapolated.",
+    "Drag to zoom and double-click to go back, or use + − 0 and the arrow keys.",
+  ];
+  return h("p.key", parts.filter(Boolean).join(" "));
+}

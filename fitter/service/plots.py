@@ -1,0 +1,157 @@
+"""The library's pictures for the page: kept between requests, and finer where it zooms in."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fitter.arrays import Array, Mask
+from fitter.errors import DataError
+from fitter.measurement import Measurement
+from fitter.project import Project
+from fitter.report.curves import sheets
+from fitter.report.scales import SLIP_ANGLE, force_text, slip_scale
+from fitter.report.sheet import Curve, Dots, Panel, Sheet, Span, padded, rising_colours
+from fitter.report.thinning import thin_dots
+from fitter.results.fit import Fit
+from fitter.sweeps import levels
+from fitter.units import SLIP_DEFINITIONS
+from fitter.workflows.fitting import used_data
+
+_PREVIEW_DOTS = 6000
+_ZOOMED_ROWS = 50_000  # Rows that a closer look picks its dots from.
+_CONTEXT_ROWS = 2000
+
+
+class Plots:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._one_at_a_time = threading.Lock()  # Each may hold millions of rows.
+        # A stored set never changes, and its id is never used again.
+        self._used = lru_cache(2)(self._with_used_rows)
+        self._sheets = lru_cache(16)(self._draw)
+
+    def of_set(self, fit: Fit, definition: str | None) -> dict[str, Sheet]:
+        if fit.id is None:
+            return sheets(fit, slip_definition=definition)
+        with self._one_at_a_time:
+            return self._sheets(fit.id, definition)
+
+    def closer(
+        self, fit: Fit, definition: str | None, view: str, index: int, span: Span
+    ) -> list[Dots]:
+        """Return one panel's dots within a span of its x axis, as many as the whole panel has."""
+        drawn = self.of_set(fit, definition)
+        if view not in drawn or index >= len(drawn[view].panels):
+            raise DataError(f"The plots of this set have no panel {index} in {view!r}.")
+        panel = drawn[view].panels[index]
+        finer = self._finer(fit.id, view, panel, span) if fit.id and panel.dots else []
+        return [_within(span, dots, finer) for dots in panel.dots]
+
+    def _with_used_rows(self, set_id: int) -> Fit:
+        fit = self._project.get(set_id, data=True, paths=False)
+        return replace(fit, measurements=used_data(fit), corrections=())
+
+    def _draw(self, set_id: int, definition: str | None) -> dict[str, Sheet]:
+        return sheets(self._used(set_id), slip_definition=definition)
+
+    def _finer(self, set_id: int, view: str, panel: Panel, span: Span) -> list[Dots]:
+        """Draw the sheet again from rows that mostly lie in the span."""
+        axes = {slip_scale(name).label: name for name in SLIP_DEFINITIONS}
+        if panel.x_label not in (*axes, SLIP_ANGLE.label):
+            return []
+        definition = axes.get(panel.x_label)
+        channel, scale = ("kappa", slip_scale(definition)) if definition else ("alpha", SLIP_ANGLE)
+        with self._one_at_a_time:
+            fit = self._used(set_id)
+            parts = tuple(
+                part.keep(_mostly_within(scale.show(part[channel]), span), "zoom")
+                if channel in part
+                else part
+                for part in fit.measurements
+            )
+            again = sheets(replace(fit, measurements=parts), slip_definition=definition, view=view)
+        # Other rows might make another condition the reference, and so another panel.
+        same = (p for p in again[view].panels if _identity(p) == _identity(panel))
+        return [dots for found in same for dots in found.dots]
+
+
+def _identity(panel: Panel) -> object:
+    return panel.title, panel.remark, {dots.colour for dots in panel.dots}
+
+
+def _mostly_within(x: Array, span: Span) -> Mask:
+    """Some rows from outside stay, so that sweeps and levels are still found as they were."""
+    inside = (span[0] <= x) & (x <= span[1])
+    count = int(np.count_nonzero(inside))
+    context = max(_CONTEXT_ROWS, min(count, _ZOOMED_ROWS) // 8)
+    chance = np.where(inside, _ZOOMED_ROWS / max(count, 1), context / max(len(x) - count, 1))
+    return np.random.default_rng(0).random(len(x)) < chance
+
+
+def _within(span: Span, dots: Dots, finer: list[Dots]) -> Dots:
+    alike = [d for d in finer if (d.label, d.colour) == (dots.label, dots.colour)]
+    points = np.unique(np.concatenate([d.x + 1j * d.y for d in (dots, *alike)]))
+    points = points[(span[0] <= points.real) & (points.real <= span[1])]
+    return replace(dots, x=points.real, y=points.imag)
+
+
+def preview(data: Measurement) -> Sheet:
+    """Return a measurement's forces against its slips, coloured by load, before any fit."""
+    slip = slip_scale("symmetric" if "kappa" in data and data["kappa"].max() > 4 else "kappa")
+    wanted = [
+        ("kappa", slip, "Fx", "Longitudinal force", "Fx [N]"),
+        ("kappa", slip, "mu", "Friction", "Fx/Fz"),
+        ("alpha", SLIP_ANGLE, "Fy", "Lateral force", "Fy [N]"),
+    ]
+    held = [w for w in wanted if w[0] in data and w[2] in data]
+    shown = [w for w in held if _is_swept(data, w[0])] or held
+    loads, level = levels(data["Fz"], data.sweep) if "Fz" in data else ((), np.zeros(len(data)))
+    colours, nothing, panels = rising_colours(len(loads) or 1), np.empty(0), []
+    key = [
+        Curve(x=nothing, y=nothing, label=force_text(load), colour=colour)
+        for load, colour in zip(loads, colours, strict=False)
+    ]
+    for place, (swept, scale, output, title, label) in enumerate(shown):
+        x, y, width = scale.show(data[swept]), data[output], 3 / len(shown)
+        x_span, y_span = padded([x]), padded([y])
+        rows = thin_dots(x, y, x_span, y_span, _PREVIEW_DOTS)
+        groups = [(rows[level[rows] == i], colour) for i, colour in enumerate(colours)]
+        panels.append(
+            Panel(
+                title=title,
+                x_label=scale.label,
+                y_label=label,
+                curves=key,
+                dots=[Dots(x=x[g], y=y[g], colour=c, dense=len(x) > 150) for g, c in groups],
+                legend="Load",
+                x_span=x_span,
+                y_span=y_span,
+                place=(place * width, 0, width, 1.4),
+            )
+        )
+    return Sheet(data.name, "", panels)
+
+
+def _is_swept(data: Measurement, slip: str) -> bool:
+    means = np.bincount(data.sweep, data[slip]) / np.maximum(np.bincount(data.sweep), 1)
+    return bool(np.std(data[slip] - means[data.sweep]) > 0.005)
+
+
+def plain(picture: Sheet | Dots) -> dict[str, Any]:
+    """Return a picture for JSON. Six digits are more than a screen shows, and half the bytes."""
+    return asdict(picture, dict_factory=lambda items: {k: _rounded(v) for k, v in items})
+
+
+def plain_sheets(named: Mapping[str, Sheet]) -> dict[str, Any]:
+    return {name: plain(sheet) for name, sheet in named.items()}
+
+
+def _rounded(value: Any) -> Any:
+    if not (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
+        return value
+    largest = np.abs(value).max(where=np.isfinite(value), initial=1e-9)
+    return value.round(6 - int(np.ceil(np.log10(largest))))

@@ -1,0 +1,50 @@
+"""JSON replies, and the status that each kind of error gets."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import BaseModel
+from starlette.responses import JSONResponse
+
+from fitter.errors import FitterError, NotFoundError, StoreError
+from fitter.service.limits import BusyError, ConflictError, TooLargeError
+from fitter.store.schema import to_json
+
+_STATUS = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413, BusyError: 429}
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+
+
+class Problem(BaseModel):
+    """Why a request was refused, and what to do."""
+
+    detail: str
+
+
+class Json(JSONResponse):
+    """Takes arrays too, and gives null for NaN."""
+
+    def render(self, content: Any) -> bytes:
+        return to_json(content).encode()
+
+
+def problem(status: int, detail: str) -> Json:
+    return Json({"detail": detail}, status, _ADVICE.get(status))
+
+
+def status_of(error: FitterError) -> int:
+    if isinstance(error, StoreError):
+        return 503
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
+
+
+def discreet(error: Exception, store: Path) -> str:
+    """Return an error's message without the place of the store, which is the server's affair."""
+    folder = f"{store.parent}{os.sep}"
+    return str(error).replace(f"{folder}{store.name}", store.name)
+
+
+def attachment(name: str) -> dict[str, str]:
+    """Return the header that makes a browser save a reply under `name`."""
+    return {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"}

@@ -1,0 +1,160 @@
+"""The page, in a real Chromium."""
+
+import shutil
+
+import pytest
+
+import fitter
+
+playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
+expect = playwright.expect
+
+MARKUP = "<img src=x onerror=alert(1)><b>"
+DROP = """([name, text]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], name));
+  const drop = new DragEvent("drop", {dataTransfer, bubbles: true});
+  document.querySelector(".drop").dispatchEvent(drop);
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("Chromium is not on the PATH")
+    expect.set_options(timeout=120_000)  # A first fit may have to compile.
+    with playwright.sync_playwright() as driver:
+        quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+        yield driver.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def page(browser, server):
+    """A tab that must log no error, open no dialog, and ask no other address for anything."""
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+        tab, faults = context.new_page(), []
+        own = (server.url, "data:", "blob:")
+        tab.set_default_timeout(120_000)
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        tab.goto(server.url)
+        tab.wait_for_selector(".drop")
+        yield tab
+    assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def tab_to(page, target):
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"The Tab key never reaches {target}")
+
+
+def test_from_a_dropped_file_to_a_downloaded_tir(page, samples):
+    page.evaluate(DROP, ["dropped.csv", (samples / "rig_sweeps.csv").read_text()])
+    expect(page.locator(".file")).to_contain_text("2,000 rows")
+    press(page, "Fit")
+    expect(page.locator(".verdict h2")).to_have_text("Verdict: good")
+    expect(page.locator(".picture .js-line").first).to_be_attached()
+
+    page.get_by_label("Fix pCx1 at").fill("1.55")
+    press(page, "Refit")
+    expect(page.locator("main")).to_contain_text("Derived from")
+    press(page, "Validate")
+    expect(page.get_by_role("cell", name="ABS stop")).to_be_visible()
+    with page.expect_download() as saved:
+        press(page, "Download")
+
+    assert saved.value.suggested_filename == "dropped.tir"
+    saved.value.save_as(tir := saved.value.path().with_suffix(".tir"))
+    local = fitter.fit(samples / "rig_sweeps.csv", "load-dependent", fix={"pCx1": 1.55})
+    assert fitter.read_set(tir).coefficients["PCX1"] == 1.55
+    assert fitter.read_set(tir).tyre.fx(0.08, 4000) == pytest.approx(local.tyre.fx(0.08, 4000))
+
+
+def test_a_bad_file_is_put_right_and_its_text_stays_text(page, server, samples):
+    rows = [line.split(",") for line in (samples / "rig_sweeps.csv").read_text().splitlines()[2:]]
+    text = f"{MARKUP},b,Fx [N]\n" + "".join(f"{s},{float(z) / 1e3},{x}\n" for _, s, z, x in rows)
+    page.evaluate(DROP, [f"{MARKUP}.csv", text])
+    expect(page.get_by_role("alert")).to_contain_text(f"among: {MARKUP}, b")
+    page.get_by_label("Slip κ: column").select_option(MARKUP)
+    expect(page.get_by_role("alert")).to_contain_text("no load")
+    page.get_by_label("Load Fz: unit").fill("kN")
+    page.get_by_label("Load Fz: column").focus()
+    page.get_by_label("Load Fz: column").select_option("b")
+    page.get_by_label("Tags").fill(MARKUP)
+    press(page, "Fit")
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    set_id = page.url.rpartition("/")[2]
+    assert server.get(f"sets/{set_id}")["ranges"]["Fz"][1] > 5000
+
+    for view in (f"sets/{set_id}", f"compare?sets={set_id}&sets=dry", "library", "jobs"):
+        page.goto(f"{server.url}#/{view}")
+        expect(page.locator("h1")).to_contain_text(
+            {"s": MARKUP, "c": "compared", "l": "Library", "j": "Jobs"}[view[0]]
+        )
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main img, main b").count() == 0
+
+
+def test_the_keyboard_searches_zooms_and_picks_a_load(page, server):
+    from benchmarks.service import sweeps_csv
+
+    server.fit(sweeps_csv(40_000), "by-keyboard.csv")
+    tab_to(page, page.get_by_role("link", name="Library"))
+    page.keyboard.press("Enter")
+    tab_to(page, page.locator(".filters [name=name]"))
+    page.keyboard.type("keyboard")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    tab_to(page, page.get_by_role("link", name="by-keyboard"))
+    page.keyboard.press("Enter")
+
+    plot = page.locator(".canvas[data-dots]").first
+    tab_to(page, plot)
+    every, (low, high) = (
+        int(plot.get_attribute("data-dots")),
+        plot.evaluate("p => p.layout.xaxis.range"),
+    )
+    with page.expect_response(lambda reply: "/dots?" in reply.url):
+        page.keyboard.type("++++")
+    near = plot.evaluate("p => p.layout.xaxis.range")
+    assert near[1] - near[0] == pytest.approx(0.6**4 * (high - low))
+    expect(plot).not_to_have_attribute("data-dots", str(every))
+    page.keyboard.press("0")
+    expect(plot).to_have_attribute("data-dots", str(every))
+
+    tab_to(page, page.get_by_role("group", name="Load").get_by_role("button").nth(1))
+    page.keyboard.press("Space")
+    assert int(plot.get_attribute("data-dots")) == pytest.approx(every / 4, rel=0.2)
+
+
+def test_several_files_make_one_whole_tyre(page, samples):
+    files = [samples / "rig_drivebrake.mat", samples / "rig_cornering.mat"]
+    page.set_input_files("input[type=file]", files)
+    page.get_by_label("Model").select_option("mf61")
+    press(page, "Fit 2 files as one tyre")
+    press(page, "Cornering")
+    for title in ("Lateral force", "Aligning moment"):
+        panel = page.locator(".panel", has_text=title).first
+        expect(panel.locator(".js-line").first).to_be_attached()
+        assert int(panel.locator(".canvas").get_attribute("data-dots")) > 0
+
+
+def test_the_page_takes_a_token_from_its_address_or_asks(browser, start_server, tmp_path):
+    # Another name for the server calls for a token, though it still listens on loopback only.
+    options = "--allow-host", "proxy.example", "--jobs", "1"
+    with start_server(tmp_path / "fitter.db", *options) as server, browser.new_context() as context:
+        tab = context.new_page()
+        tab.goto(server.url)
+        expect(tab.locator("h1")).to_have_text("This server needs its token")
+        tab.goto(server.address)
+        expect(tab.locator("h1")).to_have_text("Fit data")
+        assert "token" not in tab.url
