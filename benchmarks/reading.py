@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,18 @@ ROWS = 1_000_000
 _PEAK_MEMORY = """
 import resource, sys, fitter
 assert len(fitter.read(sys.argv[1])[0]) == 10_000_000
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(peak * (1 if sys.platform == "darwin" else 1024))
+"""
+_REFUSAL = """
+import resource, sys, time, pandas, fitter
+resource.setrlimit(resource.RLIMIT_DATA, (1_000_000_000, 1_000_000_000))
+start = time.perf_counter()
+try:
+    fitter.read(sys.argv[1])
+except fitter.DataError as error:
+    assert "which is the limit" in str(error), error
+    print(time.perf_counter() - start)
 """
 
 
@@ -50,6 +62,37 @@ def race(name: str, path: Path, at_most: float | None, **how: object) -> Figure:
     return Figure(f"read {name} / pandas.read_csv", ours / bare, at_most=at_most, detail=detail)
 
 
+def slowest_refusal(path: Path) -> Figure:
+    """Try input past each limit, with 1 GB of memory and half a minute."""
+
+    def sparse() -> None:
+        with path.open("wb") as file:
+            file.truncate(5_000_000_000)
+
+    def packed() -> None:
+        with (
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            archive.open("xl/worksheets/sheet1.xml", "w", force_zip64=True) as sheet,
+        ):
+            for _ in range(201):
+                sheet.write(bytes(10_000_000))
+
+    writers = {
+        "size": sparse,
+        "unpacked size": packed,
+        "rows": lambda: path.write_bytes(b"slip,mu\n" + b"1,1\n" * 50_000_001),
+        "columns": lambda: path.write_bytes((b"1," * 100_000 + b"\n") * 500),
+        "line length": lambda: path.write_bytes(b"slip,mu\n0,0\n" + b"1" * 200_000_000),
+    }
+    seconds = {}
+    for limit, write in writers.items():
+        write()
+        command = [sys.executable, "-c", _REFUSAL, str(path)]
+        seconds[limit] = float(subprocess.check_output(command, timeout=30))
+    slowest = max(seconds, key=seconds.__getitem__)
+    return Figure("slowest refusal of input past a limit [s]", seconds[slowest], detail=slowest)
+
+
 def measure() -> list[Figure]:
     frame = samples(ROWS)
     small = frame.iloc[:: ROWS // 2000].copy()
@@ -64,6 +107,7 @@ def measure() -> list[Figure]:
         told = {"sep": ";", "decimal": ",", "encoding": "cp1252", "skiprows": 2, "na_values": words}
         memory = subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, huge])
         return [
+            slowest_refusal(Path(folder, "too_much")),
             race("a clean CSV of 1,000,000 rows", clean, 1.3),
             race("a messy CSV of 1,000,000 rows", messy, 2, **told),
             Figure("peak memory in reading 10,000,000 rows [GB]", int(memory) / 1e9, at_most=1.2),

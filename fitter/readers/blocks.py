@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from fitter.errors import DataError
 from fitter.readers.decoding import decode, join_wrapped_cells
 from fitter.readers.frames import is_wanted
-from fitter.readers.header import SLIPS, is_unit_row, split_headings, split_line
+from fitter.readers.header import SLIPS, split_headings, split_line
 from fitter.readers.names import LABELS, parse_heading
 from fitter.readers.numbers import decimal_mark, is_number, is_quantity, spaced_fortran, to_numbers
 from fitter.readers.stated import Stated, stated_in_line
 from fitter.readers.table import Column, Request
+from fitter.units import everyday_unit
 
 _GAPS = (
     *("", "-", "--", "---", "?", "#N/A", "#NV", "#Н/Д", "N/A", "n/a", "NA", "NaN", "nan", "NAN"),
@@ -50,7 +51,9 @@ class BlockParser:
     ):
         self.columns, self.delimiter, self.encoding = columns, delimiter, encoding
         rows = (split_line(line, delimiter) for line in sample)
-        data = [row for row in rows if sum(map(is_quantity, row[:100])) >= 2][:_SAMPLE_ROWS]
+        data = [row for row in rows if sum(map(is_quantity, row[:100])) >= min(2, len(columns))][
+            :_SAMPLE_ROWS
+        ]
         cells = [
             [row[i] for row in data if i < len(row) and row[i] not in _GAPS]
             for i in range(len(columns))
@@ -111,19 +114,22 @@ class BlockParser:
         new = [parse_heading(cell) for cell in cells]
         old = [column.meaning for column in self.columns]
         names = [heading.quantity for heading in new if heading.quantity]
-        if len(names) > 1 and set(names) & set(SLIPS) and not any(map(is_number, cells)):
-            differs = any(
+        if len(cells) == len(old) and all(map(everyday_unit, filter(None, cells))):
+            differs = not set(cells) <= set(_GAPS) and any(
+                b.quantity
+                and b.unit
+                and cell
+                and everyday_unit(cell) not in (everyday_unit(b.unit), ("-", 1.0))
+                for cell, b in zip(cells, old, strict=True)
+            )
+        else:
+            is_header = (
+                len(names) > 1 and set(names) & set(SLIPS) and not any(map(is_number, cells))
+            )
+            differs = bool(is_header) and any(
                 a.quantity != b.quantity or (a.unit or b.unit) != b.unit
                 for a, b in zip(new, old, strict=False)
                 if b.quantity
-            )
-        else:
-            is_units = (
-                len(cells) == len(old) and is_unit_row(cells) and not set(cells) <= set(_GAPS)
-            )
-            differs = is_units and any(
-                b.quantity and cell.strip("[]() ") != (b.unit or cell.strip("[]() "))
-                for cell, b in zip(cells, old, strict=True)
             )
         if differs:
             raise DataError(
@@ -239,5 +245,5 @@ def _text_line(delimiter: str, first_number: int | None) -> re.Pattern[bytes]:
     if first_number is None:
         return re.compile(rf'(?m)^(?![^\n]*{gap}[ "]*+[-+]?[.,]?\d)[^\n]+\n'.encode())
     blanks = '[ "]*+' if delimiter == "\t" else '[ \t"]*+'
-    word = r"""(?!−|–|\x96)[^-+(.\d\s,;|"']|---|[\d.,]++ ?k?N[\s;,"]*?$"""
+    word = r"""(?!−|–|\x96|\xef\xbc)[^-+(.\d\s,;|"']|---|[\d.,]++ ?k?N[\s;,"]*?$"""
     return re.compile(rf"(?m)^{gap}{{0,{first_number}}}+{blanks}(?:{word})[^\n]*\n".encode())

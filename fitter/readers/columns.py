@@ -8,7 +8,7 @@ import numpy as np
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.measurement import CHANNELS
-from fitter.readers.names import LABELS, key
+from fitter.readers.names import LABELS, key, parse_heading
 from fitter.readers.options import ReadOptions
 from fitter.readers.table import Column, Table
 from fitter.units import conversion
@@ -32,6 +32,8 @@ class Draft:
     """A measurement in the making, which each step of reading improves in place."""
 
     options: ReadOptions
+    context: str = ""
+    """The file's name and title."""
     channels: dict[str, Array] = field(default_factory=dict)
     columns: dict[str, Column] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
@@ -84,8 +86,6 @@ def choose_columns(table: Table, options: ReadOptions) -> tuple[dict[str, Chosen
     candidates: dict[str, list[Column]] = {}
     for column in table.columns:
         quantity = column.meaning.quantity
-        if quantity == "weight" and conversion(column.meaning.unit or "-", "N"):
-            quantity = "Fz"
         usable = column.values is not None and column.is_text == (quantity in LABELS)
         if quantity and usable and quantity not in settled and all(column is not c for c in taken):
             candidates.setdefault(quantity, []).append(column)
@@ -121,7 +121,10 @@ def start_draft(table: Table, options: ReadOptions) -> Draft:
         values = np.asarray(column.values)
         draft.channels[quantity] = values if sign > 0 else -values
         unit = options.units.get(quantity, column.meaning.unit)
-        if unit is None or draft.convert(quantity, unit):
+        if column.unit and quantity not in options.units:
+            _check_units_agree(column, quantity)
+        # In a row of units, a dash is also written for "not stated".
+        if unit is None or draft.convert(quantity, unit) or unit == column.unit == "-":
             continue
         if quantity == "wheel_speed" and draft.convert(quantity, unit, "m/s"):
             continue
@@ -135,6 +138,16 @@ def start_draft(table: Table, options: ReadOptions) -> Draft:
         draft.notes.append(f"{column.heading!r} was not read: {unit!r} is no unit of {quantity}.")
         draft.drop(quantity)
     return draft
+
+
+def _check_units_agree(column: Column, quantity: str) -> None:
+    own = parse_heading(column.heading).unit
+    scales = {conversion(unit, UNITS[quantity]) for unit in (own, column.meaning.unit) if unit}
+    if len(scales - {None}) > 1:
+        raise DataError(
+            f"Column {column.heading!r} also has the unit {column.unit!r}. "
+            f"Say which holds, with --unit {OPTION_NAMES.get(quantity, quantity)}=UNIT."
+        )
 
 
 def _named(table: Table, name: str) -> Chosen:

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain, repeat, takewhile
-from typing import IO
+from typing import IO, Any
 
 from fitter.errors import DataError
 from fitter.readers.limits import LIMITS, check_limit
@@ -54,15 +54,17 @@ def _encoding(file: IO[bytes]) -> str:
         head = b"\n".join(line for line in lines if not line.isascii())
     readings = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
     # A few words are too few for statistics. The right code page gives words that we know.
-    best = max(readings, key=lambda text: _known_names(str(text)), default=None)
+    best = max(readings, key=_merit, default=None)
     if best is None or "\0" in str(best):
         raise DataError("It is not text, nor any format that can be read. Save it as CSV.")
     return best.encoding
 
 
-def _known_names(text: str) -> int:
-    cells = re.split(r"[\t;,|\r\n\[\]()\"]| {2}", text[:4000])
-    return sum(bool(parse_heading(cell).quantity or everyday_unit(cell)) for cell in set(cells))
+def _merit(reading: Any) -> tuple[bool, bool, int]:
+    text = str(reading)[:4000]
+    cells = set(re.split(r"[\t;,|\r\n\[\]()\"]| {2}", text))
+    known = sum(bool(parse_heading(cell).quantity or everyday_unit(cell)) for cell in cells)
+    return "\0" not in text, reading.encoding == "utf_8", known
 
 
 def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:

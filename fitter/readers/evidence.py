@@ -44,7 +44,7 @@ def direction(slip: Array, grip: Array) -> int:
     top = quantile(size, 0.99)
     ahead, behind = grip[slip > 0.05 * top], grip[slip < -0.05 * top]
     moving = len(ahead) + len(behind)
-    if moving < 3:
+    if moving < 3 or np.ptp(slip) < 0.3 * top or top < 0.004:
         return 0
     if min(len(ahead), len(behind)) >= max(2, 0.1 * moving):
         # The level between the two sides, so that an offset in the force does not count.
@@ -71,12 +71,14 @@ def _clear(agreeing: int, count: int) -> bool:
     return agreeing >= 0.8 * count and (agreeing - count / 2) ** 2 >= min(count**2 / 4, 2.5 * count)
 
 
-def grips_between(slip: Array, grip: Array, low: float, high: float) -> bool:
-    """Tell whether the force is well on its way to the peak at slips between `low` and `high`."""
-    forward = np.sign(slip) * grip
-    size = np.abs(slip)
-    inside = forward[(size > low) & (size <= high) & (grip != 0)]
-    return len(inside) > 0 and quantile(inside) > 0.4 * quantile(np.abs(forward), 0.9)
+def grips_below_one(slip: Array, grip: Array) -> bool:
+    """Tell whether the force nears its peak before a slip of 1, as it does unless that is 1 %."""
+    forward, size = np.sign(slip) * grip, np.abs(slip)
+    for low, high in ((0.3, 1.0), (0.05, 0.3)):
+        inside = forward[(size > low) & (size <= high) & (grip != 0)]
+        if len(inside):
+            return quantile(inside) > 0.5 * quantile(np.abs(forward), 0.9)
+    return False
 
 
 def levels_off(slip: Array, grip: Array) -> bool:

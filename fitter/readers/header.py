@@ -54,11 +54,12 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
     """Choose the line with the most names of quantities that has numbers soon below it."""
     rows = [split_line(line, delimiter) for line in lines]
     check_limit("columns", max((_filled_width(row) for row in rows), default=0))
-    is_data = [_is_data(row, line) for row, line in zip(rows, lines, strict=True)]
+    counts = [_count_numbers(row, line) for row, line in zip(rows, lines, strict=True)]
+    least = 2 if max(counts) > 1 else 1  # Points to evaluate may be one column.
+    is_data = [count >= least for count in counts]
     if not any(is_data):
         raise DataError(
-            "It has no rows with two or more numbers. It needs a column each for slip "
-            "and for force or friction."
+            "It has no rows of numbers. It needs a column each for slip and for force or friction."
         )
     filled = [i for i, line in enumerate(lines) if any(rows[i]) and not _is_rule(line)]
     best: tuple[tuple[bool, bool, int], Header] | None = None
@@ -66,9 +67,12 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         below = filled[place + 1 : place + 1 + _MOST_LINES_TO_DATA]
         if not any(is_data[i] for i in below) or all(map(is_quantity, filter(None, rows[at]))):
             continue
-        if is_data[at] and place and is_data[filled[place - 1]] and best:
+        follows_data = is_data[at] and place and is_data[filled[place - 1]]
+        if best and (follows_data or all(map(everyday_unit, filter(None, rows[at])))):
             continue
-        header = _header_at(at, filled[place - 1] if place else None, below, lines, delimiter)
+        header = _header_at(
+            at, filled[place - 1] if place else None, below, is_data, lines, delimiter
+        )
         sure = [c for c in header.columns if request.named(c) or corner_of(c.heading)]
         known = [c for c in header.columns if c.meaning.quantity or c in sure]
         has_slip = bool(sure) or any(c.meaning.quantity in SLIPS for c in known)
@@ -78,6 +82,9 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
             best = score, header
     first = is_data.index(True)
     header = best[1] if best else Header([], list(lines[:first]), first)
+    if not best and _has_corner(rows[first : first + 2]):
+        headings = [rows[first][0] or "slip", *rows[first][1:]]
+        header = Header([Column(heading, None) for heading in headings], header.title, first + 1)
     body = [row for i, row in enumerate(rows) if is_data[i] and i >= header.data_line]
     width = Counter(map(_filled_width, body)).most_common(1)[0][0] if body else 0
     if not header.columns:
@@ -93,6 +100,9 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
 
 def split_headings(line: str, delimiter: str, width: int) -> list[str]:
     """Return the headings in a line. Between blanks, one heading may be several words."""
+    cells = split_line(line, delimiter)
+    if cells[:1] == ["%"] and (delimiter != " " or len(cells) == width):
+        return cells  # A unit, not MATLAB's comment sign.
     line = _COMMENT.sub("", line)
     cells = split_line(line, delimiter)
     if delimiter != " " or len(cells) == width:
@@ -110,10 +120,15 @@ def split_headings(line: str, delimiter: str, width: int) -> list[str]:
 
 
 def _header_at(
-    at: int, above: int | None, below: Sequence[int], lines: Sequence[str], delimiter: str
+    at: int,
+    above: int | None,
+    below: Sequence[int],
+    is_data: Sequence[bool],
+    lines: Sequence[str],
+    delimiter: str,
 ) -> Header:
     rows = {i: split_line(lines[i], delimiter) for i in below}
-    data = [i for i in below if _is_data(rows[i], lines[i])]
+    data = [i for i in below if is_data[i]]
     width = len(rows[data[0]])
     headings = split_headings(lines[at], delimiter, width)
     units = [""] * len(headings)
@@ -141,6 +156,11 @@ def _header_at(
         for heading, unit in zip(headings, units, strict=False)
     ]
     return Header(columns, [lines[i] for i in range(data_line) if i not in used], data_line)
+
+
+def _has_corner(rows: Sequence[list[str]]) -> bool:
+    """Tell a first row of numbers whose corner cell is empty or a word, as in a pivot table."""
+    return len(rows) == 2 and all(rows) and not is_number(rows[0][0]) and is_number(rows[1][0])
 
 
 def _row_of_loads(cells: list[str], known: list[str | None], is_above: bool) -> list[str]:
@@ -184,9 +204,8 @@ def _aligned(header_line: str, headings: Sequence[str], unit_line: str) -> list[
     return units
 
 
-def _is_data(cells: Sequence[str], line: str) -> bool:
-    numbers = sum(map(is_quantity, cells[:100]))
-    return numbers >= 2 and not _COMMENT.match(line) and "=" not in line[:20]
+def _count_numbers(cells: Sequence[str], line: str) -> int:
+    return 0 if _COMMENT.match(line) or "=" in line[:20] else sum(map(is_quantity, cells[:100]))
 
 
 def _starts_row(cells: Sequence[str], width: int) -> bool:

@@ -74,6 +74,7 @@ def interpret(table: Table, options: ReadOptions, name: str, file: str | None) -
     if file and (pressure := pressure_in_name(name)):
         table = table.stating(*pressure, "the file's name")
     draft = start_draft(table, options)
+    draft.context = f"{name} {table.title[:2000]}" if file else ""
     _supply_load(draft, table, name if file else "")
     computed = (
         "kappa" not in draft
@@ -90,7 +91,7 @@ def interpret(table: Table, options: ReadOptions, name: str, file: str | None) -
     _close_gaps(draft, rows, needed)
     physics.settle_axes(draft)
     if "Fz" in draft:
-        least = 0.005 * max(quantile(sample(draft.channels["Fz"])), 0)
+        least = max(0.005 * quantile(sample(draft.channels["Fz"])), 1e-6)
         if draft.channels["Fz"].min() <= least:
             rows.leave_out(draft.channels["Fz"] <= least, "no load")
     physics.settle_forces(draft)
@@ -226,7 +227,7 @@ def _finish(draft: Draft, table: Table, rows: _Rows, name: str, file: str | None
         )
     source = next(iter(draft.options.source), None)
     if source is None and file:
-        said = {re.sub(r"\d+$", "", word) for word in words(f"{name} {table.title[:2000]}")}
+        said = {re.sub(r"\d+$", "", word) for word in words(draft.context)}
         source = next((kind for kind, clues in _SOURCE_WORDS.items() if said & clues), None)
         if source:
             draft.notes.append(f"The source was taken as {source}, from the name or the title.")

@@ -17,7 +17,9 @@ from fitter.readers.frames import from_arrays
 from fitter.readers.header import SLIPS
 from fitter.readers.limits import check_limit
 from fitter.readers.names import key, parse_heading
+from fitter.readers.sheets import asked_for, has_curve, join_sheets
 from fitter.readers.table import Column, Request, Table, stack
+from fitter.readers.wide import to_long
 
 _Variables = dict[str, NDArray[Any]]
 _COMPRESSED = 15
@@ -36,14 +38,21 @@ def read_matlab(file: IO[bytes], request: Request) -> Table:
     except Exception as error:  # The libraries raise whatever a damaged file leads them to.
         raise DataError(f"It is a damaged MATLAB file ({error}). Save it again.") from error
     content = {name: value for name, value in content.items() if not str(name).startswith("__")}
-    tables = [_table(variables, request) for variables in _records(content)]
-    found = [t for t in tables if any(_is_slip(c, i, request) for i, c in enumerate(t.columns))]
-    if not tables or not (found or tables[0].columns):
+    structs: dict[str, list[Table]] = defaultdict(list)
+    for name, variables in _records(content):
+        table = to_long(_table(variables, request), request.options)
+        structs[name or "top level"] += [table] * bool(table.rows)
+    tables = {
+        name: stack([t for t in structs[name] if has_curve(t, request)] or parts[:1], "structs")
+        for name in asked_for(list(structs), request.options.sheet)
+        if (parts := structs[name])
+    }
+    if not tables:
         raise DataError(
             "It holds no vectors of numbers. A MATLAB table cannot be read: "
             "save it with writetable, or with table2struct."
         )
-    return stack(found, "structs") if len(found) > 1 else (found or tables)[0]
+    return join_sheets(tables, request, "structs")
 
 
 def _load(file: IO[bytes]) -> Mapping[str, Any]:
@@ -78,23 +87,25 @@ def _load_hdf5(file: IO[bytes]) -> Mapping[str, Any]:
 
 
 def _records(
-    content: Mapping[str, Any], outer: _Variables | None = None, depth: int = 0
-) -> Iterator[_Variables]:
-    """Yield the variables of each struct that holds vectors, with the single values around it."""
+    content: Mapping[str, Any], path: tuple[str, ...] = (), outer: _Variables | None = None
+) -> Iterator[tuple[str, _Variables]]:
+    """Yield each struct that holds vectors: its name, and its variables with the single
+    values around it. The elements of a struct array share a name.
+    """
     variables: _Variables = {}
-    inner: list[Mapping[str, Any]] = []
+    inner: list[tuple[str, Mapping[str, Any]]] = []
     for name, value in content.items():
         if isinstance(value, Mapping):
-            inner += _elements(value)
+            inner += [(name, part) for part in _elements(value)]
         elif _is_structs(value):
-            inner += _joined(list(value))
+            inner += [(name, part) for part in _joined(list(value))]
         elif isinstance(value, str | int | float | list | np.ndarray | np.number):
             try:
                 variables[name] = np.squeeze(np.asarray(value))
             except ValueError:  # A ragged cell array.
                 continue
     # The Tire Test Consortium lists its units in a struct of their own.
-    for part in inner:
+    for _, part in inner:
         if {"name", "units"} <= part.keys():
             units = dict(
                 zip(
@@ -109,10 +120,10 @@ def _records(
             }
     variables = (outer or {}) | variables
     if any(value.ndim and value.dtype.kind in "fiub" for value in variables.values()):
-        yield variables
+        yield ".".join(path), variables
     single = {name: value for name, value in variables.items() if not value.ndim}
-    for part in inner if depth < _DEEPEST else ():
-        yield from _records(part, single, depth + 1)
+    for name, part in inner if len(path) < _DEEPEST else ():
+        yield from _records(part, (*path, name), single)
 
 
 def _is_structs(value: Any) -> bool:
@@ -137,13 +148,9 @@ def _joined(elements: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
         for name in elements[0]
         if all(np.isscalar(e.get(name)) or _is_empty(e.get(name)) for e in elements)
     ]
-    if not any(parse_heading(name).quantity in SLIPS for name in single) and (
-        any(parse_heading(name).quantity in SLIPS for name in elements[0])
-        or 2 * len(single) < len(elements[0])
-    ):
-        return elements
-    vectors = {parse_heading(name).quantity for name in elements[0] if name not in single}
-    if vectors & set(SLIPS):
+    is_slip = {name: parse_heading(name).quantity in SLIPS for name in elements[0]}
+    slips_are_single = [name in single for name in is_slip if is_slip[name]]
+    if not all(slips_are_single or [2 * len(single) >= len(is_slip)]):
         return elements
     return [
         {
@@ -212,7 +219,3 @@ def _merit(items: list[tuple[str, Any]], request: Request) -> tuple[bool, int, i
     known = sum(bool(column.meaning.quantity or request.named(column)) for column in columns)
     has_slip = any(c.meaning.quantity in SLIPS or request.named(c) for c in columns)
     return has_slip, known, len(items[0][1])
-
-
-def _is_slip(column: Column, place: int, request: Request) -> bool:
-    return not column.stated and (column.meaning.quantity in SLIPS or request.named(column, place))

@@ -27,13 +27,13 @@ NAMES = {
         Vertikalkraft, Vertikallast, Hochkraft, нагрузка, вертикальная нагрузка, нагрузка на колесо,
         нормальная нагрузка, вертикальная сила, нормальная сила, нормальная реакция,
         вертикальная реакция, Rz, Pz, Gк, 垂直载荷, 垂向载荷, 法向载荷, 载荷, 负荷, 垂直负荷, 轮荷,
-        垂向力, 垂直力, 法向力""",
+        垂向力, 垂直力, 法向力, W""",
     "Fx": """Fx, FXW, FXH, FXC, Fx0, longitudinal force, long force, force x, tractive force,
         traction force, driving force, drive force, tractive effort, drawbar pull, net traction,
         traction, friction force, force, pull, Längskraft, Umfangskraft, Antriebskraft, Zugkraft,
         Triebkraft, Kraft, продольная сила, продольная реакция, сила тяги, тяговая сила,
         тяговое усилие, касательная сила, касательная реакция, сила сцепления, сила, тяга, Rx, Px,
-        纵向力, 驱动力, 牵引力, 挂钩牵引力, 切向力, 力""",
+        纵向力, 驱动力, 牵引力, 挂钩牵引力, 切向力, 力, F""",
     "Fx:braking": "braking force, brake force, Bremskraft, тормозная сила, 制动力",
     "mu": """mu, μ, mu x, μx, friction coefficient, coefficient of friction, friction coeff,
         friction coef, friction, longitudinal friction, longitudinal friction coefficient, cof,
@@ -85,6 +85,13 @@ LABELS = ("surface", "tyre", "size")
 _FILLERS = frozenset(["meas", "measured", "tyre", "tire", "value", "values", "in", "of", "total"])
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)|\{([^{}]*)\}|<([^<>]*)>")
 _QUALIFIER = re.compile(r"(?i)=\s*\d|\d\s*(k?n|к?н|kgf?|lbf?s?)$")
+# What a name means when its unit says so: `Slip [deg]`, `Weight [kg]`, `Speed [rpm]`, `T [°C]`.
+_BY_UNIT: dict[tuple[str | None, str], str] = {
+    ("kappa", "rad"): "alpha",
+    ("weight", "N"): "Fz",
+    ("Vx", "rad/s"): "wheel_speed",
+    ("t", "degC"): "temperature",
+}
 _LONGEST_HEADING = 200
 
 
@@ -141,8 +148,21 @@ def _look_up(name: str) -> tuple[str, str | None, int] | None:
 
 
 @lru_cache(maxsize=4096)
-def parse_heading(text: str) -> Heading:
-    """Take apart a heading such as `Fz [kN]`, `FX (lbf)`, `Нагрузка, Н` or `load_kN`."""
+def parse_heading(text: str, unit: str | None = None) -> Heading:
+    """Take apart a heading such as `Fz [kN]`, `FX (lbf)`, `Нагрузка, Н` or `load_kN`.
+
+    `unit` is one given elsewhere. A dash there is only a blank if the heading has a unit.
+    """
+    heading = _take_apart(text)
+    if unit and not (heading.unit and everyday_unit(unit) == ("-", 1.0)):
+        heading = heading._replace(unit=unit)
+    measure = everyday_unit(heading.unit or "") or ("", 0.0)
+    if other := _BY_UNIT.get((heading.quantity, measure[0])):
+        return heading._replace(quantity=other, definition=None, rank=heading.rank + len(_INDEX))
+    return heading
+
+
+def _take_apart(text: str) -> Heading:
     text = unicodedata.normalize("NFKC", text[:_LONGEST_HEADING]).strip().lstrip("#!$* ")
     text = text[1:].strip() if text.startswith("%") and len(text) > 1 else text
     name, unit = text, None
@@ -154,9 +174,13 @@ def parse_heading(text: str) -> Heading:
         remarks = [x for x in inside if x and not everyday_unit(x) and _look_up(x)]
         units = [x for x in inside if x and x not in remarks]
         unit = next(filter(everyday_unit, units), units[-1] if units else None)
-        for remark in remarks:  # "Slip (kappa)"
-            if found := _look_up(f"{name} {remark}"):
-                return Heading(name, unit, *found)
+        for remark in inside:  # "Slip (kappa)", "Slip (braking)"
+            if (
+                key(remark)
+                and not everyday_unit(remark)
+                and (found := _look_up(f"{name} {remark}"))
+            ):
+                return Heading(name, None if unit == remark else unit, *found)
     if not text.endswith("%") and (found := _look_up(name)) and not _ends_in_unit(name):
         return Heading(name, unit, *found)
     for match in re.finditer(r"[\s_,/.-]+|(?=[%°])", name if unit is None else ""):

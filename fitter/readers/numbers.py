@@ -1,6 +1,7 @@
 """Numbers as people and programs write them: `1.234,5`, `1 234.5`, `1.5D+03`, `12 %`."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,14 +13,14 @@ from fitter.units import everyday_unit
 
 _NUMBER = re.compile(
     r"['\"]?[-+−–(]?(?:\d[\d.,'’ \u00a0\u202f\u2009]{0,40}|[.,]\d{1,40})"
-    r"(?:[eEdD][-+]?\d{1,3})?\)?\s?%?"
+    r"(?:[eEdD][-+]?\d{1,3})?[)-]?\s?%?"
 )
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+(?:\{other}\d*)?")
     for mark, other in (".,", ",.")
 }
 _WITH_UNIT = re.compile(r"(?m)(?<=\d)[^\S\n]?([^\W\d_]|[%°])[^\d\n]{0,7}$")
-_TIDY = {"−": "-", "–": "-", "D": "e", "d": "e"} | dict.fromkeys(" \t'’\u00a0\u202f\u2009", "")
+_TIDY = {"−": "-", "–": "-", "D": "e", "d": "e"} | dict.fromkeys(" \t'’", "")
 
 
 def is_number(cell: str) -> bool:
@@ -50,7 +51,7 @@ def to_numbers(cells: Iterable[Any], decimal: str | None, name: str) -> tuple[Ar
     import pandas as pd
 
     lines = [str(cell).strip().replace("\n", " ") for cell in cells]
-    text = "\n".join(lines)
+    text = unicodedata.normalize("NFKC", "\n".join(lines))
     suffixes = {match[0].strip() for match in _WITH_UNIT.finditer(text)}
     units = sorted(filter(everyday_unit, suffixes))
     if len(units) > 1:

@@ -20,6 +20,7 @@ AXES = {
 SOURCES = ("rig", "fem", "brush")
 QUANTITIES = tuple(dict.fromkeys(entry.partition(":")[0] for entry in NAMES))
 _PER_FILE = ("load", "source", "slip_definition")
+_FILE_ONLY = ("columns", "units", "slip_definition", "axes", "load", "radius", "decimal", "sheet")
 _MOST_SWEEPS = 100_000
 
 
@@ -71,6 +72,10 @@ class ReadOptions:
             if len(values) > 1:
                 changes[name] = (values[index],)
         return replace(self, **changes) if changes else self
+
+    def for_stored(self) -> "ReadOptions":
+        """Return the options that still apply to data that has been read."""
+        return replace(self, **{name: getattr(ReadOptions(), name) for name in _FILE_ONLY})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the options that were given, as values that JSON can hold."""

@@ -1,11 +1,13 @@
 """Signs and missing units, settled by what a tyre can do. Each choice leaves a note."""
 
+import re
+
 import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.readers.columns import OPTION_NAMES, Draft
-from fitter.readers.evidence import direction, grips_between, levels_off, quantile, reach, sample
+from fitter.readers.evidence import direction, grips_below_one, levels_off, quantile, reach, sample
 from fitter.readers.options import AXES
 from fitter.units import conversion, slip_to_kappa, split_definition
 
@@ -13,6 +15,8 @@ _FRICTION = (0.008, 8.0)  # Ice and drag slicks lie within. A factor of 100 or 1
 _LOAD_LIKE_KN = 15.0
 _LOAD_PERHAPS_KN = 100.0
 _PRESSURE_UNITS = ((7.0, "bar"), (50.0, "psi"), (3000.0, "kPa"))
+_BRAKING = re.compile("brak|brems|тормо|制动", re.IGNORECASE)
+_DRIVING = re.compile("driv|tract|accel|antrieb|тяг|驱动", re.IGNORECASE)
 _RADII = (0.01, 3.0)
 
 
@@ -37,6 +41,8 @@ def settle_forces(draft: Draft) -> None:
     for name, is_excited in (("Fx", slipping), ("mu", slipping), ("Fy", turning)):
         if name not in draft or (load is None and name != "mu"):
             continue
+        if name != "mu" and (name != "Fy" or not slipping):
+            _check_both_labelled(draft, name)
         friction = quantile(np.abs(_grip(draft, name)), 0.95)
         is_main = name != "Fy" or not slipping
         if friction > _FRICTION[1] or (is_excited and is_main and 0 < friction < _FRICTION[0]):
@@ -53,6 +59,17 @@ def settle_forces(draft: Draft) -> None:
         draft.warnings.append(
             f"The load has no unit and was taken as {load:.3g} N. If that is kN, give {options}."
         )
+
+
+def _check_both_labelled(draft: Draft, name: str) -> None:
+    """Refuse lbf or kgf beside no unit: either reading of the other gives a possible friction."""
+    for known, bare in ((name, "Fz"), ("Fz", name)):
+        unit = draft.units.get(known, "N")
+        if bare not in draft.units and 1 < (conversion(unit, "N") or (1, 0))[0] < 100:
+            raise DataError(
+                f"{draft.heading(known)} is in {unit}, but {draft.heading(bare)} has no unit. "
+                f"Give it, as in --unit {OPTION_NAMES.get(bare, bare)}={unit}."
+            )
 
 
 def _impossible_friction(draft: Draft, name: str, friction: float) -> DataError:
@@ -127,10 +144,19 @@ def settle_slip(draft: Draft, computed: bool) -> None:
     slip = sample(channels["kappa"])
     forward_only = quantile(slip, 0.02) > -0.05 * reach(slip) and reach(slip) > 0
     braking_force = draft.columns[force].meaning.definition == "braking"
-    if kind is None and forward_only and reach(slip) <= 1.05 and (way < 0 or braking_force):
+    is_open = kind is None and forward_only and reach(slip) <= 1.05
+    if is_open and (way < 0 or braking_force):
         kind = "braking"
         draft.notes.append("The slip is positive under a braking force: it was read as −κ.")
-    elif kind is None and forward_only and reach(slip) <= 1.05:
+    elif (
+        is_open
+        and way > 0
+        and _BRAKING.search(draft.context)
+        and not _DRIVING.search(draft.context)
+    ):
+        kind = "braking"
+        draft.notes.append("The name or the title speaks of braking, so the slip was read as −κ.")
+    elif is_open and way > 0:
         (draft.warnings if reach(slip) > 0.5 else draft.notes).append(
             "Slip and force are positive, and were read as driving with κ = (ωR − V)/V. For "
             "braking, or for s = (ωR − V)/(ωR), give --slip-definition braking or driving."
@@ -157,13 +183,15 @@ def _settle_percent(draft: Draft, slip: Array, grip: Array) -> None:
     top = reach(slip)
     if _is_percent(draft):
         # A spreadsheet's percent format shows 15 % and holds 0.15.
-        if 0 < top <= 0.0105 and levels_off(slip, grip):
+        if 0 < top <= 0.0105 and direction(100 * slip, grip) and levels_off(slip, grip):
             raise DataError(
                 f"The slip {draft.heading('kappa')} is marked as percent, yet the force levels "
                 f"off by {50 * top:.2g} %. If these are fractions, give --unit slip=-; "
                 "if not, --unit slip=%."
             )
-    elif top > 1.5 and (quantile(slip, 0.02) < -3 or not grips_between(slip, grip, 0.05, 0.7)):
+    elif top > 1.5 and (
+        quantile(slip, 0.02) < -3 or quantile(slip) > 3.5 or not grips_below_one(slip, grip)
+    ):
         if quantile(slip, 0.02) < -150:
             raise DataError(
                 f"The slip {draft.heading('kappa')} reaches {-top:.3g}, beyond a locked wheel "
@@ -233,6 +261,8 @@ def settle_conditions(draft: Draft) -> None:
                 f"The pressure has no unit, and was read as {pressure:.3g} {unit}. If it is "
                 "another, give --unit pressure=UNIT, and check the units of the forces too."
             )
+    if "t" in draft and np.mean(np.diff(draft.channels["t"][:1000], prepend=-np.inf) < 0) > 0.2:
+        draft.drop("t")  # Shuffled rows, or a T that is no time.
     for name in ("loaded_radius", "effective_radius"):
         values = sample(draft.channels[name]) if name in draft else None
         if (

@@ -25,6 +25,10 @@ _MOST_GROUPS = 1000
 _LEVEL_WIDTH = 0.05
 
 
+class NoRowsError(DataError):
+    """A condition that no row of one input meets."""
+
+
 class Values(NamedTuple):
     cells: NDArray[Any]
     unit: str | None = None
@@ -83,7 +87,7 @@ def _where(recording: Recording, text: str) -> Recording:
     doubts: list[str] = []
     rows = holds(parse_condition(text), lambda c: _compare(recording, c, spans, doubts))
     if not rows.any():
-        raise DataError(f"No row meets --where {text!r}: {'; '.join(dict.fromkeys(spans))}.")
+        raise NoRowsError(f"No row meets --where {text!r}: {'; '.join(dict.fromkeys(spans))}.")
     data = recording.measurement
     reading = replace(data.reading, warnings=(*data.reading.warnings, *doubts))
     recording = replace(recording, measurement=replace(data, reading=reading))

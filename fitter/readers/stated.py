@@ -42,6 +42,9 @@ def stated_in_line(line: str) -> list[Stated]:
             quantity = "Fz"
         if quantity in _HELD and (unit or quantity == "Fz"):
             found.append(Stated(quantity, _number(match[1], unit), unit))
+    loads = [m for m in _IN_NAME.finditer(line) if _measures(m[2]) == "N"]
+    if len(loads) > 1 or re.search(r"\d ?\w{0,3} (to|and|bis|und|до|и) \d|\d ?\.\.", line):
+        return [stated for stated in found if stated.quantity != "Fz"]  # A list or a range.
     return found
 
 

@@ -31,8 +31,7 @@ class Column(NamedTuple):
 
     @property
     def meaning(self) -> Heading:
-        heading = parse_heading(self.heading)
-        return heading._replace(unit=self.unit) if self.unit else heading
+        return parse_heading(self.heading, self.unit)
 
     @property
     def is_text(self) -> bool:
@@ -80,6 +79,8 @@ class Request:
 
 def stack(tables: Sequence[Table], what: str) -> Table:
     """Put tables with the same columns one below the other."""
+    if len(tables) == 1:
+        return tables[0]
     rows = sum(table.rows for table in tables)
     check_limit("rows", rows)
     check_limit("values", rows * len(tables[0].columns))

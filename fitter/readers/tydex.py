@@ -10,11 +10,11 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError
+from fitter.readers.decoding import decode, text_blocks
 from fitter.readers.limits import check_limit
 from fitter.readers.names import LABELS, parse_heading
 from fitter.readers.numbers import spaced_fortran
 from fitter.readers.table import Column, Request, Table
-from fitter.readers.decoding import decode, text_blocks
 from fitter.units import everyday_unit
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d{1,3})?", re.ASCII)

@@ -24,7 +24,9 @@ def load_of(heading: str) -> tuple[Stated, Heading] | None:
     found = load_in_name(heading)
     if found is None:
         stem = parse_heading(heading.replace("_", " "))
-        bare = re.fullmatch(r"([^\W\d_]{1,3})?[ @]*(\d[\d.,' ]*(?:[^\W\d_]{1,3})?)", stem.name)
+        bare = re.fullmatch(
+            r"([^\W\d_]{1,3})?[ @]*(\d[\d.,' ]*(?:[eE]\+?\d\d?)?(?:[^\W\d_]{1,3})?)", stem.name
+        )
         if not bare or (bare[1] and not float(re.sub(r"\D.*", "", bare[2])) >= 100):
             return None
         found = load_in_name(f"{bare[1] or ''} Fz={bare[2]} [{stem.unit or ''}]")
@@ -70,7 +72,19 @@ def to_long(table: Table, options: ReadOptions) -> Table:
             slip = column._replace(heading=meaning.name, unit=column.unit or meaning.unit)
         elif found and slip is not None and table.columns[0].heading != "1":
             curves.append((slip, column, *found))
-    return _unpivot(table, curves, load_unit) if curves else table
+    if not curves:
+        return table
+    used = [column.heading for _, column, _, _ in curves]
+    if unread := [c.heading for c in table.columns if _is_unknown(c) and c.heading not in used]:
+        warning = (
+            f"No load was found in these headings, so they were not read: {', '.join(unread)}."
+        )
+        table = replace(table, warnings=(*table.warnings, warning))
+    return _unpivot(table, curves, load_unit)
+
+
+def _is_unknown(column: Column) -> bool:
+    return bool(column.heading) and column.values is None
 
 
 def _unpivot(

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import IO, Any
 
 from fitter.errors import DataError, FitterError, needs_extra
-from fitter.readers.header import SLIPS
 from fitter.readers.limits import check_limit
+from fitter.readers.sheets import asked_for, join_sheets
 from fitter.readers.stated import load_in_name
-from fitter.readers.table import Request, Table, stack
+from fitter.readers.table import Request, Table
 from fitter.readers.text import read_rows
 from fitter.readers.wide import to_long
 
@@ -23,7 +23,7 @@ def read_workbook(file: IO[bytes], request: Request) -> Table:
         _check_size(file)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        names = _asked_for(book.sheet_names, request.options.sheet)
+        names = asked_for(book.sheet_names, request.options.sheet)
         sheets = {name: _sheet(book, name, request) for name in names}
     except FitterError:
         raise
@@ -32,22 +32,12 @@ def read_workbook(file: IO[bytes], request: Request) -> Table:
             f"It is a zip archive or a damaged workbook ({error}). Unpack it, or save it again."
         ) from error
     tables = {name: table for name, table in sheets.items() if isinstance(table, Table)}
-    if not tables:
-        raise DataError(f"Sheet {names[0]!r}: {sheets[names[0]]}")
-    curves = {name: table for name, table in tables.items() if _has_curve(table, request)}
-    chosen = curves or dict([next(iter(tables.items()))])
     for name, sheet in sheets.items():
-        if isinstance(sheet, DataError) and load_in_name(name):
+        if isinstance(sheet, DataError) and (not tables or load_in_name(name)):
             raise DataError(f"Sheet {name!r}: {sheet}")
-    together = request.options.sheet == "all" or "sheet" in map(str.lower, request.names)
-    if len(chosen) > 1 and not together and not _differ_in_load(chosen):
-        raise DataError(
-            f"Several sheets hold data: {', '.join(chosen)}. Choose with --sheet NAME, read them "
-            "as one tyre with --sheet all, or fit each with --group-by sheet."
-        )
-    table = stack([_labelled(table, name) for name, table in chosen.items()], "sheets")
-    notes = [f"Of its sheets, these were read: {', '.join(chosen)}."] * (len(book.sheet_names) > 1)
-    return replace(table, format="spreadsheet", notes=(*table.notes, *notes))
+    if not tables:
+        raise DataError("The workbook has no sheets.")
+    return replace(join_sheets(tables, request, "sheets"), format="spreadsheet")
 
 
 def _check_size(file: IO[bytes]) -> None:
@@ -76,18 +66,6 @@ def _last_value(xml: bytes) -> int:
     return xml.rfind(b' r="', 0, max(xml.rfind(b"v>"), xml.rfind(b"is>"), 0))
 
 
-def _asked_for(names: list[str], sheet: str | None) -> list[str]:
-    if not names:
-        raise DataError("The workbook has no sheets.")
-    if sheet is None or (sheet == "all" and sheet not in names):
-        return names
-    found = [name for name in names if name.casefold() == sheet.casefold()]
-    found = found or [name for number, name in enumerate(names, 1) if str(number) == sheet]
-    if not found:
-        raise DataError(f"It has no sheet {sheet!r}. Its sheets: {', '.join(names)}.")
-    return found[:1]
-
-
 def _sheet(book: Any, name: str, request: Request) -> Table | DataError:
     """Return a sheet's table, or why it has none. Sheets of notes and charts are usual."""
     with warnings.catch_warnings():  # About the default of an argument that older releases lack.
@@ -97,25 +75,3 @@ def _sheet(book: Any, name: str, request: Request) -> Table | DataError:
         return to_long(read_rows(rows, request), request.options)
     except DataError as error:
         return error
-
-
-def _has_curve(table: Table, request: Request) -> bool:
-    columns = [(i, c) for i, c in enumerate(table.columns) if not c.stated]
-    known = {c.meaning.quantity for _, c in columns}
-    if any(request.named(column, place) for place, column in columns):
-        known |= request.options.columns.keys()
-    return bool(table.rows and known & set(SLIPS) and known & {"Fx", "mu", "Fy", "Mz"})
-
-
-def _differ_in_load(tables: dict[str, Table]) -> bool:
-    """Tell whether the sheets are one test: their names are the same but for a load."""
-    found = [load_in_name(name) for name in tables]
-    rests = {load[1].strip(" _-") if load else None for load in found}
-    return len(rests) == 1 and None not in rests
-
-
-def _labelled(table: Table, name: str) -> Table:
-    load = load_in_name(name)
-    if load and not any(column.meaning.quantity == "Fz" for column in table.columns):
-        table = table.stating(*load[0], "the sheet's name")
-    return table.stating("sheet", name, None, "the sheet's name")

@@ -52,6 +52,10 @@ def evaluate(
         logging.getLogger("fitter").warning(
             "Warning: This set is longitudinal, so Fx is that of straight, upright running."
         )
+    if np.any(at.Fz < 0):
+        logging.getLogger("fitter").warning(
+            "Warning: A negative load gives no force. In ISO axes, the load is positive."
+        )
     return pd.DataFrame(inputs | tyre.forces(at, star=star))
 
 
@@ -67,6 +71,10 @@ def _read_points(points: Any, options: ReadOptions) -> dict[str, Array]:
                 f"--column {OPTION_NAMES[name]}=NAME{', or give --load' * (name == 'Fz')}."
             )
     inputs = {name: draft.channels[name] for name in Point._fields if name in draft}
+    filled = ~np.all(
+        np.isnan([v for name, v in inputs.items() if name != "Fz" or name in draft.columns]), axis=0
+    )
+    inputs = inputs if filled.all() else {name: values[filled] for name, values in inputs.items()}
     if table.left_out:
         raise DataError(f"Some rows have {next(iter(table.left_out))}. Correct or remove them.")
     for name, values in inputs.items():

@@ -4,8 +4,11 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from fitter.errors import DataError
 from fitter.measurement import Measurement
@@ -13,7 +16,7 @@ from fitter.readers.formats import read_table
 from fitter.readers.inspection import Inspection
 from fitter.readers.interpret import Recording, interpret
 from fitter.readers.options import ReadOptions
-from fitter.readers.selection import finish, group, select
+from fitter.readers.selection import NoRowsError, finish, group, select
 from fitter.readers.table import Request
 from fitter.readers.where import comparisons, parse_condition
 
@@ -23,6 +26,7 @@ def read(data: Any, **options: Any) -> list[Measurement]:
 
     `data` is a path, "-" for standard input, a DataFrame, a mapping of arrays, a
     `Measurement`, or a list of these. `options` are the fields of `ReadOptions`.
+    An input with no row that meets `where` is passed over, if others have some.
     Columns of floats that need no conversion are shared with the input, not copied.
     """
     return [finish(*pair) for pair in _recordings(data, options)]
@@ -58,33 +62,62 @@ def inspect(data: Any, **options: Any) -> list[Inspection]:
 def _recordings(
     data: Any, given: dict[str, Any], by: Sequence[str] = ()
 ) -> Iterator[tuple[Recording, ReadOptions]]:
+    """Yield each input with its own options. One with no row that meets --where is passed over."""
     options = ReadOptions.of(**given)
     tested = [test.name for text in options.where for test in comparisons(parse_condition(text))]
     items = list(data) if isinstance(data, list | tuple | Iterator) else [data]
     if not items:
         raise DataError("There is nothing to read. Give at least one file.")
+    if all(isinstance(item, Measurement) for item in items):
+        options = _for_measurements(options, items)
+    passed_over = []
     for index, item in enumerate(items):
         own = options.for_file(index, len(items))
-        file = os.fspath(item) if isinstance(item, str | os.PathLike) else None
-        with naming(item):
-            if isinstance(item, Measurement):
-                recording = Recording(item)
-            else:
-                if file:
-                    logging.getLogger("fitter").info("Reading %s", file)
-                table = read_table(item, Request(own, (*tested, *by)))
-                name = "data" if file is None else "stdin" if file == "-" else Path(file).stem
-                recording = interpret(table, own, name, file)
-            recording = select(recording, own)
-        yield recording, own
+        try:
+            with naming(item):
+                if isinstance(item, Measurement):
+                    recording, own = Recording(item), own.for_stored()
+                else:
+                    recording = _recording(item, Request(own, (*tested, *by)))
+                recording = select(recording, own)
+        except NoRowsError as error:
+            passed_over.append(error)
+        else:
+            yield recording, own
+    if len(passed_over) == len(items):
+        raise passed_over[0]
+    for reason in passed_over:
+        logging.getLogger("fitter").warning("Note: Left out %r", str(reason))
+
+
+def _recording(item: Any, request: Request) -> Recording:
+    file = os.fspath(item) if isinstance(item, str | os.PathLike) else None
+    if file:
+        logging.getLogger("fitter").info("Reading %s", file)
+    name = "data" if file is None else "stdin" if file == "-" else Path(file).stem
+    return interpret(read_table(item, request), request.options, name, file)
+
+
+def _for_measurements(options: ReadOptions, items: Sequence[Measurement]) -> ReadOptions:
+    """Let a fit be repeated with its own options, but refuse new ones that come too late."""
+    recorded = {name for item in items for name in item.reading.options}
+    applicable = options.for_stored()
+    if late := options.to_dict().keys() - applicable.to_dict().keys() - recorded:
+        raise DataError(
+            f"The reading option {min(late)!r} is for files, and this data has been read already. "
+            "Give the file itself."
+        )
+    is_repeat = len(options.source) > 1 and "source" in recorded
+    return replace(applicable, source=()) if is_repeat else applicable
 
 
 @contextmanager
 def naming(item: Any) -> Iterator[None]:
     """Put the input's name before the message of any error in reading it."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # What overflows is left out, as a missing value.
+            yield
     except DataError as error:
         name = os.fspath(item) if isinstance(item, str | os.PathLike) else "The data"
         name = item.name if isinstance(item, Measurement) else name
-        raise DataError(f"{'Standard input' if name == '-' else name}: {error}") from error
+        raise type(error)(f"{'Standard input' if name == '-' else name}: {error}") from error

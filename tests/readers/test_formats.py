@@ -71,6 +71,13 @@ def test_matlab(curves, tmp_path, layout):
     curves.check(tmp_path / "run.mat")
 
 
+def test_structs_of_different_tests_are_not_mixed(curves, vectors, tmp_path):
+    savemat(tmp_path / "run.mat", {"dry": vectors, "wet": vectors})
+    with pytest.raises(DataError, match=r"dry, wet.*--sheet"):
+        fitter.read(tmp_path / "run.mat")
+    curves.check(tmp_path / "run.mat", sheet="wet")
+
+
 def test_matlab_4(curves, vectors, tmp_path):
     savemat(tmp_path / "run.mat", vectors, format="4")
     curves.check(tmp_path / "run.mat")

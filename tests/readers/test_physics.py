@@ -71,6 +71,7 @@ def test_soil_with_negative_pull_stays_as_it_is(pull, scale):
         ("slip", "Fx", 1, {"slip_definition": "braking-percent"}),
         ("Bremsschlupf", "Fx", 1, {}),
         ("braking slip", "Fx", -1, {}),
+        ("Slip (braking) [%]", "Fx", 1, {}),
         ("slip", "Brake force", 1, {}),
     ],
 )
@@ -94,6 +95,22 @@ def test_positive_slip_and_force_say_what_was_assumed(curves):
 def test_driving_slip_up_to_a_spinning_wheel(name, options):
     data = read({name: [0, 20, 50, 75, 100], "mu": [0, 0.9, 0.8, 0.75, 0.7]}, **options)
     assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.measurement.SPIN_SLIP])
+
+
+def test_a_file_named_for_braking(save):
+    rows = ["slip,mu", "0,0", "0.1,0.9", "0.2,1", "0.3,0.95"]
+    assert read(save(*rows, name="wet_braking.csv"))["mu"].min() == -1
+    assert read(save(*rows, name="drive_brake.csv"))["mu"].max() == 1
+
+
+def test_a_stiff_curve_in_percent():
+    slip = np.arange(101.0)
+    assert read({"slip": slip, "mu": 0.1 * np.tanh(slip)})["kappa"].max() == 1
+
+
+def test_soil_in_kappa_is_not_percent():
+    s = np.linspace(0, 0.8, 17)
+    assert read({"slip": s / (1 - s), "mu": 0.3 - 0.45 * np.exp(-4 * s)})["kappa"].max() > 3.9
 
 
 def test_large_kappa_is_not_percent(curves):
@@ -207,8 +224,14 @@ def test_axes_become_iso(negated, axes, degrees):
         assert data[name] == pytest.approx(values), name
 
 
+def test_a_free_rolling_wheel_keeps_its_slip_and_drag():
+    noise = np.random.default_rng(0).normal(0, 1, (2, 71))
+    data = read(ISO | {"slip [%]": 0.5 + 0.02 * noise[0], "Fx": -20 + noise[1]})
+    assert data["kappa"].min() > 0 > data["Fx"].max()
+
+
 def test_only_slip_angle_and_side_force():
-    data = read({"Slip angle [deg]": np.degrees(ALPHA), "Fy": ISO["Fy"]})
+    data = read({"Slip [deg]": np.degrees(ALPHA), "Fy": ISO["Fy"]})
     assert data["alpha"] == pytest.approx(ALPHA)
     assert "--load" in data.reading.warnings[0]
 

@@ -94,6 +94,18 @@ def test_reading_again_with_the_recorded_options_changes_nothing(columns):
     assert fitter.read(data, **data.reading.options) == [data]
 
 
+def test_a_file_with_no_such_rows_is_passed_over():
+    curve = {"slip": [-0.1, 0.1], "mu": [-1, 1]}
+    kept = fitter.read([curve] * 3, load=[1000, 3000, 5000], where="load > 2 kN")
+    assert [data["Fz"][0] for data in kept] == [3000, 5000]
+    assert fitter.read(kept, load=[1000, 3000, 5000], where="load > 2 kN") == kept
+
+
+def test_options_for_files_are_refused_for_measurements(columns):
+    with pytest.raises(DataError, match="read already"):
+        fitter.read(fitter.read(columns), slip_definition="braking")
+
+
 def test_groups(columns):
     groups = fitter.read_groups([columns, columns], ["surface", "pressure"])
     assert {label: [len(data) for data in group] for label, group in groups.items()} == {

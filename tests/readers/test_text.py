@@ -89,6 +89,11 @@ def test_any_mix_of_forms_gives_the_same_samples(curves, tmp_path_factory, data)
         ("slip ratio vertical load Fx [N]", "{k:.4f} {z:.1f} {x:.3f}"),
         ("slip     Fz     Fx\n         kN     N", "{k:.4f}   {zk}    {x:.3f}"),
         ("| slip | Fz | Fx |\n|---|---|---|", "| {k:.4f} | {z} | {x:.3f} |"),
+        ("slip,Fz [kN],Fx\n-,-,-", "{k:.4f},{zk},{x:.3f}"),
+        ("Slip (kappa),Weight [kN],F,T", "{k:.4f},{zk},{x:.3f},20"),
+        ("slip\tFz\tFx\n%\tkN\tN", "{pct:.1f}\t{zk}\t{x:.3f}"),
+        ("% slip Fz Fx\n%  %  kN  N", "{pct:.1f} {zk} {x:.3f}"),
+        ("a,b,slip,Fz,Fx\ns,N,-,N,N", "1,2,{k:.4f},{z},{x:.3f}"),
         ("sep=;\nslip;Fz;Fx", "{k:.4f};{z};{x:.3f}"),
         ("Slip angle;0;Load;4000\n\nslip;Fz;Fx", "{k:.4f};{z};{x:.3f}"),
         ("when,slip,Fz,Fx", "2024-03-12 10:00:01,{k:.4f},{z},{x:.3f}"),
@@ -98,6 +103,24 @@ def test_any_mix_of_forms_gives_the_same_samples(curves, tmp_path_factory, data)
 )
 def test_headers_and_rows(curves, save, header, row):
     curves.check(save(header, *curves.lines(row)))
+
+
+def test_trailing_minus_and_wide_digits(save):
+    (data,) = fitter.read(save("slip,mu", "0.2-,1-", "0.1-,0.9-", "０.１,0.9", "0.2,1"))
+    assert data["kappa"].tolist() == [-0.2, -0.1, 0.1, 0.2]
+
+
+def test_a_column_whose_load_is_unreadable_gives_a_warning(save):
+    (data,) = fitter.read(
+        save("slip,2000,ca. 4e,6000", "-0.1,-2000,-4000,-6000", "0.1,2000,4000,6000")
+    )
+    assert "ca. 4e" in data.reading.warnings[0]
+
+
+def test_values_that_overflow_are_missing(curves, save):
+    rows = curves.lines("{k:.4f},{zk},{x:.3f}")
+    with np.errstate(all="raise"):
+        curves.check(save("slip,Fz [kN],Fx", *rows, "0.1,1e308,1", "0.1,1e-320,1"))
 
 
 def test_units_that_only_pint_knows(curves, save):
@@ -151,6 +174,8 @@ def test_unknown_names_are_mapped_by_option(curves, save):
     [
         ("slip,2000,4000,6000", 1),
         ("slip,2 kN,4 kN,6 kN", 1),
+        (",2000,4000,6000", 1),
+        ("slip,2.0E+03,4.0E+03,6.0E+03", 1),
         ("slip,Fz=2000N,Fz=4000N,Fz=6000N", 1),
         ("slip,Fx_2000N,Fx_4000N,Fx_6000N", 1),
         ("slip,Fx_2000,Fx_4000,Fx_6000", 1),
@@ -247,6 +272,9 @@ def test_a_large_file_gives_the_same_as_a_small_one(curves, save, monkeypatch, t
         (["slip,Fz,Fx", "0,1,4000,3500,5", "0,2,4000,3600,5"], "5 cells.*Decimal commas"),
         (["slip;Fz;Fx", "10;4,000;3,500", "20;4,000;3,600"], "--decimal"),
         (["slip,Fz,Fx,Fx", "0.1,4000,1,2", "0.2,4000,3,4"], "Both 'Fx' and 'Fx'"),
+        (["slip,Fz [N],Fx", "-,kN,N", "0.1,4,1000"], "also has the unit 'kN'"),
+        (["slip,Fz,Fx [lbf]", "0.1,900,800", "0.2,900,850"], "--unit load=lbf"),
+        (["Load: 2 kN, 4 kN", "slip,Fx", "0.1,2000", "0.1,4000"], "no load"),
         (["slip,Fz [m],Fx", "0.1,4000,1", "0.2,4000,3"], "'m' is no unit"),
         (["slip,Fz,Fx", "0.1,4000,3000", "slip,Fx,Fz", "0.2,3000,4000"], "columns or units change"),
         (["slip,Fz [N],Fx [N]", "0.1,4000,3000", "slip,Fz [kN],Fx [kN]", "0.2,4,3"], "change"),
