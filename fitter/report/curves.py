@@ -12,6 +12,7 @@ from fitter.errors import DataError, unknown
 from fitter.measurement import Measurement
 from fitter.report import lateral
 from fitter.report.comparing import comparison_panels
+from fitter.report.family import CONDITIONS
 from fitter.report.longitudinal import longitudinal_panels
 from fitter.report.rows import Rows
 from fitter.report.runs import run_sheet
@@ -22,6 +23,7 @@ from fitter.results.fit import Fit, as_fit
 from fitter.results.run import WHEELS, Run
 from fitter.results.score import Score
 from fitter.tyres.display import description
+from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.comparing import compare
@@ -96,9 +98,11 @@ def _set_sheets(
 
 
 def _straight_panels(fit: Fit, rows: Rows, definition: str, loads: bool) -> list[Panel]:
-    if "Fy" not in fit.tyre.outputs:
-        return longitudinal_panels(fit, rows, Point(fit.tyre.nominal_load), definition, loads)
-    rows, held = lateral.at_reference(fit.tyre, rows.sweeping("kappa").nearest("alpha", 0.0), "Fz")
+    if fit.tyre.grid or not MODELS[fit.model].whole:
+        held = Point(fit.tyre.nominal_load)
+        return longitudinal_panels(fit, rows.levelled("Fz"), held, definition, loads)
+    rows = rows.sweeping("kappa").levelled(*CONDITIONS).nearest("alpha", 0.0)
+    rows, held = lateral.at_reference(fit.tyre, rows, "Fz")
     if "alpha" in rows:
         held = held._replace(alpha=float(np.mean(rows["alpha"])))
     if "INFLPRES" in fit.coefficients:  # Peaks are found at the tyre's own pressure.
@@ -134,7 +138,9 @@ def _usual_definition(parts: Sequence[Measurement], largest: float) -> str:
 def _facts(subject: Fit | Score) -> str:
     facts = [description(subject.tyre)]
     if subject.rows_used is not None:
-        facts += [f"{subject.rows_used:,} rows", f"RMSE {error(subject.rmse, subject.rmse_unit)}"]
+        facts.append(f"{subject.rows_used:,} rows")
+        if len(subject.tyre.outputs) == 1:  # Of several outputs, each panel gives its own.
+            facts.append(f"RMSE {error(subject.rmse, subject.rmse_unit)}")
     if subject.verdict:
         facts.append(f"verdict: {subject.verdict}")
     if not subject.measurements:

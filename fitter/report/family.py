@@ -1,7 +1,7 @@
 """A family of curves over their data: one output against a slip, at levels of one condition."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from fitter.report.scales import Scale, angle_text, force_text, pressure_text
 from fitter.report.sheet import MARKERS, Curve, Dots, Panel, Span, padded, rising_colours
 from fitter.report.thinning import random_rows, thin_dots
 from fitter.results.fit import Fit
+from fitter.tyres.display import number
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.converting import slip_grid
@@ -100,16 +101,21 @@ class Family:
 
     @cached_property
     def levels(self) -> tuple[Array, Indices]:
-        """The levels of the varied condition, and each row's level."""
+        """The levels of the varied condition in these rows, and each row's level."""
         if self.varied in self.rows:
-            return self.rows.levels(self.varied)
+            level = np.searchsorted(self.rows.present(self.varied), self.rows.level(self.varied))
+            return np.bincount(level, self.rows[self.varied]) / np.bincount(level), level
         if len(self.rows):
             return np.array([getattr(self.held, self.varied)]), np.zeros(len(self.rows), np.intp)
         return typical_levels(self.fit.tyre, self.varied), np.zeros(0, np.intp)
 
-    @property
+    @cached_property
     def colours(self) -> list[str]:
-        return rising_colours(len(self.levels[0]))
+        """A level keeps its colour in a slice of the data that lacks some of the others."""
+        if self.varied not in self.rows:
+            return rising_colours(len(self.levels[0]))
+        every = rising_colours(len(self.rows.held[self.varied]))
+        return [every[index] for index in self.rows.present(self.varied)]
 
     @cached_property
     def predicted(self) -> Array:
@@ -154,7 +160,9 @@ class Family:
 
     def residual_panel(self, title: str, y: Scale) -> Panel:
         dots = list(self.dots(self._picked_x, y.show(self._residuals[self._picks])))
-        return self.frame(title, y.label, [], dots, y.span(self._residual_span))
+        size = np.sqrt(np.mean(y.show(self._residuals) ** 2))
+        panel = self.frame(title, y.label, [], dots, y.span(self._residual_span))
+        return replace(panel, remark=f"RMS {number(size, 3)}")
 
     def dots(self, x: Array, y: Array) -> Iterator[Dots]:
         """Split the picked rows' coordinates by source and level, the sparsest source on top."""

@@ -17,11 +17,13 @@ from fitter.tyres.tyre import Tyre
 _NAMES = {"Fy": "Lateral force", "Mz": "Aligning moment", "Mx": "Overturning moment"}
 _USUAL_ANGLE = np.radians(15)
 _HEIGHT = 1.15
+_DIRECTIONS = 96
 
 
 def cornering_panels(fit: Fit, rows: Rows) -> list[Panel]:
     """Return Fy and Mz for each load, camber and pressure, then what the load does to Fy."""
-    tyre, rows = fit.tyre, rows.sweeping("alpha").nearest("kappa", 0.0)
+    tyre, rows = fit.tyre, rows.sweeping("alpha").levelled("kappa").nearest("kappa", 0.0)
+    rows = rows.levelled("Fz", "gamma", "p")
     span = angle_span(tyre, rows)
 
     def family(output: str, varied: str) -> Family:
@@ -42,7 +44,8 @@ def cornering_panels(fit: Fit, rows: Rows) -> list[Panel]:
     lines = []
     for output in [name for name in by_load if name != "Mx"]:
         others = [each for v in ("gamma", "p") if len((each := family(output, v)).levels[0]) > 1]
-        lines.append([_titled(each) for each in (by_load[output], *others)])
+        # The legends of Fy serve Mz too, whose curves leave no corner free.
+        lines.append([_titled(each, output == "Fy") for each in (by_load[output], *others)])
     if all(len(line) == 1 for line in lines):
         lines = [[line[0] for line in lines]]
     lines.append([_stiffness_panel(by_load["Fy"]), _friction_panel(by_load["Fy"])])
@@ -57,9 +60,9 @@ def cornering_panels(fit: Fit, rows: Rows) -> list[Panel]:
 
 def combined_panels(fit: Fit, rows: Rows, definition: str) -> list[Panel]:
     """Return Fx and Fy against slip for each slip angle, and the friction ellipse."""
-    tyre, every = fit.tyre, rows.sweeping("kappa").having("Fx").having("Fy")
+    tyre, every = fit.tyre, rows.sweeping("kappa").having("Fx").having("Fy").levelled(*CONDITIONS)
     rows, held = at_reference(tyre, every, "alpha")
-    if "alpha" not in rows or np.degrees(np.abs(rows.levels("alpha")[0]).max()) < 0.5:
+    if "alpha" not in rows or np.degrees(np.abs(rows.held["alpha"]).max()) < 0.5:
         rows = Rows()  # Only straight running was measured.
     along = Family(
         fit=fit,
@@ -73,10 +76,10 @@ def combined_panels(fit: Fit, rows: Rows, definition: str) -> list[Panel]:
         y=output_scale(tyre, "Fx"),
     )
     across = replace(along, output="Fy", y=output_scale(tyre, "Fy"))
-    first, second = _titled(along), across.panel(_NAMES["Fy"], labelled=False)
+    first, second = _titled(along), _titled(across, labelled=False)
     panels = [
         replace(first, place=(0, 0, 1.3, _HEIGHT)),
-        replace(second, remark=first.remark, place=(0, _HEIGHT, 1.3, _HEIGHT)),
+        replace(second, place=(0, _HEIGHT, 1.3, _HEIGHT)),
         replace(_ellipse(along, across), remark=first.remark, place=(1.3, 0, 1.7, 2 * _HEIGHT)),
     ]
     for family, left, width in ((along, 0, 1.3), (across, 1.3, 1.7)) if len(rows) else ():
@@ -87,16 +90,17 @@ def combined_panels(fit: Fit, rows: Rows, definition: str) -> list[Panel]:
 def at_reference(tyre: Tyre, rows: Rows, varied: str) -> tuple[Rows, Point]:
     """Return the rows at the reference level of each condition but one, and those levels.
 
-    The reference is upright, and nearest to the tyre's own pressure and nominal load.
+    The reference is upright. It is as near the nominal load and the tyre's own pressure as it
+    can be without losing a level of the varied condition, since test plans have gaps.
     """
     wanted = {
-        "p": tyre.coefficients.get("INFLPRES") or (rows.usual("p") if "p" in rows else None),
         "gamma": float(np.clip(0.0, *tyre.ranges.get("gamma", (0.0, 0.0)))),
         "Fz": tyre.nominal_load,
+        "p": tyre.coefficients.get("INFLPRES") or (np.median(rows["p"]) if "p" in rows else None),
     }
     for name, value in wanted.items():
         if name != varied and name in rows:
-            rows = rows.nearest(name, value or 0.0)
+            rows = rows.nearest(name, value or 0.0, keeping=None if name == "gamma" else varied)
             wanted[name] = float(np.mean(rows[name]))
     speed = float(np.median(rows["Vx"])) if "Vx" in rows else None
     return rows, Point(**wanted, Vx=speed)
@@ -125,9 +129,9 @@ def with_conditions(panel: Panel, held: Point, varied: str) -> Panel:
     return replace(panel, remark=", ".join(named))
 
 
-def _titled(family: Family) -> Panel:
+def _titled(family: Family, labelled: bool = True) -> Panel:
     title = _NAMES.get(family.output, "Longitudinal force")
-    return with_conditions(family.panel(title), family.held, family.varied)
+    return with_conditions(family.panel(title, labelled), family.held, family.varied)
 
 
 def _residuals(family: Family, rows: Rows) -> Panel:
@@ -135,7 +139,7 @@ def _residuals(family: Family, rows: Rows) -> Panel:
     error = times(f"Data − curve [{'N' if family.output[0] == 'F' else 'N·m'}]", 1.0)
     every = replace(family, rows=rows.having(family.output))
     panel = every.residual_panel(f"Residuals of {family.output}", error)
-    return replace(panel, remark=f"all sweeps, by {CONDITIONS[family.varied][0]}")
+    return replace(panel, remark=f"all sweeps, {panel.remark}")
 
 
 def _stiffness_panel(family: Family) -> Panel:
@@ -185,7 +189,10 @@ def _ellipse(along: Family, across: Family) -> Panel:
     slips, angles = grid(tyre, "kappa", (-1, 1), 161), grid(tyre, "alpha", (-0.5, 0.5), 161)
     every = held._replace(kappa=np.tile(slips, len(angles)), alpha=np.repeat(angles, len(slips)))
     fx, fy = tyre.forces(every, ["Fx", "Fy"]).values()
-    best = [np.argmax(np.cos(a) * fx + np.sin(a) * fy) for a in np.linspace(0, 2 * np.pi, 91)]
+    outermost = np.argsort(-np.hypot(fx, fy))
+    direction = np.floor(np.arctan2(fy, fx)[outermost] * _DIRECTIONS / (2 * np.pi))
+    best = outermost[np.unique(direction, return_index=True)[1]]
+    best = np.append(best, best[0])
     furthest = held._replace(kappa=every.kappa[best], alpha=every.alpha[best])
     limit = replace(_force_path(tyre, furthest, along.y), label="limit", width=1.1)
     dots = []

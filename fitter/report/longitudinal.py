@@ -111,12 +111,17 @@ def load_scale(tyre: Tyre) -> Scale:
 
 
 def peak_curve(fit: Fit, span: Span, side: int, x: Scale, label: str, colour: str) -> Curve:
-    """Return the peak friction against load. A curve that only rises is taken at its end."""
+    """Return the peak friction against load.
+
+    A curve that only rises is taken at its end, and that counts as extrapolated.
+    """
     tyre, loads = fit.tyre, grid(fit.tyre, "Fz", span, 21)
+    peaks = [find_peak(tyre, load, side) for load in loads.tolist()]
     end = np.clip(side, *tyre.ranges.get("kappa", (-1.0, 1.0)))
-    slips = np.array([(find_peak(tyre, load, side) or (end,))[0] for load in loads.tolist()])
+    at = Point(loads, np.array([peak[0] if peak else end for peak in peaks]))
     per_load = Scale("", lambda force: side * force / loads)
-    return curve(fit, Point(loads, slips), "Fx0", x.show(loads), per_load, label, colour)
+    line = curve(fit, at, "Fx0", x.show(loads), per_load, label, colour)
+    return replace(line, extrapolated=line.extrapolated | np.array([not peak for peak in peaks]))
 
 
 def stiffness_curve(fit: Fit, span: Span, x: Scale, y: Scale, label: str, colour: str) -> Curve:

@@ -15,7 +15,7 @@ from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 
 OUTPUTS = ("Fx", "Fy", "Mz", "Mx", "My")
-_LEVEL_GAPS = {"alpha": np.radians(0.5), "gamma": np.radians(0.4)}
+_LEVEL_GAPS = {"kappa": 0.02, "alpha": np.radians(0.5), "gamma": np.radians(0.4)}
 _SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation within a sweep.
 
 
@@ -23,9 +23,11 @@ _SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation wit
 class Rows:
     """Every measurement end to end. An output that one of them lacks is NaN there."""
 
-    columns: Mapping[str, Array] = field(default_factory=dict)
+    columns: Mapping[str, Any] = field(default_factory=dict)
     sources: Sequence[str] = ()
     """What each number in the `source` column stands for."""
+    held: Mapping[str, Array] = field(default_factory=dict)
+    """The levels of each condition that `levelled` was asked for."""
 
     @classmethod
     def of(cls, parts: Sequence[Measurement], tyre: Tyre) -> "Rows":
@@ -80,22 +82,36 @@ class Rows:
     def span(self, name: str) -> tuple[float, float]:
         return float(self[name].min()), float(self[name].max())
 
-    def levels(self, name: str) -> tuple[Array, Indices]:
-        """Return the levels at which a condition was held, and each row's level."""
-        gap = 0.03 * float(self["p"].max()) if name == "p" else _LEVEL_GAPS.get(name)
-        return levels(self[name], self._sweep, gap)
+    def levelled(self, *names: str) -> "Rows":
+        """Return the rows with the levels of some conditions, which any part of them keeps."""
+        columns, held = dict(self.columns), dict(self.held)
+        for name in filter(self.__contains__, names):
+            gap = 0.03 * float(self["p"].max()) if name == "p" else _LEVEL_GAPS.get(name)
+            held[name], level = levels(self[name], self._sweep, gap)
+            columns[f"{name} level"] = level
+        return replace(self, columns=columns, held=held)
 
-    def nearest(self, name: str, value: float) -> "Rows":
-        """Return the rows at the level of a condition that lies nearest to `value`."""
+    def level(self, name: str) -> Indices:
+        """Return each row's place among `held[name]`."""
+        return self.columns[f"{name} level"]
+
+    def present(self, name: str) -> Indices:
+        """Return the levels that these rows have."""
+        return np.flatnonzero(np.bincount(self.level(name)))
+
+    def nearest(self, name: str, value: float, *, keeping: str | None = None) -> "Rows":
+        """Return the rows at the level nearest to `value`.
+
+        With `keeping`, only the levels that have the most levels of that condition compete.
+        """
         if name not in self:
             return self
-        held, level = self.levels(name)
-        return self.take(level == np.argmin(np.abs(held - value)))
-
-    def usual(self, name: str) -> float:
-        """Return the most-measured level of a condition."""
-        held, level = self.levels(name)
-        return float(held[np.argmax(np.bincount(level))])
+        level, choices = self.level(name), self.present(name)
+        if keeping and keeping in self.held:
+            met = np.zeros((len(self.held[name]), len(self.held[keeping])), dtype=np.bool_)
+            met[level, self.level(keeping)] = True
+            choices = np.flatnonzero(met.sum(axis=1) == met.sum(axis=1).max())
+        return self.take(level == choices[np.argmin(np.abs(self.held[name][choices] - value))])
 
     def sweeping(self, name: str) -> "Rows":
         """Return the sweeps that move the slip or the slip angle.

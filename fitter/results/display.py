@@ -19,6 +19,7 @@ from fitter.tyres.display import (
     table,
 )
 
+_FIGURES = {"cornering_stiffness": "cornering stiffness per unit load [1/rad]"} | CHARACTERISTICS
 _COLOURS = {"good": "#1c7c45", "caution": "#a86400", "poor": "#c0302b"}
 
 
@@ -82,7 +83,9 @@ def agreement(result: Fit | Score) -> str:
     if result.rows_used is None:
         return ""
     text = f"{result.rows_used:,} of {result.rows_read:,} rows used. "
-    text += f"RMSE {error(result.rmse, result.rmse_unit)}"
+    outputs = result.tyre.outputs
+    text += f"RMSE of {outputs[0]} " if isinstance(result, Fit) and len(outputs) > 1 else "RMSE "
+    text += error(result.rmse, result.rmse_unit)
     if isinstance(result, Fit) and result.held_out_rmse is not None:
         text += f", on held-out data {error(result.held_out_rmse, result.rmse_unit)}"
     return f"{text}."
@@ -106,7 +109,7 @@ def bullets(lines: Sequence[str]) -> str:
 def characteristic_table(fit: Fit) -> str:
     rows = [
         [
-            CHARACTERISTICS.get(name, name.replace("_", " ")).capitalize(),
+            _FIGURES.get(name, name.replace("_", " ")).capitalize(),
             number(figure.value),
             interval(figure.low, figure.high),
             "extrapolated" * figure.extrapolated,
