@@ -1,4 +1,4 @@
-"""Fuzzes vehicle and run files: `python -m fuzz.vehicle_files -max_total_time=60`.
+"""Fuzzes vehicle and run files: from the root, `python fuzz/vehicle_files.py -max_total_time=60`.
 
 Whatever is accepted is also driven for a moment. It must give finite figures or a FitterError.
 """
@@ -12,17 +12,12 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(
-    include=[
-        "tomllib",
-        "fitter.units",
-        "fitter.workflows.scenarios",
-        *(f"fitter.vehicle.{m}" for m in ("catalogue", "settings", "vehicle", "wheel", "road")),
-        "fitter.vehicle.manoeuvre",
-    ]
-):
-    from fitter import FitterError, preset, simulate, template
+# Numba cannot compile instrumented code, so the step and what it calls are imported plainly.
+with atheris.instrument_imports(include=["fitter", "tomllib"], exclude=["fitter.vehicle.wheel"]):
+    from fitter.vehicle import manoeuvre, vehicle  # noqa: F401
     from fitter.vehicle.catalogue import built_in, parse
+
+from fitter import FitterError, preset, simulate, template
 
 NUMBER = re.compile(rb"-?\d+\.?\d*")
 EXTREMES = b"0 -0.0 1 -1 0.05 0.95 1e-7 1e-5 0.01 2 10 100 5000 1e5 1e7 1e308 inf nan".split()

@@ -1,7 +1,7 @@
 """Reads what was recorded in a vehicle over time: its pedals, and its speed."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,9 @@ def _drive(name: str, table: Table) -> Drive:
         found = [c for c in table.columns if c.meaning.quantity == quantity and not c.stated]
         return min(found, key=lambda column: column.meaning.rank, default=None)
 
+    if table.left_out:  # Without a row, the pedals would take another course.
+        raise DataError("Some lines among its rows are not numbers. Correct or delete them.")
+    table = _without_blank_rows(table)
     clock, speedometer = measuring("t"), measuring("Vx")
     if clock is None:
         raise DataError(f"It needs a column named time. Its columns are: {table.headings()}.")
@@ -68,6 +71,17 @@ def _drive(name: str, table: Table) -> Drive:
     if pedals:
         pedals = {pedal: pedals.get(pedal, Trace(time, 0 * time)) for pedal in _PEDALS}
     return Drive(name, time, _values(speedometer, "m/s") if speedometer else None, pedals)
+
+
+def _without_blank_rows(table: Table) -> Table:
+    filled = np.zeros(table.rows, dtype=bool)
+    for column in table.columns:
+        if column.values is not None and not (column.is_text or column.stated):
+            filled |= ~np.isnan(column.values)
+    columns = [
+        c if c.values is None else c._replace(values=c.values[filled]) for c in table.columns
+    ]
+    return replace(table, columns=columns) if filled.any() else table
 
 
 def _values(column: Column, unit: str) -> Array:
