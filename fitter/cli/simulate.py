@@ -61,9 +61,9 @@ def simulate_command(
 
         run = simulate(fit, resolve=project.get, **run_changes(**options))
         if plot is not None:
-            from fitter.report import plots
+            from fitter.report.plots import plot as draw
 
-            plots.plot(run, plot, force=force)
+            draw(run, plot, force=force)
         if output is not None:
             run.write_csv(output, force=force)
     note(*run.warnings, label="Warning")

@@ -53,9 +53,9 @@ def tune_abs_command(
 
         tuning = tune_abs(fit, run=run or "brake", resolve=project.get, **run_changes(**options))
         if plot is not None:
-            from fitter.report import plots
+            from fitter.report.plots import plot as draw
 
-            plots.plot(tuning.run, plot, force=force)
+            draw(tuning.run, plot, force=force)
     note(*tuning.run.warnings, label="Warning")
     if as_json:
         print_json(tuning.summary())

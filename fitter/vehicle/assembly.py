@@ -11,6 +11,7 @@ from fitter.errors import DataError
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle import records, resistance
 from fitter.vehicle.contact import pack
+from fitter.vehicle.controls import IDLE_BAND, LIMITER_BAND
 from fitter.vehicle.grip import Grip, grip
 from fitter.vehicle.lookup import flat_table
 from fitter.vehicle.manoeuvre import Manoeuvre
@@ -65,11 +66,7 @@ class _Tyres:
 def assemble(scenario: Scenario, duration: float) -> Machine:
     """Return the machine at the start of its run, which may last `duration` [s]."""
     vehicle, run, engine = scenario.vehicle, scenario.manoeuvre, scenario.vehicle.engine
-    if run.brakes.regulator == "abs" and run.step > run.brakes.period * (1 + 1e-9):
-        raise DataError(
-            f"The step, {run.step:g} s, is longer than the ABS period, {run.brakes.period:g} s. "
-            "Shorten the step, or choose other brakes."
-        )
+    _check_step(vehicle, run)
     edges, patches = run.road.stripes()
     tyres = _Tyres(scenario)
     machine = Machine(
@@ -92,6 +89,25 @@ def assemble(scenario: Scenario, duration: float) -> Machine:
         _fit_wheel(machine, i, scenario, sides[i % 2], tyres)
     _set_start(machine, vehicle, run)
     return machine._replace(tyres=np.concatenate(tyres.numbers))
+
+
+def _check_step(vehicle: Vehicle, run: Manoeuvre) -> None:
+    if run.brakes.regulator == "abs" and run.step > run.brakes.period * (1 + 1e-9):
+        raise DataError(
+            f"The step, {run.step:g} s, is longer than the ABS period, {run.brakes.period:g} s. "
+            "Shorten the step, or choose other brakes."
+        )
+    # The clutch's grip and the limiter follow the engine's speed a step late, and could chatter.
+    engine, clutch = vehicle.engine, vehicle.clutch
+    biting = clutch.torque / (clutch.engaged_speed - CLUTCH_BITE * engine.idle_speed)
+    band = min(IDLE_BAND * engine.idle_speed, LIMITER_BAND * engine.speeds[-1])
+    governing = engine.peak_torque / band * run.step / (run.step + engine.lag)
+    longest = engine.inertia / (biting + governing)
+    if run.gear != "neutral" and run.step > longest:
+        raise DataError(
+            f"The engine of {vehicle.name} changes speed too quickly for a step of {run.step:g} s. "
+            f"Check engine.inertia, or keep the step below {longest:.1g} s."
+        )
 
 
 def _fill(record: Any, **values: Any) -> None:

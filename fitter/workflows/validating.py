@@ -101,7 +101,8 @@ def _beside_measured(
         "duration": float(time[-1]),
         "until": "duration",
     }
-    simulated = simulate(fit, vehicle, run, **changes | recording.pedals | access)
+    changes |= recording.pedals
+    simulated = simulate(fit, vehicle, run, **changes, **access)
     miss = np.interp(time, simulated.series["time"], simulated.series["speed"]) - speed
     beside = MeasuredRun(
         name=recording.name,

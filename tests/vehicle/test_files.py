@@ -150,6 +150,7 @@ def test_an_impossible_vehicle_is_refused_with_its_cause(tmp_path, text, cause):
         ({"road": {"bumps": 0.1}}, "bump_factor"),
         ({"road": {"patches": [{}, {}]}}, "needs a length"),
         ({"road": {"set": "gravel"}}, "gravel"),
+        ({"vehicle": {"based_on": "sedan", "engine": {"inertia": 1e-3}}, "gear": 3}, "inertia"),
         ({"vehicle": {}}, "body is missing"),
         ({"vehicle": "van"}, "offroad, sedan"),
     ],
