@@ -11,7 +11,7 @@ from fitter.measurement import CHANNELS
 from fitter.readers.names import LABELS, key, parse_heading
 from fitter.readers.options import ReadOptions
 from fitter.readers.table import Column, Table
-from fitter.units import conversion
+from fitter.units import conversion, everyday_unit
 
 UNITS = {name: unit for name, (_, unit) in CHANNELS.items()} | {
     "wheel_speed": "rad/s",
@@ -163,7 +163,8 @@ def _named(table: Table, name: str) -> Chosen:
 
 def _are_twins(one: Column, other: Column) -> bool:
     """Tell two different columns of one name from one column given in two units."""
-    same_name = one.meaning.rank == other.meaning.rank and one.meaning.unit == other.meaning.unit
+    units = {everyday_unit(column.meaning.unit or "") for column in (one, other)}
+    same_name = one.meaning.rank == other.meaning.rank and (len(units) == 1 or None in units)
     return same_name and not np.array_equal(
         np.asarray(one.values), np.asarray(other.values), equal_nan=True
     )

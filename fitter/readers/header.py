@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from fitter.errors import DataError
@@ -47,14 +48,14 @@ def split_line(line: str, delimiter: str) -> list[str]:
 def is_unit_row(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if cell]
     units = [c for c in filled if everyday_unit(c) or (c[0] in "[(" and not is_number(c))]
-    return 0 < len(filled) < 3 * len(units) and all(c == "1" or not is_number(c) for c in filled)
+    return 0 < len(filled) <= 3 * len(units) and all(c == "1" or not is_number(c) for c in filled)
 
 
 def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Header:
     """Choose the line with the most names of quantities that has numbers soon below it."""
     rows = [split_line(line, delimiter) for line in lines]
     check_limit("columns", max((_filled_width(row) for row in rows), default=0))
-    counts = [_count_numbers(row, line) for row, line in zip(rows, lines, strict=True)]
+    counts = [_count_numbers(row, line, delimiter) for row, line in zip(rows, lines, strict=True)]
     least = 2 if max(counts) > 1 else 1  # Points to evaluate may be one column.
     is_data = [count >= least for count in counts]
     if not any(is_data):
@@ -64,7 +65,11 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
     filled = [i for i, line in enumerate(lines) if any(rows[i]) and not _is_rule(line)]
     best: tuple[tuple[bool, bool, int], Header] | None = None
     for place, at in enumerate(filled):
-        below = filled[place + 1 : place + 1 + _MOST_LINES_TO_DATA]
+        if best and all(best[0][:2]) and sum(is_data[best[1].data_line : at]) > 2:
+            break  # Any other header belongs to another table.
+        # Comments and rows with gaps may part a header that is plainly one from its numbers.
+        is_plain = sum(bool(parse_heading(cell).quantity) for cell in rows[at][:100]) > 1
+        below = filled[place + 1 : place + 1 + _MOST_LINES_TO_DATA * (10 if is_plain else 1)]
         if not any(is_data[i] for i in below) or all(map(is_quantity, filter(None, rows[at]))):
             continue
         follows_data = is_data[at] and place and is_data[filled[place - 1]]
@@ -78,7 +83,9 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         has_slip = bool(sure) or any(c.meaning.quantity in SLIPS for c in known)
         score = (has_slip, not any(map(is_number, rows[at])), len(known))
         fits = len(header.columns) == len(rows[header.data_line]) and not is_data[at]
-        if (known or (fits and not is_unit_row(rows[at]))) and (not best or score > best[0]):
+        if (known or (fits and not all(map(everyday_unit, filter(None, rows[at]))))) and (
+            not best or score > best[0]
+        ):
             best = score, header
     first = is_data.index(True)
     header = best[1] if best else Header([], list(lines[:first]), first)
@@ -87,11 +94,24 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         header = Header([Column(heading, None) for heading in headings], header.title, first + 1)
     body = [row for i, row in enumerate(rows) if is_data[i] and i >= header.data_line]
     width = Counter(map(_filled_width, body)).most_common(1)[0][0] if body else 0
+    if delimiter == " " and len(header.columns) > max(map(len, body), default=len(header.columns)):
+        if not all(
+            name.lstrip("-").isdigit() for name in request.options.columns.values() or ["?"]
+        ):
+            raise DataError(
+                f"Its header cannot be matched to its {width} columns. Give them by number, "
+                "as in --column slip=1 --column load=2 --column force=3."
+            )
+        header = header._replace(columns=[])
     if not header.columns:
         return header._replace(columns=[Column(str(i + 1), None) for i in range(width)])
     extra = [cell for row in body[:20] for cell in row[len(header.columns) :] if is_number(cell)]
     if width > len(header.columns) and extra:
-        cause = "Decimal commas need ; between cells" if delimiter == "," else "Name every column"
+        cause = (
+            "Numbers that hold commas need ; between them"
+            if delimiter == ","
+            else "Name every column"
+        )
         raise DataError(
             f"Its rows have {width} cells, but the header names {len(header.columns)}. {cause}."
         )
@@ -105,6 +125,8 @@ def split_headings(line: str, delimiter: str, width: int) -> list[str]:
         return cells  # A unit, not MATLAB's comment sign.
     line = _COMMENT.sub("", line)
     cells = split_line(line, delimiter)
+    if delimiter == "\t" and len(cells) > width == sum(map(bool, cells)):
+        return list(filter(None, cells))  # Aligned with more tabs than the numbers need.
     if delimiter != " " or len(cells) == width:
         return cells
     with_units = re.findall(r"\S+(?:\s+[\[(][^\])]{0,30}[\])])?", line.strip())
@@ -135,9 +157,9 @@ def _header_at(
     used = {at}
     known = [parse_heading(heading).quantity for heading in headings]
     for i in [*below, *([] if above is None else [above])]:
-        cells = split_headings(lines[i], delimiter, width)
         if i > data[0]:
             continue
+        cells = split_headings(lines[i], delimiter, width)
         if is_unit_row(cells) and not any(units):
             if delimiter == " " and len(cells) != len(headings):
                 cells = _aligned(lines[at], headings, lines[i])
@@ -177,6 +199,17 @@ def _row_of_loads(cells: list[str], known: list[str | None], is_above: bool) -> 
         cells += [""] * (len(known) - len(cells))
         for i in range(1, len(cells)):
             cells[i] = cells[i] or cells[i - 1]
+    if (
+        len(
+            {
+                c
+                for c, name in zip(cells, chain(known, repeat(None)), strict=False)
+                if c and name not in SLIPS
+            }
+        )
+        < 2
+    ):
+        return []
     return [f"Fz={cell}" if is_number(cell) else cell for cell in cells]
 
 
@@ -204,8 +237,10 @@ def _aligned(header_line: str, headings: Sequence[str], unit_line: str) -> list[
     return units
 
 
-def _count_numbers(cells: Sequence[str], line: str) -> int:
-    return 0 if _COMMENT.match(line) or "=" in line[:20] else sum(map(is_quantity, cells[:100]))
+def _count_numbers(cells: Sequence[str], line: str, delimiter: str) -> int:
+    count = sum(map(is_quantity, cells[:100]))
+    is_prose = delimiter == " " and 3 * count < len(cells[:100])
+    return 0 if is_prose or _COMMENT.match(line) or "=" in line[:20] else count
 
 
 def _starts_row(cells: Sequence[str], width: int) -> bool:

@@ -91,9 +91,7 @@ def interpret(table: Table, options: ReadOptions, name: str, file: str | None) -
     _close_gaps(draft, rows, needed)
     physics.settle_axes(draft)
     if "Fz" in draft:
-        least = max(0.005 * quantile(sample(draft.channels["Fz"])), 1e-6)
-        if draft.channels["Fz"].min() <= least:
-            rows.leave_out(draft.channels["Fz"] <= least, "no load")
+        _leave_out_false_loads(draft, rows)
     physics.settle_forces(draft)
     if computed:
         physics.check_computed_slip(draft)
@@ -203,6 +201,15 @@ def _close_gaps(draft: Draft, rows: _Rows, needed: list[str]) -> None:
         else:
             missing = missing | gaps if len(missing) else gaps
     rows.leave_out(missing, "a missing value")
+
+
+def _leave_out_false_loads(draft: Draft, rows: _Rows) -> None:
+    loads = sample(draft.channels["Fz"])
+    least, most = max(0.005 * quantile(loads), 1e-6), 100 * quantile(loads, 0.9)
+    if draft.channels["Fz"].min() <= least:
+        rows.leave_out(draft.channels["Fz"] <= least, "no load")
+    if draft.channels["Fz"].max() > most > 100 * least:
+        rows.leave_out(draft.channels["Fz"] > most, "a load 100 times the others")
 
 
 def _check_counters(draft: Draft, rows: _Rows) -> None:

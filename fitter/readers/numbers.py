@@ -11,8 +11,8 @@ from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.units import everyday_unit
 
-_NUMBER = re.compile(
-    r"['\"]?[-+−–(]?(?:\d[\d.,'’ \u00a0\u202f\u2009]{0,40}|[.,]\d{1,40})"
+_NUMBER = re.compile(  # But no date.
+    r"(?!\d+\.\d\d?\.)['\"]?[-+−–(]?(?:\d[\d.,'’ \u00a0\u202f\u2009]{0,40}|[.,]\d{1,40})"
     r"(?:[eEdD][-+]?\d{1,3})?[)-]?\s?%?"
 )
 _GROUPED = {
@@ -41,6 +41,17 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if last >= 0 and is_number(cell) and cell.count(mark := cell[last]) == 1:
             votes[mark] += not _GROUPED[mark].fullmatch(cell.strip())
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def group_mark(cells: Iterable[str], decimal: str) -> str | None:
+    """Return the mark that stands between the thousands of some cells, and nowhere else."""
+    other = "." if decimal == "," else ","
+    cells = [re.sub(r"\s", " ", cell.strip()) for cell in cells]
+    for mark in (other, " ", "'"):
+        marked = [cell.replace(mark, other) for cell in cells if mark in cell]
+        if marked and all(map(_GROUPED[other].fullmatch, marked)):
+            return mark
+    return None
 
 
 def to_numbers(cells: Iterable[Any], decimal: str | None, name: str) -> tuple[Array, str | None]:

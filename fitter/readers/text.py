@@ -14,9 +14,10 @@ from typing import IO
 import numpy as np
 
 from fitter.errors import DataError
-from fitter.readers.blocks import BlockParser, Piece
+from fitter.readers.blocks import Block, BlockParser, Piece
 from fitter.readers.decoding import decode, plain_lines, text_blocks
 from fitter.readers.header import SLIPS, Header, find_header, split_line
+from fitter.readers.layout import Layout, find_layout
 from fitter.readers.limits import LIMITS, check_limit
 from fitter.readers.names import parse_heading
 from fitter.readers.numbers import is_number
@@ -50,15 +51,16 @@ def read_text(file: IO[bytes], request: Request, delimiter: str | None = None) -
             raise DataError("Its rows hold the quantities, and are too long. Save it as columns.")
         return read_rows(turned, request)
     header = find_header(lines, delimiter, request)
-    parser = BlockParser(header.columns, lines[header.data_line :], delimiter, encoding, request)
+    layout = find_layout(header.columns, lines[header.data_line :], delimiter, encoding, request)
+    parser = BlockParser(layout)
     top_rows = b"\n".join(top[header.data_line :])
     if size in _MAPPED_SIZES and hasattr(file, "name") and encoding == "utf_8":
         path = Path(file.name)
         tail = _last_rows(path)
         if tail and (whole := parser.parse_file(path, header.data_line, top_rows, tail)):
-            return _table(header, parser, [([whole], 0)])
+            return _table(header, layout, [Block([whole])])
     first = top_rows + memoryview(first)[cut:]
-    return _table(header, parser, _parsed(parser, chain([first], blocks)))
+    return _table(header, layout, _parsed(parser, chain([first], blocks)))
 
 
 def read_rows(rows: Iterable[Iterable[object]], request: Request) -> Table:
@@ -76,14 +78,14 @@ def _last_rows(path: Path) -> bytes:
     return b"" if b"\0" in tail or tail.count(b'"') % 2 else tail + b"\n"
 
 
-def _parsed(parser: BlockParser, blocks: Iterator[bytes]) -> Iterator[tuple[list[Piece], int]]:
+def _parsed(parser: BlockParser, blocks: Iterator[bytes]) -> Iterator[Block]:
     """Parse the blocks on threads, a few at a time, as pandas releases the GIL."""
     ahead = list(islice(blocks, 2))
     if len(ahead) == 1:
         yield parser.parse(ahead[0])
         return
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    pending: deque[Future[tuple[list[Piece], int]]] = deque()
+    pending: deque[Future[Block]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in chain(ahead, blocks):
             pending.append(pool.submit(parser.parse, block))
@@ -92,22 +94,22 @@ def _parsed(parser: BlockParser, blocks: Iterator[bytes]) -> Iterator[tuple[list
         yield from (future.result() for future in pending)
 
 
-def _table(
-    header: Header, parser: BlockParser, results: Iterable[tuple[list[Piece], int]]
-) -> Table:
+def _table(header: Header, layout: Layout, blocks: Iterable[Block]) -> Table:
     stated = [(0, value) for line in header.title for value in stated_in_line(line)]
     pieces: list[Piece] = []
     rows = text_lines = 0
-    for more, count in results:
-        text_lines += count
-        pieces += more
-        for piece in more:
+    captions: list[str] = []
+    for block in blocks:
+        text_lines += block.text_lines
+        captions += block.captions[:1]
+        pieces += block.pieces
+        for piece in block.pieces:
             stated += [(rows, value) for value in piece.stated]
             rows += piece.rows
         check_limit("rows", rows)
-        check_limit("values", rows * len(parser.wanted))
+        check_limit("values", rows * len(layout.wanted))
     columns = list(header.columns)
-    for i in parser.wanted:
+    for i in layout.wanted:
         units = {piece.converted.get(i) for piece in pieces} - {None}
         if len(units) > 1:
             raise DataError(f"Column {columns[i].heading!r} mixes units. Keep to one.")
@@ -120,13 +122,18 @@ def _table(
         "text in place of numbers": text_lines,
         "too many or too few cells": sum(piece.misfits for piece in pieces),
     }
-    commas = ", with decimal commas" if parser.decimal == "," else ""
+    commas = ", with decimal commas" if layout.decimal == "," else ""
     return Table(
         columns=columns,
         rows=rows,
-        format=f"text, separated by {_DELIMITERS[parser.delimiter]}{commas}",
+        format=f"text, separated by {_DELIMITERS[layout.delimiter]}{commas}",
         title="\n".join(header.title),
         left_out={reason: count for reason, count in left_out.items() if count},
+        warnings=tuple(
+            f"The line {caption.strip()[:60]!r} stands between its rows, which were all read as "
+            "one test. If they are several, save each as a file of its own."
+            for caption in captions[:1]
+        ),
     )
 
 

@@ -94,6 +94,11 @@ def test_any_mix_of_forms_gives_the_same_samples(curves, tmp_path_factory, data)
         ("slip\tFz\tFx\n%\tkN\tN", "{pct:.1f}\t{zk}\t{x:.3f}"),
         ("% slip Fz Fx\n%  %  kN  N", "{pct:.1f} {zk} {x:.3f}"),
         ("a,b,slip,Fz,Fx\ns,N,-,N,N", "1,2,{k:.4f},{z},{x:.3f}"),
+        ("slip\t\tFz\tFx", "{k:.4f}\t{z}\t{x:.3f}"),
+        ("slip,Fz,Fx" + "\n# a comment" * 6, "{k:.4f},{z},{x:.3f}"),
+        ("slip,Fz,Fx" + "\n0,," * 6, "{k:.4f},{z},{x:.3f}"),
+        ("date;slip;Fz;Fx", "12.03.2024;{k:.4f};{z};{x:.3f}"),
+        ("torque,slip,Fz,Fx", "NaN,{k:.4f},{z},{x:.3f}"),
         ("sep=;\nslip;Fz;Fx", "{k:.4f};{z};{x:.3f}"),
         ("Slip angle;0;Load;4000\n\nslip;Fz;Fx", "{k:.4f};{z};{x:.3f}"),
         ("when,slip,Fz,Fx", "2024-03-12 10:00:01,{k:.4f},{z},{x:.3f}"),
@@ -120,7 +125,28 @@ def test_a_column_whose_load_is_unreadable_gives_a_warning(save):
 def test_values_that_overflow_are_missing(curves, save):
     rows = curves.lines("{k:.4f},{zk},{x:.3f}")
     with np.errstate(all="raise"):
-        curves.check(save("slip,Fz [kN],Fx", *rows, "0.1,1e308,1", "0.1,1e-320,1"))
+        curves.check(save("slip,Fz [kN],Fx", *rows, "0.1,1e308,1", "0.1,1e-320,1", "0.1,9999,1"))
+
+
+def test_a_caption_between_rows_gives_a_warning(curves, save):
+    rows = curves.lines()
+    data = curves.check(save("slip,Fz,Fx", *rows[:50], "wet", "slip,Fz,Fx", *rows[50:], "End"))
+    assert ["'wet'" in warning for warning in data.reading.warnings] == [True]
+    assert not curves.check(save("slip,Fz,Fx", *rows, "End", "of data")).reading.warnings
+
+
+def test_a_stray_decimal_point_is_no_thousands_mark(save):
+    rows = ["-0,1;4.000;-3.900,5"] * 80 + ["0.1;4.000;3.900,5"]
+    assert fitter.read(save("slip;Fz;Fx", *rows))[0]["kappa"][-1] == 0.1
+
+
+def test_rounded_forms_fit_to_one_curve(curves, save):
+    plain = save("slip,Fz,Fx", *curves.lines(), name="a.csv")
+    rows = [row.replace(".", ",") for row in curves.lines("{pct:.0f};-{zk:.1f};{xk:.2f}")]
+    german = save("Schlupf;Radlast;Längskraft", "%;kN;kN", *rows, name="b.csv", encoding="cp1252")
+    for path in (plain, german):
+        fitted = fitter.fit(path, "load-dependent").tyre.fx(curves.slip, curves.load)
+        assert np.abs(fitted - curves.force).max() < 0.003 * curves.force.max()
 
 
 def test_units_that_only_pint_knows(curves, save):
@@ -269,12 +295,16 @@ def test_a_large_file_gives_the_same_as_a_small_one(curves, save, monkeypatch, t
         (["slip,Fz,Fx"], "no rows"),
         (["slip,Fz", "0.1,4000", "0.2,4000"], "No column of force"),
         (["slip,Fx", "0.1,4000", "0.2,4000"], "no load.*--load"),
-        (["slip,Fz,Fx", "0,1,4000,3500,5", "0,2,4000,3600,5"], "5 cells.*Decimal commas"),
+        (["slip,Fz,Fx", "0,1,4000,3500,5", "0,2,4000,3600,5"], "5 cells.*hold commas"),
         (["slip;Fz;Fx", "10;4,000;3,500", "20;4,000;3,600"], "--decimal"),
         (["slip,Fz,Fx,Fx", "0.1,4000,1,2", "0.2,4000,3,4"], "Both 'Fx' and 'Fx'"),
         (["slip,Fz [N],Fx", "-,kN,N", "0.1,4,1000"], "also has the unit 'kN'"),
         (["slip,Fz,Fx [lbf]", "0.1,900,800", "0.2,900,850"], "--unit load=lbf"),
         (["Load: 2 kN, 4 kN", "slip,Fx", "0.1,2000", "0.1,4000"], "no load"),
+        (["slip;Fz [N];Fx [N]", "10;4.000;3.500", "1;4.000;750"], "--decimal"),
+        (["Slip,Slip,Fz,Fx", "ratio,angle,N,N", "0.1,0,4000,3000"], "Both 'Slip'"),
+        (["slip Contact load force x y", "0.1 4000 3000", "0.2 4000 3000"], "by number"),
+        (["slip,Fz,Fx", *["0.1,4000,3000"] * 4, "slip,Fx,Fz,p", "0.1,3000,4000,2"], "change"),
         (["slip,Fz [m],Fx", "0.1,4000,1", "0.2,4000,3"], "'m' is no unit"),
         (["slip,Fz,Fx", "0.1,4000,3000", "slip,Fx,Fz", "0.2,3000,4000"], "columns or units change"),
         (["slip,Fz [N],Fx [N]", "0.1,4000,3000", "slip,Fz [kN],Fx [kN]", "0.2,4,3"], "change"),
