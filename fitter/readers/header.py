@@ -191,7 +191,7 @@ def _row_of_loads(cells: list[str], known: list[str | None], is_above: bool) -> 
     loads = [cell for cell in cells if cell]
     spelled_out = all(load_in_name(cell) for cell in loads)
     slip_is_free = not any(c for c, name in zip(cells, known, strict=False) if name in SLIPS)
-    spans = len(known) < len(cells) or None in known or known.count(known[-1]) > 1
+    spans = len(known) < len(cells) or None in known or len(set(known)) < len(known)
     bare = all(map(is_number, loads)) and slip_is_free and spans and any(k in SLIPS for k in known)
     if len(loads) < 2 or len(set(loads)) < len(loads) or not (spelled_out or bare):
         return []

@@ -67,11 +67,14 @@ def to_long(table: Table, options: ReadOptions) -> Table:
             slip, load_unit = column._replace(heading=corner[0]), parse_heading(corner[1]).unit
         elif options.columns.get("kappa") in (column.heading, str(place + 1)):
             slip = column._replace(heading="slip", unit=column.meaning.unit)
-        elif (found[1] if found else column.meaning).quantity in _FORCES:
-            meaning = found[1] if found else column.meaning
-            slip = column._replace(heading=meaning.name, unit=column.unit or meaning.unit)
+        elif column.meaning.quantity in _FORCES:
+            slip = column
+        elif found and found[1].quantity in _FORCES:  # Each load has its own column of slip.
+            definition = found[1].definition if found[1].definition != "kappa" else None
+            name = f"{definition} slip" if definition else found[1].name
+            slip = column._replace(heading=name, unit=column.unit or found[1].unit)
         elif found and slip is not None and table.columns[0].heading != "1":
-            curves.append((slip, column, *found))
+            curves += [(slip, column, *found)] * (slip.meaning.quantity in _FORCES)
     if not curves:
         return table
     used = [column.heading for _, column, _, _ in curves]

@@ -228,6 +228,11 @@ def test_pairs_of_columns_under_their_loads(curves, save):
     curves.check(save("Fz = 2 kN,,Fz = 4 kN,,Fz = 6 kN,", "slip,Fx,slip,Fx,slip,Fx", *rows))
 
 
+def test_a_table_of_loads_keeps_its_slip_definition(save):
+    (data,) = fitter.read(save("Slip (driving) [%],2000,4000", "0,0,0", "50,2000,4000"))
+    assert data["kappa"].tolist() == [0, 1, 0, 1]
+
+
 def test_quantities_in_rows(curves, save):
     rows = {"slip": curves.slip, "Fz": curves.load, "Fx": curves.force}
     curves.check(save(*(",".join([name, *map(str, row)]) for name, row in rows.items())))
@@ -305,6 +310,8 @@ def test_a_large_file_gives_the_same_as_a_small_one(curves, save, monkeypatch, t
         (["Slip,Slip,Fz,Fx", "ratio,angle,N,N", "0.1,0,4000,3000"], "Both 'Slip'"),
         (["slip Contact load force x y", "0.1 4000 3000", "0.2 4000 3000"], "by number"),
         (["slip,Fz,Fx", *["0.1,4000,3000"] * 4, "slip,Fx,Fz,p", "0.1,3000,4000,2"], "change"),
+        (["!!", "SA a b", "1 2 3 4"], "header"),
+        (["[slip]\t2\t4", "0\t1\t2", "1\t2000\t3900"], "No column|no load|kN"),
         (["slip,Fz [m],Fx", "0.1,4000,1", "0.2,4000,3"], "'m' is no unit"),
         (["slip,Fz,Fx", "0.1,4000,3000", "slip,Fx,Fz", "0.2,3000,4000"], "columns or units change"),
         (["slip,Fz [N],Fx [N]", "0.1,4000,3000", "slip,Fz [kN],Fx [kN]", "0.2,4,3"], "change"),
