@@ -49,8 +49,8 @@ def disagreement(scatter: Scatter) -> str | None:
     if slip < 0:
         high, low = low, high
     return (
-        f"The sources disagree: near slip {slip:.2f}, {high.name} ({high.source}) gives more force "
-        f"than {low.name} ({low.source}), by {gaps[worst]:.0%} of the peak."
+        f"The sources disagree: near {samples.place(slip)}, {high.name} ({high.source}) gives more "
+        f"force than {low.name} ({low.source}), by {gaps[worst]:.0%} of the peak."
     )
 
 

@@ -134,9 +134,11 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     if not samples.ordered or sweeps < 3 or edges[-1] - edges[0] < _SHORTEST_SWEEP * sweeps:
         return ()
     numbers = samples.parts[part].sweep[edges[:-1] - edges[0]]
-    # Only a sweep whose load comes again can be told from an effect of the load.
-    loads = np.add.reduceat(table[0, : edges[-1]], edges[:-1]) / np.diff(edges)
-    alike = np.abs(loads[:_MOST_WARM_UP, None] - loads) < 0.06 * loads.max()
+    # Only a sweep whose load, camber and so on come again can be told from an effect of those.
+    alike = np.ones((min(sweeps, _MOST_WARM_UP), sweeps), dtype=bool)
+    for line in set(range(len(table) + TARGET)) - {samples.swept}:
+        held = np.add.reduceat(table[line, : edges[-1]], edges[:-1]) / np.diff(edges)
+        alike &= np.abs(held[:_MOST_WARM_UP, None] - held) < max(0.06 * abs(held).max(), 0.005)
     suspects = 0
     while suspects < sweeps // 2 and max(numbers[suspects], suspects + 1) <= _MOST_WARM_UP:
         if not alike[: suspects + 1, suspects + 1 :].any(axis=1).all():

@@ -38,6 +38,8 @@ class Samples:
     peak: float
     """The output's largest value per unit load, outliers aside."""
     ordered: bool
+    angular: bool = False
+    """True where the slip is the slip angle."""
     proportional: bool = False
     """True once the weights take the noise to be proportional to the load."""
 
@@ -52,6 +54,9 @@ class Samples:
     def whole_sweeps(self) -> bool:
         """Whether the folds are whole sweeps."""
         return self.ordered and len(self.sweep_edges) > ENOUGH_SWEEPS
+
+    def place(self, slip: float) -> str:
+        return f"slip angle {np.degrees(slip):.1f}°" if self.angular else f"slip {slip:.2g}"
 
     def thinned(self, rows: int) -> Array:
         """Return a table of about `rows` rows, drawn evenly from every part."""
@@ -132,6 +137,7 @@ def build_samples(
         loads=loads,
         peak=peak,
         ordered=ordered,
+        angular=swept == "alpha",
     )
 
 

@@ -42,8 +42,11 @@ def concern(value: float, limits: tuple[float, float], reason: str) -> list[Conc
     return [Concern("caution" if value <= limits[1] else "poor", reason)]
 
 
-def error_concerns(scatter: Scatter, what: str = "force") -> list[Concern]:
-    """Return what is wrong with any curve that leaves these residuals."""
+def error_concerns(scatter: Scatter, what: str = "force", slack: float = 1.0) -> list[Concern]:
+    """Return what is wrong with any curve that leaves these residuals.
+
+    `slack` widens the limits on the error, for an output that the formula follows less closely.
+    """
     explained, outliers = scatter.explained, scatter.outliers / len(scatter.samples)
     return [
         *concern(
@@ -52,7 +55,7 @@ def error_concerns(scatter: Scatter, what: str = "force") -> list[Concern]:
             f"The curve explains only {max(explained, 0):.0%} of the variation in {what}.",
         ),
         *concern(
-            scatter.structure,
+            scatter.structure / slack,
             STRUCTURE,
             f"The curve misses the shape of the {what} by {scatter.structure:.1%} of its peak "
             f"(RMS), more than noise explains{_where_worst(scatter)}.",
@@ -61,12 +64,12 @@ def error_concerns(scatter: Scatter, what: str = "force") -> list[Concern]:
     ]
 
 
-def fit_concerns(evidence: Evidence, what: str = "force") -> list[Concern]:
+def fit_concerns(evidence: Evidence, what: str = "force", slack: float = 1.0) -> list[Concern]:
     """Return what is wrong with a fitted curve, whatever its model."""
     solution, scatter = evidence.solution, evidence.scatter
-    concerns = error_concerns(scatter, what)
+    concerns = error_concerns(scatter, what, slack)
     concerns += concern(
-        evidence.held_out,
+        evidence.held_out / slack,
         HELD_OUT,
         f"Held-out data is predicted with an error of {evidence.held_out:.0%} of the peak {what}.",
     )
@@ -148,7 +151,7 @@ def _where_worst(scatter: Scatter) -> str:
         return ""
     cells = scatter.cells
     cell = cells[np.argmax(cells[:, k.RESIDUAL] ** 2 / cells[:, k.MASS])]
-    return f"; most near slip {cell[scatter.samples.swept] / cell[k.MASS]:.2g}"
+    return f"; most near {scatter.samples.place(cell[scatter.samples.swept] / cell[k.MASS])}"
 
 
 def reasons(concerns: Sequence[Concern], evidence: Evidence) -> tuple[str, ...]:

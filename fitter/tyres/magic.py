@@ -43,6 +43,16 @@ class Curve(NamedTuple):
     V: Value
 
 
+class Trail(NamedTuple):
+    """The factors of the pneumatic trail, after the shifted slip angle that it depends on."""
+
+    x: Value
+    B: Value
+    C: Value
+    D: Value
+    E: Value
+
+
 class MagicFormula:
     """A tyre at one operating point. Each quantity is computed when first asked for.
 
@@ -116,17 +126,25 @@ class MagicFormula:
     def Fy0(self) -> Value:
         return self.lateral.force
 
+    @property
+    def Exa(self) -> Value:
+        return self.c.REX1 + self.c.REX2 * self.f
+
+    @property
+    def Eyk(self) -> Value:
+        return self.c.REY1 + self.c.REY2 * self.f
+
     @cached_property
     def Gx(self) -> Value:
         c = self.c
         B = (c.RBX1 + c.RBX3 * self.g**2) * _cos_arctan(c.RBX2 * self.at.kappa) * c.LXAL
-        return weight(self.a, c.RHX1, B, c.RCX1, c.REX1 + c.REX2 * self.f)
+        return weight(self.a, c.RHX1, B, c.RCX1, self.Exa)
 
     @cached_property
     def Gy(self) -> Value:
         c, f = self.c, self.f
         B = (c.RBY1 + c.RBY4 * self.g**2) * _cos_arctan(c.RBY2 * (self.a - c.RBY3)) * c.LYKA
-        return weight(self.at.kappa, c.RHY1 + c.RHY2 * f, B, c.RCY1, c.REY1 + c.REY2 * f)
+        return weight(self.at.kappa, c.RHY1 + c.RHY2 * f, B, c.RCY1, self.Eyk)
 
     @cached_property
     def Fx(self) -> Value:
@@ -148,8 +166,7 @@ class MagicFormula:
         return np.sign(x) * np.arctan(np.sqrt(np.tan(x) ** 2 + self.kappa_as_angle**2))
 
     @cached_property
-    def trail_factors(self) -> tuple[Value, Value, Value, Value, Value]:
-        """The shifted slip angle, then B, C, D and E of the pneumatic trail."""
+    def trail_factors(self) -> Trail:
         c, f = self.c, self.f
         g, gamma = self.g * c.LGAZ, self.at.gamma * c.LGAZ
         x = self.a + c.QHZ1 + c.QHZ2 * f + (c.QHZ3 + c.QHZ4 * f) * g
@@ -158,7 +175,7 @@ class MagicFormula:
         D = self.at.Fz * (c.UNLOADED_RADIUS / c.FNOMIN) * (c.QDZ1 + c.QDZ2 * f) * c.LTR
         D = D * (1 - c.PPZ1 * self.q) * (1 + c.QDZ3 * gamma + c.QDZ4 * gamma**2)
         skew = 1 + (c.QEZ4 + c.QEZ5 * g) * (2 / np.pi) * np.arctan(B * c.QCZ1 * x)
-        return x, B, c.QCZ1, D, (c.QEZ1 + c.QEZ2 * f + c.QEZ3 * f * f) * skew
+        return Trail(x, B, c.QCZ1, D, (c.QEZ1 + c.QEZ2 * f + c.QEZ3 * f * f) * skew)
 
     @cached_property
     def trail(self) -> Value:

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.measurement import Measurement, Reading
-from fitter.results.fit import Fit, as_fit
+from fitter.results.fit import Fit, Residuals, as_fit
 from fitter.tyres.models import TABLE, find_model
 from fitter.tyres.tyre import Tyre
-from fitter.workflows.fitting import fit, used_data
+from fitter.workflows.fitting import beyond_straight_running, fit, used_data
 
 _MOST_POINTS = 10_000_000
 
@@ -48,16 +48,19 @@ def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = 
     """Return the closest set of another model. Its first note states what was lost.
 
     The curves are matched from a locked wheel to slip 1, at `loads` or those of `sample`.
-    A `table` is built from the set's own measurements where it has any.
+    A `table` is built from the set's own measurements where it has any. Between mf52 and
+    mf61, every output is matched, over the set's own ranges.
     """
     source = as_fit(subject)
     tyre = source.tyre
+    if model != TABLE and find_model(model).whole and beyond_straight_running(tyre):
+        return _other_version(source, model)
     if loads is None and "Fz" not in tyre.ranges and model in ("nominal", "constant", "rational"):
         loads = [tyre.nominal_load]  # One curve for all loads can match only one of them.
     span = _slip_span(tyre) if tyre.grid else (-1.0, 1.0)
     points = sample(source, slip_grid(*span), loads)
     if model == TABLE:
-        result = table_tyre(used_data(source) or [points])
+        result = table_tyre([m for m in used_data(source) if np.ptp(m["kappa"]) > 0.03] or [points])
         span = result.ranges["kappa"]
         points = sample(source, slip_grid(*span), loads)
     else:
@@ -82,6 +85,41 @@ def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = 
         origin="converted",
         rmse=float(np.sqrt(np.mean(error**2))),
         notes=(loss, *([f"It has no {', '.join(lost)}."] if lost else [])),
+    )
+
+
+def _other_version(source: Fit, model: str) -> Fit:
+    from fitter.fitting.whole.conversion import other_version, points
+    from fitter.fitting.whole.scoring import UNITS
+
+    tyre = source.tyre
+    with np.errstate(all="ignore"):  # Trial points may overflow.
+        result = other_version(tyre, model)
+    at = points(tyre, seed=1)  # Not those that were matched.
+    before, after = tyre.forces(at), result.forces(at, tyre.outputs)
+    errors, losses = [], []
+    for output, values in before.items():
+        error, peak, unit = np.abs(after[output] - values), np.abs(values).max(), UNITS[output]
+        rmse = float(np.sqrt(np.mean(error**2)))
+        errors.append(Residuals(label=output, rows=len(error), rmse=rmse, unit=unit))
+        if error.max() > 1e-6 * peak:
+            losses.append(f"{output} by {rmse / peak:.2%} (at most {error.max():.3g} {unit})")
+    notes = [f"Converted from {source.name} ({tyre.model}) with no loss."]
+    if losses:
+        notes = [
+            f"Converted from {source.name} ({tyre.model}). The outputs differ, as RMS shares of "
+            f"their peaks: {', '.join(losses)}."
+        ]
+    if (tyre.model, model) == ("mf61", "mf52"):
+        pressure = tyre.coefficients["INFLPRES"] / 1e3
+        notes.append(f"MF 5.2 has no pressure terms. The set holds at {pressure:g} kPa.")
+    return Fit(
+        tyre=result,
+        name=f"{source.name} {model}",
+        origin="converted",
+        rmse=errors[0].rmse,
+        by_output=tuple(errors),
+        notes=tuple(notes),
     )
 
 

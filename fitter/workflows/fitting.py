@@ -13,6 +13,7 @@ from fitter.readers.options import ReadOptions
 from fitter.results.fit import Fit
 from fitter.results.score import Score
 from fitter.tyres.models import MODELS
+from fitter.tyres.tyre import Tyre
 from fitter.workflows.reading import read, read_groups
 
 _FIT_OPTIONS = tuple(f.name for f in fields(FitOptions))
@@ -49,11 +50,27 @@ def fit_groups(
 
 def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
     """Return the rows of its measurements that a fit or a score used."""
-    from fitter.fitting.longitudinal import used_rows
-
     if not subject.measurements:
         return ()
-    return used_rows(subject.measurements, getattr(subject, "corrections", ()))
+    tyre, found = subject.tyre, getattr(subject, "corrections", ())
+    if _is_whole(tyre.model) if isinstance(subject, Fit) else beyond_straight_running(tyre):
+        from fitter.fitting.whole import runs
+
+        every = runs.correct(runs.find_runs(subject.measurements, tyre.model)[0], found)
+        return tuple(run.part for run in every if len(run.part))
+    from fitter.fitting.longitudinal import used_rows
+
+    return used_rows(subject.measurements, found)
+
+
+def beyond_straight_running(tyre: Tyre) -> bool:
+    """Tell whether a set responds to slip angle, camber or pressure."""
+    terms = ("PDY1", "RBX1", "PDX3", "PPX1", "PPX3")
+    return _is_whole(tyre.model) and any(tyre.coefficients.get(name) for name in terms)
+
+
+def _is_whole(model: str) -> bool:
+    return model in MODELS and MODELS[model].whole
 
 
 def split_options(model: str, options: dict[str, Any]) -> tuple[FitOptions, dict[str, Any]]:
@@ -68,12 +85,13 @@ def split_options(model: str, options: dict[str, Any]) -> tuple[FitOptions, dict
 
 def _fit(measurements: Sequence[Measurement], options: FitOptions, name: str | None) -> Fit:
     # Deferred, with Numba behind it: a file that cannot be read is refused at once.
-    from fitter.fitting.longitudinal import fit_longitudinal
+    if _is_whole(options.model):
+        from fitter.fitting.whole.fit import fit_whole as fit_model
+    else:
+        from fitter.fitting.longitudinal import fit_longitudinal as fit_model
 
-    if options.model != "auto" and MODELS[options.model].whole:
-        raise DataError("The whole-tyre models cannot be fitted yet.")
     with np.errstate(all="ignore"):  # Trial points may overflow; the result is checked.
-        result = fit_longitudinal(measurements, options)
+        result = fit_model(measurements, options)
     readings = [measurement.reading for measurement in measurements]
     return replace(
         result,

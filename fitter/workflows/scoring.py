@@ -6,14 +6,18 @@ from typing import Any
 from fitter.results.fit import Fit, as_fit
 from fitter.results.score import Score
 from fitter.tyres.tyre import Tyre
+from fitter.workflows.fitting import beyond_straight_running
 from fitter.workflows.reading import read
 
 
 def score(subject: Fit | Tyre, data: Any, **reading: Any) -> Score:
-    """Return the error at each load, and a verdict. `data` is anything that `fit` takes."""
+    """Return the error at each load and of each output, and a verdict. `data` is anything that `fit` takes."""
     measurements, fit = read(data, **reading), as_fit(subject)
-    from fitter.fitting.scoring import score_longitudinal
+    if beyond_straight_running(fit.tyre):
+        from fitter.fitting.whole.scoring import score_whole as score_tyre
+    else:
+        from fitter.fitting.scoring import score_longitudinal as score_tyre
 
-    result = score_longitudinal(fit.tyre, fit.name, measurements)
+    result = score_tyre(fit.tyre, fit.name, measurements)
     said = [line for m in measurements for line in (*m.reading.notes, *m.reading.warnings)]
     return replace(result, notes=(*said, *result.notes))

@@ -1,0 +1,1 @@
+"""The staged fit of a whole Magic Formula tyre: forces and moments, pure and combined."""
