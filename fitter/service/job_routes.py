@@ -136,9 +136,8 @@ async def cancel_job(id: str, service: TheService) -> Response:
 )
 async def download(id: str, service: TheService) -> Response:
     """The file of a finished export or report."""
-    path, job = service.jobs.file(id), await service.jobs.outcome(id)
-    headers = attachment(job["result"]["file_name"])
-    return FileResponse(path, headers=headers, media_type="application/octet-stream")
+    path, name = service.jobs.file(id)
+    return FileResponse(path, headers=attachment(name), media_type="application/octet-stream")
 
 
 async def _start(

@@ -38,14 +38,16 @@ class Job(BaseModel):
     kind: str
     subject: str = Field(description="The file or set that it is about.")
     state: State = "queued"
-    progress: str | None = Field(None, description="What it is doing now.")
-    error: str | None = Field(None, description="Why it failed, and what to do.")
+    progress: str | None = Field(default=None, description="What it is doing now.")
+    error: str | None = Field(default=None, description="Why it failed, and what to do.")
     uploads: list[str]
     attempts: int = 0
     created: datetime
     started: datetime | None = None
     ended: datetime | None = None
-    result: dict[str, Any] | None = Field(None, description="Once it is done. Not in a list.")
+    result: dict[str, Any] | None = Field(
+        default=None, description="Once it is done. Not in a list."
+    )
 
 
 class Jobs:
@@ -106,22 +108,23 @@ class Jobs:
     def needed_uploads(self) -> set[str]:
         return {upload for job_id in self._open for upload in self._known[job_id].uploads}
 
-    async def outcome(self, job_id: str, wait: float = 0) -> dict[str, Any]:
-        """Return a job with any result, as soon as it ends or after `wait` seconds."""
+    async def outcome(self, job_id: str, wait: float = 0) -> bytes:
+        """Return a job and any result as JSON, as soon as it ends or after `wait` seconds."""
         if wait and job_id in self._open:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._open[job_id].wait(), wait)
         job = self.get(job_id)
-        record = job.model_dump(mode="json")
-        if job.state == "done":
-            record["result"] = json.loads((self._folder / job.id / RESULT).read_bytes())
-        return record
+        result = (self._folder / job.id / RESULT).read_bytes() if job.state == "done" else b"null"
+        # Joined as text, since parsing a large result would hold up every other request.
+        head = job.model_dump_json(exclude={"result"}).encode()
+        return b'%b,"result":%b}' % (head[:-1], result)
 
-    def file(self, job_id: str) -> Path:
-        job = self.get(job_id)
-        if job.state != "done" or not (self._folder / job.id / FILE).exists():
+    def file(self, job_id: str) -> tuple[Path, str]:
+        """Return the file that a job made, and the name to save it under."""
+        folder = self._folder / self.get(job_id).id
+        if self.get(job_id).state != "done" or not (folder / FILE).exists():
             raise ConflictError("This job has no file. Only a finished export or report has one.")
-        return self._folder / job.id / FILE
+        return folder / FILE, json.loads((folder / RESULT).read_bytes())["file_name"]
 
     async def cancel(self, job_id: str) -> None:
         """Stop a job, unless it has ended or is already writing its result to the store."""

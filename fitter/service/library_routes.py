@@ -17,7 +17,7 @@ from fitter.results.comparison import FIGURES, Comparison
 from fitter.results.fit import Estimate, Fit, Verdict
 from fitter.service import requests
 from fitter.service.plots import plain, plain_sheets
-from fitter.service.replies import Json
+from fitter.service.replies import Json, logged_warnings
 from fitter.service.state import Service, TheService
 from fitter.tyres.models import MODELS
 from fitter.tyres.presets import PRESETS
@@ -56,6 +56,11 @@ class Listing(BaseModel):
 
     sets: list[Record]
     more: bool
+
+
+class Evaluation(BaseModel):
+    columns: dict[str, list[float | None]]
+    warnings: list[str]
 
 
 @router.get("/sets", response_model=Listing)
@@ -119,14 +124,16 @@ def list_measurements(
     return Json([{key: row[key] for key in row if key != "file"} for row in reversed(rows)])
 
 
-@router.post("/evaluate", response_model=dict[str, list[float | None]])
+@router.post("/evaluate", response_model=Evaluation)
 def evaluate(body: requests.EvaluateRequest, service: TheService) -> Response:
     """The points, with each force and moment that the set has, at full precision."""
     from fitter.workflows.evaluating import evaluate as evaluate_at
 
-    options = {"slip_definition": body.slip_definition, "star": body.star}
-    frame = evaluate_at(_get(service, body.set), body.points.given(), **options)  # type: ignore[arg-type]
-    return Json({name: column.to_numpy() for name, column in frame.items()})
+    fit, points = _get(service, body.set), body.points.given()
+    with logged_warnings() as warnings:
+        frame = evaluate_at(fit, points, slip_definition=body.slip_definition, star=body.star)
+    columns = {name: column.to_numpy() for name, column in frame.items()}
+    return Json({"columns": columns, "warnings": warnings})
 
 
 @router.post("/compare", response_model=Comparison)

@@ -52,11 +52,11 @@ class Plots:
         return [_within(span, dots, finer) for dots in panel.dots]
 
     def _with_used_rows(self, set_id: int) -> Fit:
-        fit = self._project.get(set_id, data=True, paths=False)
+        fit = self._project.get(set_id, data=True)
         return replace(fit, measurements=used_data(fit), corrections=())
 
     def _draw(self, set_id: int, definition: str | None) -> dict[str, Sheet]:
-        return sheets(self._used(set_id), slip_definition=definition)
+        return sheets(self._project.get(set_id, data=True), slip_definition=definition)
 
     def _finer(self, set_id: int, view: str, panel: Panel, span: Span) -> list[Dots]:
         """Draw the sheet again from rows that mostly lie in the span."""
@@ -80,7 +80,8 @@ class Plots:
 
 
 def _identity(panel: Panel) -> object:
-    return panel.title, panel.remark, {dots.colour for dots in panel.dots}
+    conditions = panel.remark.partition("RMS")[0]
+    return panel.title, conditions, {dots.colour for dots in panel.dots}
 
 
 def _mostly_within(x: Array, span: Span) -> Mask:
@@ -153,5 +154,6 @@ def plain_sheets(named: Mapping[str, Sheet]) -> dict[str, Any]:
 def _rounded(value: Any) -> Any:
     if not (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
         return value
-    largest = np.abs(value).max(where=np.isfinite(value), initial=1e-9)
-    return value.round(6 - int(np.ceil(np.log10(largest))))
+    size = np.clip(np.nan_to_num(np.abs(value)), 1e-9, 1e5)
+    scale = 10.0 ** (5 - np.floor(np.log10(size)))
+    return np.round(value * scale) / scale

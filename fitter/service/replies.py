@@ -1,6 +1,10 @@
 """JSON replies, and the status that each kind of error gets."""
 
+import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +18,7 @@ from fitter.store.schema import to_json
 
 _STATUS = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413, BusyError: 429}
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+_warnings: ContextVar[list[str]] = ContextVar("warnings")
 
 
 class Problem(BaseModel):
@@ -23,10 +28,10 @@ class Problem(BaseModel):
 
 
 class Json(JSONResponse):
-    """Takes arrays too, and gives null for NaN."""
+    """Takes arrays too, and gives null for NaN. Bytes are JSON already."""
 
     def render(self, content: Any) -> bytes:
-        return to_json(content).encode()
+        return content if isinstance(content, bytes) else to_json(content).encode()
 
 
 def problem(status: int, detail: str) -> Json:
@@ -43,6 +48,27 @@ def discreet(error: Exception, store: Path) -> str:
     """Return an error's message without the place of the store, which is the server's affair."""
     folder = f"{store.parent}{os.sep}"
     return str(error).replace(f"{folder}{store.name}", store.name)
+
+
+@contextmanager
+def logged_warnings() -> Iterator[list[str]]:
+    """Collect the warnings that the library logs in this request, for its client to see."""
+    found: list[str] = []
+    token = _warnings.set(found)
+    try:
+        yield found
+    finally:
+        _warnings.reset(token)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    found = _warnings.get(None)
+    if found is not None and record.levelno >= logging.WARNING:
+        found.append(record.getMessage().removeprefix("Warning: "))
+    return found is None
+
+
+logging.getLogger("fitter").addFilter(_divert)
 
 
 def attachment(name: str) -> dict[str, str]:

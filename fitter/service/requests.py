@@ -5,7 +5,7 @@ These only check the shape. The library checks the values, as it does for the co
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt
 
 from fitter.export import FORMATS
 from fitter.fitting.options import LOSSES
@@ -46,8 +46,8 @@ class Strict(BaseModel):
 class Reading(Strict):
     """How to read a file. Nothing has to be given."""
 
-    columns: dict[Text, Text] | None = Field(None, examples=[{"slip": "SL"}], max_length=50)
-    units: dict[Text, Text] | None = Field(None, examples=[{"load": "kN"}], max_length=50)
+    columns: dict[Text, Text] | None = Field(default=None, examples=[{"slip": "SL"}], max_length=50)
+    units: dict[Text, Text] | None = Field(default=None, examples=[{"load": "kN"}], max_length=50)
     slip_definition: SlipDefinition | None = None
     axes: Annotated[Text, _one_of(*AXES)] | None = None
     load: Quantity | None = None
@@ -55,7 +55,7 @@ class Reading(Strict):
     decimal: Literal[".", ","] | None = None
     sheet: Text | None = None
     where: Texts | None = None
-    skip_sweeps: Text | None = Field(None, examples=["1-3,7"])
+    skip_sweeps: Text | None = Field(default=None, examples=["1-3,7"])
     source: Annotated[Text, _one_of(*SOURCES)] | None = None
     tyre: Text | None = None
     size: Text | None = None
@@ -74,8 +74,10 @@ class Fitting(Strict):
     """How to fit. Nothing has to be given."""
 
     model: Annotated[Text, _one_of("auto", *MODELS)] | None = None
-    fix: dict[Text, float | Text] | None = Field(None, examples=[{"pCx1": 1.6}], max_length=500)
-    bounds: dict[Text, Span] | None = Field(None, max_length=500)
+    fix: dict[Text, float | Text] | None = Field(
+        default=None, examples=[{"pCx1": 1.6}], max_length=500
+    )
+    bounds: dict[Text, Span] | None = Field(default=None, max_length=500)
     peak_friction: Span | None = None
     peak_slip: Span | None = None
     slip_stiffness: Span | None = None
@@ -95,8 +97,8 @@ class Storing(Strict):
 class FitRequest(Storing):
     """The files and the stored measurements are fitted together, as one tyre."""
 
-    files: list[File] = Field([], max_length=MOST_FILES)
-    measurements: list[int] = Field([], max_length=MOST_FILES)
+    files: list[File] = Field(default=[], max_length=MOST_FILES)
+    measurements: list[PositiveInt] = Field(default=[], max_length=MOST_FILES)
     options: Fitting = Fitting()
 
 
@@ -114,13 +116,17 @@ class ImportRequest(Storing):
 class Driving(Strict):
     set: Set
     vehicle: Described | None = None
-    vehicle_upload: UploadId | None = Field(None, description="A TOML file, in place of vehicle.")
+    vehicle_upload: UploadId | None = Field(
+        default=None, description="A TOML file, in place of vehicle."
+    )
     run: Described | None = None
     speed: Quantity | None = None
 
 
 class ValidateRequest(Driving):
-    measured: UploadId | None = Field(None, description="A real run: time, speed and any pedals.")
+    measured: UploadId | None = Field(
+        default=None, description="A real run: time, speed and any pedals."
+    )
 
 
 class SimulateRequest(Driving):
@@ -135,7 +141,7 @@ class Exporting(Strict):
     pressure: Quantity | None = None
     refit: bool | None = None
     radius: Quantity | None = None
-    properties: dict[Text, Quantity] | None = Field(None, max_length=100)
+    properties: dict[Text, Quantity] | None = Field(default=None, max_length=100)
     side: Text | None = None
     base: UploadId | None = None
     parameterisation: Text | None = None
@@ -210,6 +216,6 @@ class SetQuery(MeasurementQuery):
     origin: Origin | None = None
     verdict: Verdict | None = None
     validation: Verdict | None = None
-    where: Texts = Field([], examples=[["peak_friction > 1.1 at 4 kN"]])
-    load: Text | None = Field(None, description="Characteristics are taken at this load.")
+    where: Texts = Field(default=[], examples=[["peak_friction > 1.1 at 4 kN"]])
+    load: Text | None = Field(default=None, description="Characteristics are taken at this load.")
     sort: Text = Field("-id", description="A column or coefficient; with a minus, largest first.")

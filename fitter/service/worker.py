@@ -34,11 +34,13 @@ class Worker:
     async def start(self) -> None:
         """Start the process, unless it is running."""
         if self._process is None or self._process.returncode is not None:
+            settings = {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+            # -P, as the worker reads from inside an upload's folder, and must import nothing there.
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", __name__, *self._arguments),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | settings,
                 # Apart from our group, so that Ctrl-C reaches only us. Each system ignores one.
                 process_group=0 if os.name == "posix" else None,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),

@@ -71,7 +71,10 @@ def test_a_refit_fixes_and_frees(server, fitted):
 def test_evaluation_matches_the_closed_form(server):
     reply = server.post("evaluate", {"set": "dry", "points": {"Fz": [4000], "kappa": [0.1]}})
     expected = 4000 * math.sin(1.9 * math.atan(1 - 0.97 * (1 - math.atan(1))))
-    assert reply["Fx"] == [pytest.approx(expected, rel=1e-12)]
+    assert (reply["columns"]["Fx"], reply["warnings"]) == ([pytest.approx(expected, rel=1e-12)], [])
+    cornering = {"Fz": [4000], "kappa": [0.1], "alpha": [0.1]}
+    (warning,) = server.post("evaluate", {"set": "dry", "points": cornering})["warnings"]
+    assert "straight, upright" in warning
 
 
 def test_search_compare_rename_and_delete(server):
@@ -100,7 +103,7 @@ def test_an_export_imports_back_and_serves_as_a_base(server, fitted, reference):
     upload = server.upload(server.export(fitted["id"], "tir"), "back.tir")
     points = {"Fz": [3000, 5000], "kappa": [-0.2, 0.05]}
     forces = [
-        server.post("evaluate", {"set": each["id"], "points": points})["Fx"]
+        server.post("evaluate", {"set": each["id"], "points": points})["columns"]["Fx"]
         for each in (fitted, server.result("import", upload=upload))
     ]
     assert forces[1] == pytest.approx(forces[0], abs=0.01)

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import time
 from contextlib import closing
 
@@ -58,8 +59,6 @@ def test_cancelling_a_finished_job_changes_nothing(server):
 
 
 def test_a_job_that_is_storing_is_not_called_cancelled(server, fitted):
-    import sqlite3
-
     with closing(sqlite3.connect(server.store, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         job = server.post("refit", {"set": fitted["id"], "name": "late"})
@@ -88,7 +87,7 @@ def test_a_restart_loses_nothing_and_no_worker_stays(start_server, stalled, samp
             pass
         unused = server.upload(data, "unused.csv")
         (busy,) = workers(server)
-        server.stop(signal.SIGKILL)  # Returns only when nothing holds the server's output.
+        server.stop(signal.SIGKILL)
         for _ in range(600):
             if alive(busy):
                 time.sleep(0.1)
@@ -129,7 +128,7 @@ def test_a_job_that_never_ends_is_stopped(tmp_path):
         job = service.jobs.submit("inspect", "a.csv", {"upload": "1", "reading": {}}, [])
         service.jobs.start()
         try:
-            return await service.jobs.outcome(job.id, 60)
+            return json.loads(await service.jobs.outcome(job.id, 60))
         finally:
             await service.jobs.stop()
 

@@ -9,7 +9,7 @@ import fitter
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
 expect = playwright.expect
 
-MARKUP = "<img src=x onerror=alert(1)><b>"
+MARKUP = "<b><img src=x onerror=alert`1`>x"
 DROP = """([name, text]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], name));
@@ -82,10 +82,12 @@ def test_from_a_dropped_file_to_a_downloaded_tir(page, samples):
 
 def test_a_bad_file_is_put_right_and_its_text_stays_text(page, server, samples):
     rows = [line.split(",") for line in (samples / "rig_sweeps.csv").read_text().splitlines()[2:]]
-    text = f"{MARKUP},b,Fx [N]\n" + "".join(f"{s},{float(z) / 1e3},{x}\n" for _, s, z, x in rows)
+    text = f"{MARKUP} [-],b,Fx [N]\n" + "".join(
+        f"{s},{float(z) / 1e3},{x}\n" for _, s, z, x in rows
+    )
     page.evaluate(DROP, [f"{MARKUP}.csv", text])
-    expect(page.get_by_role("alert")).to_contain_text(f"among: {MARKUP}, b")
-    page.get_by_label("Slip κ: column").select_option(MARKUP)
+    expect(page.get_by_role("alert")).to_contain_text(f"among: {MARKUP} [-], b")
+    page.get_by_label("Slip κ: column").select_option(f"{MARKUP} [-]")
     expect(page.get_by_role("alert")).to_contain_text("no load")
     page.get_by_label("Load Fz: unit").fill("kN")
     page.get_by_label("Load Fz: column").focus()
@@ -139,13 +141,21 @@ def test_the_keyboard_searches_zooms_and_picks_a_load(page, server):
 def test_several_files_make_one_whole_tyre(page, samples):
     files = [samples / "rig_drivebrake.mat", samples / "rig_cornering.mat"]
     page.set_input_files("input[type=file]", files)
-    page.get_by_label("Model").select_option("mf61")
     press(page, "Fit 2 files as one tyre")
     press(page, "Cornering")
     for title in ("Lateral force", "Aligning moment"):
         panel = page.locator(".panel", has_text=title).first
         expect(panel.locator(".js-line").first).to_be_attached()
         assert int(panel.locator(".canvas").get_attribute("data-dots")) > 0
+
+
+def test_a_dropped_tir_is_imported_and_a_job_is_cancelled(page, server, reference, stalled):
+    page.evaluate(DROP, ["supplier.tir", (reference / "mf61.tir").read_text()])
+    expect(page.locator("h1")).to_have_text("supplier")
+    job = server.post("inspect", {"upload": stalled(server)[0]})
+    page.get_by_role("link", name="Jobs").click()
+    press(page, "Cancel")
+    assert server.wait(job)["state"] == "cancelled"
 
 
 def test_the_page_takes_a_token_from_its_address_or_asks(browser, start_server, tmp_path):

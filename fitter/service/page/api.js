@@ -32,7 +32,8 @@ export async function send(method, path, body) {
   return reply.status === 204 ? null : reply.json();
 }
 
-export const get = (path, query) => send("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const get = (path, query) =>
+  send("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
 
 export async function download(job) {
   const file = await (await request("GET", `jobs/${job.id}/file`)).blob();
@@ -55,7 +56,12 @@ export class Activity {
   async run(work) {
     this.error = null;
     this.#show("Working", null);
-    fill(this.element, this.#bar, this.#text, button("Cancel", () => this.cancel()));
+    fill(
+      this.element,
+      this.#bar,
+      this.#text,
+      button("Cancel", () => this.cancel()),
+    );
     try {
       const result = await work(this);
       fill(this.element);
@@ -101,7 +107,12 @@ export class Activity {
         transfer.status === 201
           ? resolve(transfer.response)
           : reject(refusal(transfer.status, transfer.response));
-      transfer.onerror = () => reject(new Error(`It could not be sent. If it is a folder, drop the files in it. Else check that fitter serve is still running.`));
+      transfer.onerror = () =>
+        reject(
+          new Error(
+            `It could not be sent. If it is a folder, drop the files in it. Else check that fitter serve is still running.`,
+          ),
+        );
       transfer.onabort = () => reject(new Cancelled());
       this.#cancel = () => transfer.abort();
       transfer.send(file);

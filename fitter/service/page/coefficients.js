@@ -27,15 +27,25 @@ export function coefficientsSection(choices, set) {
     ];
   };
   // A whole tyre has over a hundred, and many of them do nothing.
-  const idle = (k) => model.whole && set.coefficients[k.name] === k.default && !set.intervals[k.name];
-  const headings = ["Coefficient", "Value", ...(refits ? ["95 % interval", "Fix at"] : []), "Meaning"];
+  const idle = (k) =>
+    model.whole && set.coefficients[k.name] === k.default && !set.intervals[k.name];
+  const headings = [
+    "Coefficient",
+    "Value",
+    ...(refits ? ["95 % interval", "Fix at"] : []),
+    "Meaning",
+  ];
   const table = (part) => h("div.long", dom.table(headings, part.map(row), "lr"));
   const rest = model.coefficients.filter(idle);
   const tables = [
     table(model.coefficients.filter((k) => !idle(k))),
     rest.length > 0 && dom.more(`${rest.length} more, at their defaults`, table(rest)),
   ];
-  return dom.section("Coefficients", refits ? refitForm(choices, set, tables, inputs) : tables, evidence(set));
+  return dom.section(
+    "Coefficients",
+    refits ? refitForm(choices, set, tables, inputs) : tables,
+    evidence(set),
+  );
 }
 
 function refitForm(choices, set, tables, inputs) {
@@ -47,7 +57,13 @@ function refitForm(choices, set, tables, inputs) {
       if (value.trim() || findFixed(set, name)) fix[name] = value.trim().replace("−", "-");
     }
     const emptied = [...element.querySelectorAll("input[name]:not([name=start])")];
-    const options = { ...Object.fromEntries(emptied.map((input) => [input.name, input.type === "checkbox" ? false : ""])), ...given, fix };
+    const options = {
+      ...Object.fromEntries(
+        emptied.map((input) => [input.name, input.type === "checkbox" ? false : ""]),
+      ),
+      ...given,
+      fix,
+    };
     const job = await activity.run(() => activity.job("refit", { set: set.id, options }));
     if (job && element.isConnected) location.hash = `#/sets/${job.result.id}`;
   };
@@ -61,7 +77,10 @@ function refitForm(choices, set, tables, inputs) {
       h("span.muted", "A refit is stored as a new set. This one stays."),
     ),
     activity.element,
-    dom.more("What you already know, and how to fit", h("div.fields", fitFields(choices, set.options))),
+    dom.more(
+      "What you already know, and how to fit",
+      h("div.fields", fitFields(choices, set.options)),
+    ),
   );
   return element;
 }
@@ -70,13 +89,13 @@ function evidence(set) {
   const parts = (heading, rows) =>
     rows.length > 0 &&
     dom.table(
-      [heading, "Rows", "RMSE", "Data over curve", "Verdict"],
+      [heading, "Rows", "RMSE", "Data over curve", rows.some((part) => part.verdict) && "Verdict"],
       rows.map((part) => [
         part.label,
         dom.count(part.rows),
         dom.error(part.rmse, part.unit),
         part.bias === null ? "–" : `${number(+(100 * part.bias).toFixed(1))} %`,
-        dom.badge(part.verdict) ?? "–",
+        dom.badge(part.verdict),
       ]),
       "lrrr",
     );
@@ -92,6 +111,11 @@ function evidence(set) {
       ]),
       "lrrr",
     );
-  const tables = [parts("Output", set.by_output), parts("Source", set.by_source), parts("Load", set.by_load), tried];
+  const tables = [
+    parts("Output", set.by_output),
+    parts("Source", set.by_source),
+    parts("Load", set.by_load),
+    tried,
+  ];
   return tables.some(Boolean) && dom.more("Errors in detail", h("div.side-by-side", tables));
 }

@@ -1,6 +1,6 @@
 // Several sets side by side, at one load.
 
-import { send } from "./api.js";
+import { Activity, send } from "./api.js";
 import * as dom from "./dom.js";
 import { drawSheet } from "./plot.js";
 
@@ -8,11 +8,15 @@ const { h, number } = dom;
 
 export async function compareView(choices, query) {
   const [sets, load] = [query.getAll("sets"), query.get("load")];
-  const change = (values) => {
-    const next = new URLSearchParams([...sets, values.another].filter(Boolean).map((set) => ["sets", set]));
-    if (values.load) next.set("load", values.load);
-    location.hash = `#/compare?${next}`;
-  };
+  const activity = new Activity();
+  const change = (values) =>
+    activity.run(async () => {
+      const all = [...sets, values.another].filter(Boolean);
+      await send("POST", "compare", { sets: all, load: values.load }); // A typo must not lose the view.
+      const next = new URLSearchParams(all.map((set) => ["sets", set]));
+      if (values.load) next.set("load", values.load);
+      location.hash = `#/compare?${next}`;
+    });
   const controls = dom.form(
     change,
     h(
@@ -21,20 +25,20 @@ export async function compareView(choices, query) {
       dom.field("Add a set", "another", { placeholder: "id, name or preset" }),
       h("button", { type: "submit" }, "Update"),
     ),
+    activity.element,
   );
   const heading = h("h1", `${sets.length} sets compared`);
-  let comparison;
-  try {
-    comparison = await send("POST", "compare?plot=true", { sets, load });
-  } catch (error) {
-    if (!load) throw error;
-    return [heading, h("section.card", controls, dom.problem(error))];
-  }
+  const comparison = await send("POST", "compare?plot=true", { sets, load });
   const picture = h("div.picture");
   drawSheet(picture, comparison.plot);
   return [
     heading,
-    dom.section(`At ${number(comparison.load)} N`, controls, dom.list("warnings", comparison.notes), figures(choices, comparison.sets)),
+    dom.section(
+      `At ${number(comparison.load)} N`,
+      controls,
+      dom.list("warnings", comparison.notes),
+      figures(choices, comparison.sets),
+    ),
     dom.section("Curves", picture),
   ];
 }
@@ -42,25 +46,44 @@ export async function compareView(choices, query) {
 function figures(choices, sets) {
   const row = (label, cell) => [label, ...sets.map(cell)];
   const table = (rows) => {
-    const links = sets.map((set) => dom.setLink(set.id ?? set.name, set.id ? `${set.name} (${set.id})` : set.name));
+    const links = sets.map((set) =>
+      dom.setLink(set.id ?? set.name, set.id ? `${set.name} (${set.id})` : set.name),
+    );
     return dom.table([h("span.unseen", "Figure"), ...links], rows, `l${"r".repeat(sets.length)}`);
   };
   const estimate = (figure) =>
     figure
-      ? [figure.extrapolated && h("em", "extrapolated "), number(figure.value), h("small", dom.interval(figure.low, figure.high))]
+      ? [
+          figure.extrapolated && h("em", "extrapolated "),
+          number(figure.value),
+          h("small", dom.interval(figure.low, figure.high)),
+        ]
       : "–";
-  const shared = Object.entries(choices.figures).filter(([name]) => sets.some((set) => set.characteristics[name]));
+  const shared = Object.entries(choices.figures).filter(([name]) =>
+    sets.some((set) => set.characteristics[name]),
+  );
   const coefficients = new Set(sets.flatMap((set) => Object.keys(set.coefficients)));
   const difference = ({ largest_difference: size, at_slip: slip }) =>
-    size === null ? "–" : [`${size > 0 ? "+" : ""}${number(size, 2)}`, h("small", `at slip ${number(slip, 2)}`)];
+    size === null
+      ? "–"
+      : [`${size > 0 ? "+" : ""}${number(size, 2)}`, h("small", `at slip ${number(slip, 2)}`)];
   return [
     table([
       row("Model", (set) => set.model),
       row("Verdict", (set) => dom.badge(set.verdict) ?? "–"),
       row("RMSE", (set) => dom.error(set.rmse, set.rmse_unit)),
-      ...shared.map(([name, label]) => row(dom.capital(label), (set) => estimate(set.characteristics[name]))),
+      ...shared.map(([name, label]) =>
+        row(dom.capital(label), (set) => estimate(set.characteristics[name])),
+      ),
       row("Largest difference in friction from the first", difference),
     ]),
-    dom.more("Coefficients", table([...coefficients].map((name) => row(h("code", name), (set) => number(set.coefficients[name], 5))))),
+    dom.more(
+      "Coefficients",
+      table(
+        [...coefficients].map((name) =>
+          row(h("code", name), (set) => number(set.coefficients[name], 5)),
+        ),
+      ),
+    ),
   ];
 }

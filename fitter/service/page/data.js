@@ -11,6 +11,7 @@ const prompt = h("strong");
 const fitButton = submit("Fit");
 let files = [];
 let fitted = false; // Then the next file is another tyre, and must not join these unnoticed.
+let modelPicked = false;
 let fitForm;
 
 export function dataView(choices) {
@@ -26,10 +27,18 @@ export function dataView(choices) {
     picker.value = "";
   };
   refresh();
-  fill(cards, files.map((file) => file.element));
+  fill(
+    cards,
+    files.map((file) => file.element),
+  );
   for (const file of files) file.redraw();
   const formats = "CSV and other text, Excel, MATLAB, Parquet or TYDEX. A .tir file is imported.";
-  return [h("h1", "Fit data"), h("label.drop", picker, prompt, h("span.muted", formats)), cards, fitForm];
+  return [
+    h("h1", "Fit data"),
+    h("label.drop", picker, prompt, h("span.muted", formats)),
+    cards,
+    fitForm,
+  ];
 }
 
 export function addFiles(choices, dropped) {
@@ -38,7 +47,7 @@ export function addFiles(choices, dropped) {
   if (fitted && dropped.length) {
     files.forEach(remove);
     fitForm.reset();
-    fitted = false;
+    fitted = modelPicked = false;
   }
   for (const file of [...dropped]) {
     const card = add(choices, file.name);
@@ -71,6 +80,9 @@ function refresh() {
   const next = fitted ? "Drop the files of another tyre" : "Drop more files of this tyre";
   prompt.textContent = `${files.length ? next : "Drop measurements here"}, or choose them`;
   fitButton.textContent = files.length > 1 ? `Fit ${files.length} files as one tyre` : "Fit";
+  const { model } = fitForm.elements;
+  const corners = files.some((file) => file.found?.sweeps.some((sweep) => sweep.swept === "alpha"));
+  if (!modelPicked) model.value = corners ? "mf61" : "auto"; // Only a whole tyre takes cornering.
   fitForm.hidden = !files.length;
   fitForm.elements.name.placeholder = files[0]?.name.replace(/\.[^.]*$/, "") ?? "";
   const kept = files.filter((file) => file.upload).map(({ name, request }) => ({ name, request }));
@@ -82,10 +94,17 @@ function buildForm(choices) {
   const fit = async ({ name, tags, fix, ...options }) => {
     const job = await activity.run(async () => {
       await Promise.all(files.map((file) => file.settled));
+      options.model = element.elements.model.value; // Reading may have changed it.
       const unread = files.find((file) => !file.found);
-      if (unread) throw new Error(`${unread.name} has not been read. Correct it above, or remove it.`);
+      if (unread)
+        throw new Error(`${unread.name} has not been read. Correct it above, or remove it.`);
       if (fix) options.fix = pairs(fix);
-      const request = { files: files.map((file) => file.request), name, tags: tags && [tags], options };
+      const request = {
+        files: files.map((file) => file.request),
+        name,
+        tags: tags && [tags],
+        options,
+      };
       return activity.job("fit", request);
     });
     if (!job) return;
@@ -105,9 +124,14 @@ function buildForm(choices) {
     activity.element,
     more(
       "What you already know, and how to fit",
-      h("div.fields", field("Fixed coefficients", "fix", { placeholder: "e.g. C=1.6, E=0" }), fitFields(choices, {})),
+      h(
+        "div.fields",
+        field("Fixed coefficients", "fix", { placeholder: "e.g. C=1.6, E=0" }),
+        fitFields(choices, {}),
+      ),
     ),
   );
   element.className = "card fit";
+  element.elements.model.onchange = () => (modelPicked = true);
   return element;
 }

@@ -14,7 +14,8 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const button = (text, onclick, more) => h("button", { type: "button", onclick, ...more }, text);
+export const button = (text, onclick, more) =>
+  h("button", { type: "button", onclick, ...more }, text);
 export const submit = (text) => h("button.primary", { type: "submit" }, text);
 export const badge = (verdict) => verdict && h(`span.badge.${verdict}`, verdict);
 export const section = (title, ...children) => h("section.card", h("h2", title), children);
@@ -29,7 +30,9 @@ export function field(label, name, properties = {}) {
 /** Each option is a value, or [value, text]. */
 export function select(options, value, properties = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const items = pairs.map(([own, text]) => h("option", { value: own, selected: own === value }, text));
+  const items = pairs.map(([own, text]) =>
+    h("option", { value: own, selected: own === value }, text),
+  );
   return h("select", properties, items);
 }
 
@@ -69,8 +72,16 @@ export function form(action, ...children) {
 /** `right` has an "r" at the place of each column of numbers. */
 export function table(headings, rows, right = "") {
   const kind = (tag, index) => (right[index] === "r" ? `${tag}.number` : tag);
-  const head = h("tr", headings.map((text, i) => h(kind("th", i), { scope: "col" }, text)));
-  const body = rows.map((row) => h("tr", row.map((cell, i) => h(kind("td", i), cell))));
+  const head = h(
+    "tr",
+    headings.map((text, i) => h(kind("th", i), { scope: "col" }, text)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((cell, i) => h(kind("td", i), cell)),
+    ),
+  );
   return h("div.scroll", h("table", h("thead", head), h("tbody", body)));
 }
 
@@ -93,9 +104,13 @@ export function swatch(colour) {
 
 export const problem = (error) => h("p.problem", { role: "alert" }, sentence(error.message));
 export const list = (kind, lines) =>
-  lines?.length > 0 && h(`ul.${kind}`, lines.map((line) => h("li", sentence(line))));
+  lines?.length > 0 &&
+  h(
+    `ul.${kind}`,
+    lines.map((line) => h("li", sentence(line))),
+  );
 
-const OPTION = /(?<=^|\s)--((?:column|unit)(?: \w+=(?:NAME|NUMBER))?|[a-z][a-z-]+)/;
+const OPTION = /(?<=^|\s)--((?:column|unit)(?: \w+=[\w/*-]+)?|[a-z][a-z-]+)/;
 const FIELD_OF = { property: "properties" };
 
 /** Messages name the command line's options. Here each becomes a way to the field of that name. */
@@ -128,12 +143,17 @@ export function number(value, digits = 4, keepZeros = false) {
   const size = Math.abs(value);
   if (size >= 10 ** digits && size < 1e9) return value.toFixed(0).replace("-", "−");
   const rounded = Number(value.toPrecision(digits));
-  const plain = keepZeros && size < 10 ** (digits - 1) ? value.toPrecision(digits) : String(rounded);
+  const plain =
+    keepZeros && size < 10 ** (digits - 1) ? value.toPrecision(digits) : String(rounded);
   return (size && size < 1e-4 ? rounded.toExponential() : plain).replace("-", "−");
 }
 
-export const interval = (low, high, digits) =>
-  low === null || low === undefined ? "" : `${number(low, digits)} to ${number(high, digits)}`;
+/** Writes enough digits to tell the ends apart. */
+export function interval(low, high) {
+  if (low === null || low === undefined) return "";
+  const digits = [4, 5, 6].find((n) => number(low, n) !== number(high, n)) ?? 7;
+  return `${number(low, digits)} to ${number(high, digits)}`;
+}
 
 export const error = (value, unit) =>
   value === null ? "–" : `${number(value, 3)}${unit === "-" ? "" : ` ${unit}`}`;
@@ -143,6 +163,15 @@ const DISPLAY = { rad: ["°", 180 / Math.PI], Pa: [" kPa", 1e-3], "-": ["", 1], 
 /** Writes SI values as engineers read them: angles in degrees, and pressure in kPa. */
 export function quantities(values, unit, separator) {
   const [symbol, factor] = DISPLAY[unit] ?? [` ${unit.replace("*", "·")}`, 1];
-  const shown = values.map((x) => number(unit === "rad" ? +(x * factor).toFixed(1) : x * factor, 3));
+  const shown = values.map((x) =>
+    number(unit === "rad" ? +(x * factor).toFixed(1) : x * factor, 3),
+  );
   return [...new Set(shown)].join(separator) + symbol;
 }
+
+const SPINNING = 1e4; // The slip that stands for a wheel spinning on the spot.
+
+export const span = (name, [low, high], unit) =>
+  name === "kappa" && high >= SPINNING
+    ? `${number(low, 3)} to wheelspin`
+    : quantities([low, high], unit, " to ");

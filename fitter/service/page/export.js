@@ -13,7 +13,7 @@ const OPTIONS = {
   slips: ["Slips to hold for", { placeholder: "-1, 1" }],
   pressure: ["Pressure (MF 6.1 sets)", { placeholder: "the set's own" }],
   properties: ["Properties", { placeholder: "e.g. WIDTH=225 mm" }],
-  side: ["Side", { placeholder: "left, right or symmetric" }],
+  side: ["Side", { placeholder: "e.g. right" }],
   parameterisation: ["Parameterisation", { placeholder: "e.g. constant" }],
   k_nom: ["Slip of nominal traction", { placeholder: "the peak's" }],
   load: ["Load to match", { placeholder: "the nominal one" }],
@@ -34,7 +34,12 @@ export function exportSection(choices, set) {
       const job = await start();
       await download(job);
       const { file_name: name, accuracy, notes } = job.result;
-      fill(outcome, h("p", { role: "status" }, "Downloaded ", h("strong", name), "."), dom.list("reasons", accuracy), dom.list("notes", notes));
+      fill(
+        outcome,
+        h("p", { role: "status" }, "Downloaded ", h("strong", name), "."),
+        dom.list("reasons", accuracy),
+        dom.list("notes", notes),
+      );
     });
   const exportSet = ({ format, ...options }) =>
     save(async () => {
@@ -46,12 +51,18 @@ export function exportSection(choices, set) {
     });
   const report = () => save(() => activity.job("report", { set: set.reference }));
 
-  const formats = Object.entries(choices.formats).map(([name, { description }]) => [name, description]);
+  const formats = Object.entries(choices.formats).map(([name, { description }]) => [
+    name,
+    description,
+  ]);
   const format = dom.choice("Format", "format", formats);
   const showOptions = () => {
     const taken = choices.formats[format.control.value].options;
     const own = Object.entries(OPTIONS).filter(([name]) => taken.includes(name));
-    fill(extras, own.map(([name, [label, properties]]) => field(label, name, properties)));
+    fill(
+      extras,
+      own.map(([name, [label, properties]]) => field(label, name, properties)),
+    );
     details.hidden = !own.length;
   };
   const details = dom.more("Options of this format", extras);

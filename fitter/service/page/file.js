@@ -33,7 +33,12 @@ export class DataFile {
     };
     this.element = h(
       "section.card.file",
-      h("div.title", h("h2", name), this.#facts, button("Remove", remove, { ariaLabel: `Remove ${name}` })),
+      h(
+        "div.title",
+        h("h2", name),
+        this.#facts,
+        button("Remove", remove, { ariaLabel: `Remove ${name}` }),
+      ),
       this.#activity.element,
       this.#remarks,
       this.#body,
@@ -110,15 +115,23 @@ export class DataFile {
   #table() {
     const { channels } = this.choices;
     const read = new Map(this.found?.channels.map((channel) => [channel.name, channel]));
-    const given = [...Object.keys({ ...this.reading.columns, ...this.reading.units }), ...this.#added];
+    const given = [
+      ...Object.keys({ ...this.reading.columns, ...this.reading.units }),
+      ...this.#added,
+    ];
     const needed = this.found ? [] : Object.keys(NAMES);
     const shown = (name) => read.has(name) || [...needed, ...given].includes(name);
-    const rows = Object.keys(channels).filter(shown).map((name) => this.#row(name, read.get(name)));
+    const rows = Object.keys(channels)
+      .filter(shown)
+      .map((name) => this.#row(name, read.get(name)));
     const others = Object.keys(channels).filter((name) => !shown(name));
     const adder = select(
       [["", "Add a quantity…"], ...others.map((name) => [name, this.#title(name)])],
       "",
-      { ariaLabel: "Add a quantity", onchange: ({ target }) => (this.#added.push(target.value), this.#show()) },
+      {
+        ariaLabel: "Add a quantity",
+        onchange: ({ target }) => (this.#added.push(target.value), this.#show()),
+      },
     );
     return [dom.table(["Quantity", "Column", "Unit in the file", "Read as"], rows), h("p", adder)];
   }
@@ -129,18 +142,22 @@ export class DataFile {
 
   #row(name, channel) {
     const title = this.#title(name);
-    const change = (option) => ({ target }) => {
-      const all = { ...this.reading[option], [name]: target.value.trim() };
-      if (!all[name]) delete all[name];
-      this.reading = { ...this.reading, [option]: all };
-      this.#inspect();
-    };
+    const change =
+      (option) =>
+      ({ target }) => {
+        const all = { ...this.reading[option], [name]: target.value.trim() };
+        if (!all[name]) delete all[name];
+        this.reading = { ...this.reading, [option]: all };
+        this.#inspect();
+      };
     const chosen = this.reading.columns?.[name] ?? "";
     const automatic = !chosen && channel ? `${channel.column ?? "computed"}` : "(automatic)";
     // A heading that is blank or repeated can be named only by its number.
     const unique = (heading) => heading && this.#headings.filter((x) => x === heading).length === 1;
     const columns = this.#headings
-      .map((heading, i) => (unique(heading) ? heading : [`${i + 1}`, `${heading} (column ${i + 1})`]))
+      .map((heading, i) =>
+        unique(heading) ? heading : [`${i + 1}`, `${heading} (column ${i + 1})`],
+      )
       .filter((option) => option !== automatic);
     return [
       title,
@@ -155,7 +172,7 @@ export class DataFile {
         ariaLabel: `${title}: unit`,
         onchange: change("units"),
       }),
-      channel && h("span.nowrap", dom.quantities([channel.low, channel.high], channel.unit, " to ")),
+      channel && h("span.nowrap", dom.span(name, [channel.low, channel.high], channel.unit)),
     ];
   }
 
@@ -163,8 +180,11 @@ export class DataFile {
     const lines = Object.entries(this.found.levels).map(([name, values]) => {
       return `${LEVELS[name]}: ${dom.quantities(values, this.choices.channels[name].unit, ", ")}.`;
     });
-    const left = Object.entries(this.found.left_out).map(([why, rows]) => `${count(rows)} for ${why}`);
-    return h("p.muted", lines.join(" "), left.length > 0 && ` Rows left out: ${left.join("; ")}.`);
+    const left = Object.entries(this.found.left_out).map(
+      ([why, rows]) => `${count(rows)} for ${why}`,
+    );
+    if (left.length) lines.push(`Rows left out: ${left.join("; ")}.`);
+    return h("p.muted.lines", lines.join("\n"));
   }
 
   #options() {
@@ -173,7 +193,10 @@ export class DataFile {
       field(label, name, { placeholder, value: [reading[name] ?? ""].flat()[0] });
     const pick = (label, name, options) =>
       choice(label, name, [["", "(automatic)"], ...options], reading[name]);
-    const slips = Object.entries(choices.slip_definitions).map(([name, form]) => [name, `${name}: ${form}`]);
+    const slips = Object.entries(choices.slip_definitions).map(([name, form]) => [
+      name,
+      `${name}: ${form}`,
+    ]);
     const fields = h(
       "div.fields",
       pick("Slip definition", "slip_definition", slips),
@@ -182,7 +205,10 @@ export class DataFile {
       text("Radius, for wheel speed", "radius", "e.g. 310 mm"),
       text("Only rows where", "where", "e.g. Fz > 500"),
       text("Skip sweeps", "skip_sweeps", "e.g. 1-3,7"),
-      pick("Decimal mark", "decimal", [[".", "point"], [",", "comma"]]),
+      pick("Decimal mark", "decimal", [
+        [".", "point"],
+        [",", "comma"],
+      ]),
       text("Sheet", "sheet"),
       pick("Source", "source", choices.sources),
       text("Tyre", "tyre"),

@@ -18,7 +18,10 @@ export async function jobsView() {
     const focused = content.contains(document.activeElement) && document.activeElement.name;
     const headings = ["Job", "Of", "State", "Detail", "Sent", "Took", h("span.unseen", "Action")];
     const rows = jobs.map((job) => row(job, refresh, report));
-    fill(content, jobs.length ? dom.table(headings, rows, "lllllr") : h("p.empty", "There are no jobs yet."));
+    fill(
+      content,
+      jobs.length ? dom.table(headings, rows, "lllllr") : h("p.empty", "There are no jobs yet."),
+    );
     if (focused) content.querySelector(`[name="${focused}"]`)?.focus();
   };
   await refresh();
@@ -40,7 +43,9 @@ function row(job, refresh, report) {
     h(`span.badge.${LOOKS[job.state] ?? "none"}`, job.state),
     job.error ?? job.progress,
     h("span.nowrap", dom.moment(job.created)),
-    job.started && job.ended && `${((new Date(job.ended) - new Date(job.started)) / 1000).toFixed(2)} s`,
+    job.started &&
+      job.ended &&
+      `${((new Date(job.ended) - new Date(job.started)) / 1000).toFixed(2)} s`,
     [
       !job.ended && action("Cancel", () => send("POST", `jobs/${job.id}/cancel`).then(refresh)),
       done && BECOME_SETS.includes(job.kind) && action("Open", open),

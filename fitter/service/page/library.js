@@ -37,11 +37,16 @@ export async function libraryView(choices, query) {
   async function search(changes) {
     const mine = (latest = state = { ...state, offset: "", ...changes });
     const given = Object.fromEntries(Object.entries(state).filter(([, value]) => value));
-    if (results.isConnected) history.replaceState(null, "", `#/library?${new URLSearchParams(given)}`);
+    if (results.isConnected)
+      history.replaceState(null, "", `#/library?${new URLSearchParams(given)}`);
     const patterns = ["name", "tags", "surface", "tyre"].filter((key) => given[key]);
     const contains = Object.fromEntries(patterns.map((key) => [key, `*${given[key]}*`]));
     const content = await get("sets", { ...given, ...contains, limit: PAGE }).then(
-      (page) => listing(page, Object.keys(given).some((key) => key !== "sort")),
+      (page) =>
+        listing(
+          page,
+          Object.keys(given).some((key) => key !== "sort"),
+        ),
       dom.problem,
     );
     if (mine !== latest) return;
@@ -61,13 +66,17 @@ export async function libraryView(choices, query) {
       const order = () => search({ sort: sort === `-${key}` ? key : `-${key}` });
       return h("button.sort", { type: "button", name: key, onclick: order }, text + arrow);
     });
-    const turn = (name, to, enabled) => button(name, () => search({ offset: to }), { name, disabled: !enabled });
+    const turn = (name, to, enabled) =>
+      button(name, () => search({ offset: to }), { name, disabled: !enabled });
     return [
       dom.table([h("span.unseen", "Compare"), ...headings], sets.map(row), "lrlllrrrrrr"),
       h(
         "div.fields",
         h("span.muted", { role: "status" }, `Sets ${offset + 1} to ${offset + sets.length}`),
-        (offset > 0 || more) && [turn("Previous", Math.max(offset - PAGE, 0), offset), turn("Next", offset + PAGE, more)],
+        (offset > 0 || more) && [
+          turn("Previous", Math.max(offset - PAGE, 0), offset),
+          turn("Next", offset + PAGE, more),
+        ],
       ),
     ];
   }
@@ -79,20 +88,29 @@ export async function libraryView(choices, query) {
     };
     const labels = [set.tyre, set.surface, ...(set.tags?.split(",") ?? [])].filter(Boolean);
     return [
-      h("input", { type: "checkbox", checked: picked.has(set.id), onchange, ariaLabel: `Compare set ${set.id}` }),
+      h("input", {
+        type: "checkbox",
+        checked: picked.has(set.id),
+        onchange,
+        ariaLabel: `Compare set ${set.id}`,
+      }),
       set.id,
       [dom.setLink(set.id, set.name), labels.map((label) => h("span.tag", label))],
       h("span.nowrap", set.model),
       dom.badge(set.verdict) ?? h("span.muted", set.origin),
       dom.error(set.rmse, set.rmse_unit),
       number(Math.round(set.load ?? set.nominal_load)),
-      ...["peak_friction", "peak_slip", "slip_stiffness", "locked_friction"].map((key) => number(set[key], 3, true)),
+      ...["peak_friction", "peak_slip", "slip_stiffness", "locked_friction"].map((key) =>
+        number(set[key], 3, true),
+      ),
       h("span.nowrap", dom.moment(set.created)),
     ];
   }
 
-  const text = (label, name, placeholder = "") => field(label, name, { value: state[name] ?? "", placeholder });
-  const pick = (label, name, options) => dom.choice(label, name, [["", "any"], ...options], state[name]);
+  const text = (label, name, placeholder = "") =>
+    field(label, name, { value: state[name] ?? "", placeholder });
+  const pick = (label, name, options) =>
+    dom.choice(label, name, [["", "any"], ...options], state[name]);
   const apply = () => search(Object.fromEntries(new FormData(filters)));
   const filters = dom.form(
     apply,

@@ -26,15 +26,25 @@ export class Panel {
   /** `closer(low, high)` may fetch more of the dots in a span of x. */
   constructor(panel, closer) {
     Object.assign(this, { panel, closer });
-    const zoom = (label, key, text) => button(text, () => this.#move(key), { ariaLabel: label, title: label, tabIndex: -1 });
+    const zoom = (label, key, text) =>
+      button(text, () => this.#move(key), { ariaLabel: label, title: label, tabIndex: -1 });
     const named = panel.legend === "" ? panel.curves.filter((curve) => curve.label) : [];
     this.element = h(
       "figure.panel",
       h(
         "figcaption",
         h("strong", panel.title),
-        h("span.remark", panel.remark, named.map((c) => h("span", swatch(c.colour), c.label))),
-        h("span.zoom", zoom("Zoom in", "+", "+"), zoom("Zoom out", "-", "−"), zoom("Show all", "0", "↺")),
+        h(
+          "span.remark",
+          panel.remark,
+          named.map((c) => h("span", swatch(c.colour), c.label)),
+        ),
+        h(
+          "span.zoom",
+          zoom("Zoom in", "+", "+"),
+          zoom("Zoom out", "-", "−"),
+          zoom("Show all", "0", "↺"),
+        ),
       ),
       this.#canvas,
     );
@@ -99,7 +109,9 @@ export class Panel {
     const size = [width - MARGIN.l - MARGIN.r, height - MARGIN.t - MARGIN.b];
     const whole = [panel.x_span, panel.y_span];
     const [x, y] = this.#ranges ?? (panel.round ? toOneScale(whole, size) : whole);
-    const dots = (this.#finer?.ranges === this.#ranges ? this.#finer.dots : panel.dots).filter(shown);
+    const dots = (this.#finer?.ranges === this.#ranges ? this.#finer.dots : panel.dots).filter(
+      shown,
+    );
     const curves = panel.curves.filter((curve) => curve.x.length && shown(curve));
     const crowded = dots.some((each) => each.dense);
     const traces = [
@@ -141,13 +153,18 @@ const axis = (text, range) => ({
 
 function toOneScale(spans, size) {
   const perPixel = Math.max(...spans.map(([low, high], i) => (high - low) / size[i]));
-  return spans.map(([low, high], i) => [-1, 1].map((s) => (low + high + s * perPixel * size[i]) / 2));
+  return spans.map(([low, high], i) =>
+    [-1, 1].map((s) => (low + high + s * perPixel * size[i]) / 2),
+  );
 }
 
 function uncovered({ covered }, x) {
   if (!covered || !x) return [];
   const look = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", line: { width: 0 } };
-  return [[x[0], covered[0]], [covered[1], x[1]]]
+  return [
+    [x[0], covered[0]],
+    [covered[1], x[1]],
+  ]
     .filter(([x0, x1]) => x0 < x1)
     .map(([x0, x1]) => ({ ...look, x0, x1, fillcolor: "rgba(102, 114, 126, 0.1)" }));
 }
@@ -166,17 +183,27 @@ function bandTrace({ x, y, band, colour }) {
 }
 
 function lineTraces({ x, y, extrapolated, colour, width }, crowded) {
-  const beyond = (i) => extrapolated?.[i];
+  const beyond = (i) => extrapolated[extrapolated.length === 1 ? 0 : i];
   const line = (keep, look, hoverinfo = "x+y") => {
-    return { x, y: y.map((value, i) => (keep(i) ? value : null)), mode: "lines", line: look, hoverinfo };
+    return {
+      x,
+      y: y.map((value, i) => (keep(i) ? value : null)),
+      mode: "lines",
+      line: look,
+      hoverinfo,
+    };
   };
   const inside = (i) => !beyond(i);
   return [
     // A curve would vanish in a cloud of its own colour.
     crowded && line(inside, { color: "#ffffffcc", width: width + 1.8 }, "skip"),
     line(inside, { color: colour, width: width + 0.4 }),
-    extrapolated?.includes(true) &&
-      line((i) => beyond(i - 1) || beyond(i) || beyond(i + 1), { color: colour, width, dash: "5px,4px" }),
+    extrapolated.includes(true) &&
+      line((i) => beyond(i - 1) || beyond(i) || beyond(i + 1), {
+        color: colour,
+        width,
+        dash: "5px,4px",
+      }),
   ].filter(Boolean);
 }
 
@@ -205,7 +232,11 @@ function cloud(groups, [left, right], [bottom, top], [width, height], markStrays
       pen.beginPath();
       if (stray && markStrays) {
         const [tip, base] = down < 0 ? [0, 7] : [height, height - 7];
-        [[0, tip], [-4, base], [4, base]].forEach(([dx, at]) => pen.lineTo(across + dx, at));
+        [
+          [0, tip],
+          [-4, base],
+          [4, base],
+        ].forEach(([dx, at]) => pen.lineTo(across + dx, at));
       } else if (dense && !stray) pen.arc(across, down, 1.7, 0, 2 * Math.PI);
       pen.fill();
     });

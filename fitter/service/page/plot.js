@@ -21,8 +21,14 @@ export function discardPlots(element) {
 /** Replaces what `element` holds. `closer(panel, low, high)` may fetch more dots. */
 export function drawSheet(element, sheet, closer) {
   const panels = sheet.panels.map((panel, i) => new Panel(panel, closer?.bind(null, i)));
-  const grid = h("div.sheet", panels.map((panel) => panel.element));
-  grid.style.setProperty("--rows", Math.max(0, ...sheet.panels.map((p) => p.place[1] + p.place[3])));
+  const grid = h(
+    "div.sheet",
+    panels.map((panel) => panel.element),
+  );
+  grid.style.setProperty(
+    "--rows",
+    Math.max(0, ...sheet.panels.map((p) => p.place[1] + p.place[3])),
+  );
   for (const { element, panel } of panels) {
     ["--left", "--top", "--width", "--height"].forEach((name, i) =>
       element.style.setProperty(name, panel.place[i]),
@@ -48,12 +54,13 @@ const coloursOf = ({ panel }) => [...panel.curves, ...panel.dots].map((each) => 
 function selectors(panels) {
   const titles = new Set(panels.filter((p) => labelled(p).length).map((p) => p.panel.legend));
   titles.delete("");
-  return [...titles].map((title, place) => {
-    const own = panels.filter((p) => p.panel.legend === title && labelled(p).length);
-    const levels = new Map(own.flatMap(labelled).map((curve) => [curve.colour, curve.label]));
-    // A panel that names nothing, such as the residuals, is coloured like the first that does.
-    const silent = place ? [] : panels.filter((p) => !labelled(p).length);
-    const affected = [...own, ...silent.filter((p) => coloursOf(p).every((c) => levels.has(c)))];
+  // A panel that names nothing is coloured like one at the same conditions, else like the first.
+  const named = panels.filter((p) => labelled(p).length && p.panel.legend !== "");
+  const twin = (p) => named.find((other) => other.panel.remark === p.panel.remark) ?? named[0];
+  const titleOf = (p) => (labelled(p).length ? p : twin(p)).panel.legend;
+  return [...titles].map((title) => {
+    const affected = panels.filter((p) => titleOf(p) === title);
+    const levels = new Map(affected.flatMap(labelled).map((curve) => [curve.colour, curve.label]));
     const option = (colour, label) => {
       const pick = ({ currentTarget }) => {
         for (const each of buttons) each.ariaPressed = String(each === currentTarget);
@@ -63,18 +70,26 @@ function selectors(panels) {
     };
     const buttons = [option(null, "All"), ...[...levels].map((level) => option(...level))];
     const name = title ?? "Show";
-    return h("div.selector", { role: "group", ariaLabel: name }, h("span", name), h("div.segments", buttons));
+    return h(
+      "div.selector",
+      { role: "group", ariaLabel: name },
+      h("span", name),
+      h("div.segments", buttons),
+    );
   });
 }
 
 function key({ panels }) {
   const curves = panels.flatMap((panel) => panel.curves);
-  const sources = new Set(panels.flatMap((panel) => panel.dots).map((dots) => dots.label));
-  sources.delete("");
+  const sources = (kind, dense) => {
+    const own = panels.flatMap((panel) => panel.dots).filter((d) => d.label && d.dense === dense);
+    return own.length && `${kind}: ${[...new Set(own.map((dots) => dots.label))].join("; ")}.`;
+  };
   const parts = [
-    sources.size && `Dots: ${[...sources].join("; ")}.`,
+    sources("Dots", true),
+    sources("Open marks", false),
     curves.some((curve) => curve.band) && "Band: 95 % interval.",
-    curves.some((curve) => curve.extrapolated?.includes(true)) && "Dashed: extrapolated.",
+    curves.some((curve) => curve.extrapolated.includes(true)) && "Dashed: extrapolated.",
     "Drag to zoom and double-click to go back, or use + − 0 and the arrow keys.",
   ];
   return h("p.key", parts.filter(Boolean).join(" "));

@@ -32,7 +32,13 @@ export async function setView(choices, _, reference) {
     h(
       "p.muted",
       facts(choices, set),
-      set.parent && [" Derived from ", dom.setLink(set.parent, `set ${set.parent}`), " (", h("a", { href: compare }, "compare"), ")."],
+      set.parent && [
+        " Derived from ",
+        dom.setLink(set.parent, `set ${set.parent}`),
+        " (",
+        h("a", { href: compare }, "compare"),
+        ").",
+      ],
       set.tags?.map((tag) => h("span.tag", tag)),
     ),
     h("div.overview", verdict(set), figures(choices, set)),
@@ -46,7 +52,10 @@ function facts(choices, set) {
   const model = choices.models[set.model]?.description ?? "table tyre";
   const spans = Object.entries(RANGES)
     .filter(([name]) => set.ranges[name])
-    .map(([name, label]) => `${label} ${dom.quantities(set.ranges[name], choices.channels[name].unit, " to ")}`);
+    .map(
+      ([name, label]) =>
+        `${label} ${dom.span(name, set.ranges[name], choices.channels[name].unit)}`,
+    );
   return [
     set.id ? `Set ${set.id}: ${model}.` : `Preset: ${model}.`,
     set.rows_used !== null && `${count(set.rows_used)} of ${count(set.rows_read)} rows used.`,
@@ -58,7 +67,9 @@ function facts(choices, set) {
 
 function verdict(set) {
   const warnings = set.warnings.filter((line) => !set.reasons.includes(line));
-  const leftOut = Object.entries(set.left_out).map(([why, rows]) => `${count(rows)} rows left out: ${why}.`);
+  const leftOut = Object.entries(set.left_out).map(
+    ([why, rows]) => `${count(rows)} rows left out: ${why}.`,
+  );
   const notes = [...set.notes, ...leftOut];
   return h(
     `section.card.verdict.${set.verdict ?? "none"}`,
@@ -73,18 +84,34 @@ function verdict(set) {
 
 function figures(choices, set) {
   const tile = (label, value, detail, flag) =>
-    h("div.tile", h("span", label), h("strong", value, flag && h("em", flag)), h("span.muted", detail));
+    h(
+      "div.tile",
+      h("span", label),
+      h("strong", value, flag && h("em", flag)),
+      h("span.muted", detail),
+    );
   const tiles = Object.entries(set.characteristics)
     .filter(([, figure]) => figure.value !== null || set.nominal_traction)
     .map(([name, { value, low, high, extrapolated }]) => {
-      const label = dom.capital(choices.figures[name] ?? name.replaceAll("_", " "));
-      return tile(label, number(value), dom.interval(low, high), extrapolated && "extrapolated");
+      // A set holds this per unit load, whereas a comparison gives it in N/rad.
+      const own = name === "cornering_stiffness" && "cornering stiffness per load [1/rad]";
+      const label = dom.capital(own || (choices.figures[name] ?? name.replaceAll("_", " ")));
+      return tile(
+        label,
+        number(value, 4, true),
+        value === null ? "The curve has none." : dom.interval(low, high),
+        extrapolated && "extrapolated",
+      );
     });
   const own = { label: "", rmse: set.rmse, unit: set.rmse_unit, held_out_rmse: set.held_out_rmse };
   const errors = (set.by_output.length ? set.by_output : [own])
     .filter((part) => part.rmse !== null)
     .map(({ label, rmse, unit, held_out_rmse: held }) =>
-      tile(`RMSE ${label}`, dom.error(rmse, unit), held !== null && `${dom.error(held, unit)} held out`),
+      tile(
+        `RMSE ${label}`,
+        dom.error(rmse, unit),
+        held !== null && `${dom.error(held, unit)} held out`,
+      ),
     );
   const doubt = Object.values(set.characteristics).some((figure) => figure.low !== null);
   const title = `At ${number(set.Fz_nom)} N${doubt ? ", with 95 % intervals" : ""}`;
@@ -102,7 +129,8 @@ function curves(choices, set) {
       const sheets = await get(`${path}/plots`, query);
       const draw = (view) => {
         current = view;
-        const closer = (panel, low, high) => get(`${path}/dots`, { ...query, view, panel, low, high });
+        const closer = (panel, low, high) =>
+          get(`${path}/dots`, { ...query, view, panel, low, high });
         drawSheet(picture, sheets[view], closer);
       };
       fill(views, dom.tabs(Object.keys(sheets), draw, current));
@@ -122,7 +150,11 @@ function housekeeping(set) {
   const path = `sets/${set.id}`;
   const save = ({ name, tags }) =>
     activity.run(async () => {
-      const wanted = tags?.split(",").map((tag) => tag.trim()).filter(Boolean) ?? [];
+      const wanted =
+        tags
+          ?.split(",")
+          .map((tag) => tag.trim())
+          .filter(Boolean) ?? [];
       const gone = set.tags?.filter((tag) => !wanted.includes(tag));
       await send("PATCH", path, { name, add_tags: wanted, remove_tags: gone });
       dispatchEvent(new HashChangeEvent("hashchange"));

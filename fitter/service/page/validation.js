@@ -39,7 +39,12 @@ export function validationSection(choices, set) {
   return dom.section(
     "Validation",
     h("p.muted", "A launch, an ABS stop and a locked stop, on the set and on its raw data."),
-    dom.form(validate, fields, activity.element, dom.more("Your own vehicle, or a measured run", own)),
+    dom.form(
+      validate,
+      fields,
+      activity.element,
+      dom.more("Your own vehicle, or a measured run", own),
+    ),
     outcome,
   );
 }
@@ -50,7 +55,15 @@ function result({ verdict, vehicle, reasons, notes, trials, measured }) {
     h("h3", `On ${vehicle} `, dom.badge(verdict)),
     dom.list("reasons", reasons),
     dom.table(
-      ["Run", "Figure", "Set", "95 % interval", "On the data", "Time outside its slips", "and its loads"],
+      [
+        "Run",
+        "Figure",
+        "Set",
+        "95 % interval",
+        "On the data",
+        "Time outside its slips",
+        "and its loads",
+      ],
       trials.map((trial) => [
         dom.capital(trial.name),
         `${trial.quantity} [${trial.unit}]`,
