@@ -11,7 +11,7 @@ from fitter.workflows.reading import read
 
 
 def score(subject: Fit | Tyre, data: Any, **reading: Any) -> Score:
-    """Return the error at each load and of each output, and a verdict. `data` is anything that `fit` takes."""
+    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes."""
     measurements, fit = read(data, **reading), as_fit(subject)
     if beyond_straight_running(fit.tyre):
         from fitter.fitting.whole.scoring import score_whole as score_tyre

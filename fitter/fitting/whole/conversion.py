@@ -41,7 +41,8 @@ def points(tyre: Tyre, seed: int = 0) -> Point:
     rng, spans = np.random.default_rng(seed), region(tyre)
     at = {name: rng.uniform(*span, _POINTS) for name, span in spans.items()}
     for name in ("kappa", "alpha"):
-        at[name] = 0.05 * np.sinh(rng.uniform(*np.arcsinh(np.divide(spans[name], 0.05)), _POINTS))
+        low, high = np.arcsinh(np.divide(spans[name], 0.05))
+        at[name] = 0.05 * np.sinh(rng.uniform(low, high, _POINTS))
     return Point(**at)
 
 
@@ -60,7 +61,8 @@ def other_version(tyre: Tyre, model_name: str) -> Tyre:
         if not terms or _agree(tyre, Tyre(model_name, values), here, output):
             continue
         if _agree(tyre, Tyre(model_name, values), here._replace(gamma=0.0), output):
-            terms = [k for k in terms if any("cambers" in need for need in k.needs)]
+            # Leaving the other terms alone keeps the upright tyre exact.
+            terms = [k for k in terms if any("cambers" in need for need in k.needs)] or terms
         values = refit_form(
             lambda c, x, name=output: getattr(model.state(c, x), name),  # type: ignore[misc]
             [_around(k, values[k.name]) for k in terms],

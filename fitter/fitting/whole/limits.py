@@ -5,21 +5,24 @@ limit outweighs the data. A soft one has a spread, and counts as much as a prior
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.fitting.equation import Equation
 from fitter.fitting.kernels import WEIGHT
 from fitter.fitting.objective import Penalty, make_table, term
 from fitter.fitting.options import FitOptions, Span
 from fitter.fitting.starts import Outline
 from fitter.tyres.magic import Curve, MagicFormula, angle
-from fitter.tyres.models import MODELS
+from fitter.tyres.models import MODELS, Model
 from fitter.tyres.point import Point
 from fitter.tyres.tracing import Value
+
+Watch = Callable[[MagicFormula], Value]
 
 _INPUTS = ("Fz", "kappa", "alpha", "gamma", "p")
 _LARGEST_E = 0.995  # A penalty gives a little, and E must still end at or below 1.
@@ -30,7 +33,7 @@ _NEAR_ZERO = (-0.06, -0.03, -0.015, -0.007, 0.007, 0.015, 0.03, 0.06)
 class Limit(NamedTuple):
     """`watched` stays above `floor` at these slips, and at every load, camber and pressure."""
 
-    watched: Callable[[MagicFormula], Value]
+    watched: Watch
     floor: float
     kappa: tuple[float, ...] = (0.0,)
     alpha: tuple[float, ...] = (0.0,)
@@ -76,7 +79,7 @@ def _curve_limits(name: Literal["longitudinal", "lateral"]) -> tuple[Limit, ...]
         Limit(grip, 0.5, *both(far), spread=0.05, stands_for_lock=along),
         Limit(grip, 0.1, *both(_SPINNING), spread=0.2, stands_for_lock=along),
         # Most tyres have passed a peak, which lies at π/2, by the time they slide.
-        Limit(turn, 1.8, *both(far), spread=0.1, stands_for_lock=along),
+        Limit(turn, 1.8, *both(far), spread=0.1, loads="throughout", stands_for_lock=along),
         Limit(friction, 0.05, per="friction"),
         Limit(friction, 0.2, spread=0.1, loads="beyond", per="friction"),
         Limit(stiffness, 0.02, per="stiffness"),
@@ -121,28 +124,52 @@ TRAIL = (
 )
 
 
+class LimitRows(NamedTuple):
+    """Limits laid out as a table, with a column that switches each watched quantity on."""
+
+    watches: tuple[Watch, ...]
+    table: Array
+    spreads: Array
+    """Zero for a firm row."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return _columns(self.watches)
+
+
+def _columns(watches: Sequence[Watch]) -> tuple[str, ...]:
+    return (*_INPUTS, "floor", *(f"watch {i}" for i in range(len(watches))))
+
+
+def shortfall(
+    model: Model, watches: Sequence[Watch], values: Mapping[str, Value], x: Mapping[str, Value]
+) -> Value:
+    """Return how far the watched quantity of each row is below its floor."""
+    state = model.state(values, Point(*(x[name] for name in _INPUTS)))
+    watched = sum(x[f"watch {i}"] * watch(state) for i, watch in enumerate(watches))
+    return np.maximum(x["floor"] - watched, 0.0)
+
+
 @cache
-def _equation(model: str, fitted: Equation, watches: tuple[Callable[..., Value], ...]) -> Equation:
-    def shortfall(values: Mapping[str, Value], x: Mapping[str, Value]) -> Value:
-        state = MODELS[model].state(values, Point(*(x[name] for name in _INPUTS)))
-        watched = sum(x[f"watch {i}"] * watch(state) for i, watch in enumerate(watches))
-        return np.maximum(x["floor"] - watched, 0.0)
-
-    columns = (*_INPUTS, "floor", *(f"watch {i}" for i in range(len(watches))))
-    return Equation(shortfall, fitted.varied, fitted.names[len(fitted.varied) :], columns)
+def _equation(model: str, fitted: Equation, watches: tuple[Watch, ...]) -> Equation:
+    function, given = partial(shortfall, MODELS[model], watches), fitted.names[len(fitted.varied) :]
+    return Equation(function, fitted.varied, given, _columns(watches))
 
 
-def penalties(
+def penalty(limits: LimitRows, model: str, fitted: Equation, noise: float) -> Penalty:
+    table, soft = limits.table.copy(), limits.spreads > 0
+    table[WEIGHT, soft] = np.sqrt(noise) / limits.spreads[soft]
+    return term(_equation(model, fitted, limits.watches), table)
+
+
+def limit_rows(
     limits: Sequence[Limit],
-    fitted: Equation,
     spans: Mapping[str, Span],
     size: Outline,
     rows: int,
     options: FitOptions,
-) -> Callable[[float], list[Penalty]]:
-    """Return the limits of a stage with `rows` rows, as a function of its noise."""
-    if not limits:
-        return lambda noise: []
+) -> LimitRows:
+    """Lay out the limits of a stage that has `rows` rows of data."""
     watches = tuple(dict.fromkeys(limit.watched for limit in limits))
     low, high = spans["Fz"]
     loads = {
@@ -164,11 +191,4 @@ def penalties(
             lines.append([*slips, *lean, limit.floor, *watch])
             spreads.append((limit.spread or 0.0) * len(leans) ** 0.5)
     table = make_table(list(np.array(lines).T), 0.0, np.sqrt(rows), len(lines))
-    soft = np.flatnonzero(spreads)
-
-    def for_noise(noise: float) -> list[Penalty]:
-        weighted = table.copy()
-        weighted[WEIGHT, soft] = np.sqrt(noise) / np.array(spreads)[soft]
-        return [term(_equation(options.model, fitted, watches), weighted)]
-
-    return for_noise
+    return LimitRows(watches, table, np.array(spreads))

@@ -95,7 +95,8 @@ def _cornering_rows(kappa: Array, alpha: Array) -> Mask:
 
 
 def _with_own_sweeps(part: Measurement) -> Measurement:
-    return replace(part, channels={**part.channels, "sweep": find_sweeps(part.channels) * 1.0})
+    sweep = find_sweeps(part.channels).astype(np.float64)
+    return replace(part, channels={**part.channels, "sweep": sweep})
 
 
 def subset(part: Measurement, rows: Mask) -> Measurement:

@@ -64,7 +64,7 @@ def score_whole(tyre: Tyre, name: str, measurements: Sequence[Measurement]) -> S
                 rows=count,
                 rmse=(squares / count) ** 0.5,
                 unit=UNITS[output],
-                verdict=verdict.worst(levels),  # type: ignore[arg-type]
+                verdict=verdict.worst(levels),
             )
         )
     if not by_output or by_output[0].unit != "N":

@@ -40,8 +40,12 @@ def _lateral_start(size: Outline, tyre: MagicFormula) -> Values:
 
 
 def _like(factor: float, usual: float) -> float:
-    """Return the size of a pure curve's slope factor, if the tyre has that curve."""
-    return abs(factor) or usual
+    """Return a slope factor between the usual one and a pure curve's, if the tyre has that."""
+    return (abs(factor) * usual) ** 0.5 or usual
+
+
+def _usual(group: Sequence[Coefficient]) -> Values:
+    return {k.name: k.prior.centre for k in group if k.prior}
 
 
 FX = Part(
@@ -57,7 +61,8 @@ FX_WEIGHT = Part(
     terms.LONGITUDINAL_COMBINED,
     "the data has no Fx under slip and slip angle together",
     lambda size, tyre: {"RBX2": _like(0.8 * tyre.longitudinal.B, 11.0)},
-    guards=limits.FX_WEIGHT,
+    (_usual(terms.LONGITUDINAL_COMBINED),),
+    limits.FX_WEIGHT,
 )
 FY = Part(
     "lateral force",
@@ -72,7 +77,8 @@ FY_WEIGHT = Part(
     terms.LATERAL_COMBINED,
     "the data has no Fy under slip and slip angle together",
     lambda size, tyre: {"RBY1": _like(0.8 * tyre.longitudinal.B, 10.0)},
-    guards=limits.FY_WEIGHT,
+    (_usual(terms.LATERAL_COMBINED),),
+    limits.FY_WEIGHT,
 )
 MZ = Part(
     "aligning moment",

@@ -87,21 +87,24 @@ class Staging:
 
     def run(self) -> None:
         for stage in STAGES:
-            if any(part in self.fitted for part in stage.parts):
-                continue
-            if not all(part in (*self.fitted, *self.supplied) for part in stage.builds_on):
-                continue
-            parts = r.pick(self.runs, stage.rows, stage.output)
-            excited = r.excitation(list(parts.values())) if parts else set()
-            if parts and excited >= set(stage.needs):
-                self.outcomes.append(self._fit(stage, parts, excited))
+            if picked := self.rows_for(stage):
+                self.outcomes.append(self._fit(stage, picked))
                 self._finish_again(stage.disturbs)
 
-    def _fit(self, stage: Stage, picked: Mapping[int, Measurement], excited: set[str]) -> Outcome:
+    def rows_for(self, stage: Stage) -> dict[int, Measurement]:
+        """Return a stage's rows by the index of their run, or none if it is passed over."""
+        if any(part in self.fitted for part in stage.parts):
+            return {}
+        if not all(part in (*self.fitted, *self.supplied) for part in stage.builds_on):
+            return {}
+        parts = r.pick(self.runs, stage.rows, stage.output)
+        return parts if parts and r.excitation(list(parts.values())) >= set(stage.needs) else {}
+
+    def _fit(self, stage: Stage, picked: Mapping[int, Measurement]) -> Outcome:
         parts, swept = list(picked.values()), "alpha" if stage.rows == "cornering" else "kappa"
         rows = sum(map(len, parts))
         log.info(f"Fitting {stage.name} to {rows:,} rows")
-        plan, problem = self.problem(stage, parts, excited)
+        plan, problem = self.problem(stage, parts)
         if rows < problem.fitted:
             raise DataError(
                 f"Too few rows: {rows} cannot determine the {problem.fitted} coefficients of "
@@ -151,14 +154,12 @@ class Staging:
         known = {_column(name): getattr(state, name) for name in stage.known}
         return replace(part, channels={**part.channels, **known})
 
-    def problem(
-        self, stage: Stage, parts: Sequence[Measurement], excited: Collection[str]
-    ) -> tuple[Plan, Problem]:
+    def problem(self, stage: Stage, parts: Sequence[Measurement]) -> tuple[Plan, Problem]:
         model, options, rows = self.model, self.options, sum(map(len, parts))
-        equation, size = stage_equation(model.name, stage), _outline(parts, stage.output)
+        equation, size = stage_equation(model.name, stage), size_of(parts, stage.output)
         supplied = [part for part in stage.parts if part in self.supplied]
         believed = {k.name: self.values[k.name] for k in declared(model.name, supplied)}
-        terms = declared(model.name, stage.parts)
+        terms, excited = declared(model.name, stage.parts), r.excitation(parts)
         plan = plan_coefficients(model, terms, excited, size._asdict(), options, believed)
         base = self.values | plan.values
 
@@ -175,7 +176,7 @@ class Staging:
             return [*others, vector(base, believed)] if believed else others
 
         watched = [limit for part in stage.parts for limit in part.guards]
-        guards = limits.penalties(watched, equation, self.spans, size, rows, options)
+        guards = [limits.limit_rows(watched, self.spans, size, rows, options)] if watched else []
         known = []
         if options.known and FX in stage.parts:
             like = Tyre(model.name, equation.values(start), self.spans)
@@ -185,12 +186,15 @@ class Staging:
             unknowns=unknowns_for(equation, plan.bounds, plan.priors),
             start=start,
             shapes=shapes,
-            penalties=lambda noise: [*guards(noise), *known],
+            penalties=lambda noise: [
+                *(limits.penalty(each, model.name, equation, noise) for each in guards),
+                *known,
+            ],
             robust=options.loss == "robust",
         )
 
 
-def _outline(parts: Sequence[Measurement], output: str) -> Outline:
+def size_of(parts: Sequence[Measurement], output: str) -> Outline:
     """Return the rough size of an output, from the rows with least of the other slip."""
     own, other = ("kappa", "alpha") if output == "Fx" else ("alpha", "kappa")
     slip, across, load, value = r.some_rows(parts, [own, other, "Fz", output])
