@@ -25,7 +25,7 @@ from fitter.tyres.tracing import Value
 Watch = Callable[[MagicFormula], Value]
 
 _INPUTS = ("Fz", "kappa", "alpha", "gamma", "p")
-_LARGEST_E = 0.995  # A penalty gives a little, and E must still end at or below 1.
+_LARGEST_E = 0.995  # A penalty gives a little.
 _SIDEWAYS, _SPINNING = np.pi / 2, 10.0
 _NEAR_ZERO = (-0.06, -0.03, -0.015, -0.007, 0.007, 0.015, 0.03, 0.06)
 
@@ -43,6 +43,8 @@ class Limit(NamedTuple):
     """Makes the floor a share of the tyre's own figure."""
     stands_for_lock: bool = False
     """True for a guess that gives way to a measured or known locked friction."""
+    curvature: tuple[str, ...] = ()
+    """For a limit on an E: the coefficients to which E is proportional."""
 
 
 def _grip(curve: Curve) -> Value:
@@ -52,6 +54,8 @@ def _grip(curve: Curve) -> Value:
 def _curve_limits(name: Literal["longitudinal", "lateral"]) -> tuple[Limit, ...]:
     along = name == "longitudinal"
     sign, far = (1.0, 1.0) if along else (-1.0, _SIDEWAYS)
+
+    terms = ("PEX1", "PEX2", "PEX3") if along else ("PEY1", "PEY2")
 
     def both(slip: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
         return ((-slip, slip), (0.0,)) if along else ((0.0,), (-slip, slip))
@@ -73,7 +77,7 @@ def _curve_limits(name: Literal["longitudinal", "lateral"]) -> tuple[Limit, ...]
         return sign * getattr(s, name).K / s.at.Fz
 
     return (
-        Limit(flatness, -_LARGEST_E, *both(far), loads="throughout"),
+        Limit(flatness, -_LARGEST_E, *both(far), loads="throughout", curvature=terms),
         Limit(flatness, -1.0, *both(far), spread=0.3, loads="beyond"),
         Limit(grip, 0.3, *both(far), stands_for_lock=along),
         Limit(grip, 0.5, *both(far), spread=0.05, stands_for_lock=along),
@@ -94,12 +98,12 @@ LATERAL = _curve_limits("lateral")
 FX_WEIGHT = (
     Limit(lambda s: s.Gx, 0.003, alpha=(-_SIDEWAYS, _SIDEWAYS)),
     Limit(lambda s: -s.Gx, -1.008, alpha=_NEAR_ZERO),
-    Limit(lambda s: -s.Exa, -_LARGEST_E),
+    Limit(lambda s: -s.Exa, -_LARGEST_E, curvature=("REX1", "REX2")),
 )
 FY_WEIGHT = (
     Limit(lambda s: s.Gy, 0.003, kappa=(-1.0, 1.0, 3.0)),
     Limit(lambda s: -s.Gy, -1.008, kappa=_NEAR_ZERO),
-    Limit(lambda s: -s.Eyk, -_LARGEST_E),
+    Limit(lambda s: -s.Eyk, -_LARGEST_E, curvature=("REY1", "REY2")),
 )
 
 
@@ -116,7 +120,13 @@ def _trail_size(s: MagicFormula) -> Value:
 
 
 TRAIL = (
-    Limit(_trail_flatness, -_LARGEST_E, alpha=(-_SIDEWAYS, _SIDEWAYS), loads="throughout"),
+    Limit(
+        _trail_flatness,
+        -_LARGEST_E,
+        alpha=(-_SIDEWAYS, _SIDEWAYS),
+        loads="throughout",
+        curvature=("QEZ1", "QEZ2", "QEZ3"),
+    ),
     Limit(_trail_flatness, -1.0, alpha=(-1.0, 1.0), spread=0.5, loads="beyond"),
     Limit(_trail_slope, 0.2, loads="throughout"),
     Limit(_trail_size, 0.01),
@@ -162,6 +172,17 @@ def penalty(limits: LimitRows, model: str, fitted: Equation, noise: float) -> Pe
     return term(_equation(model, fitted, limits.watches), table)
 
 
+def flattened(
+    limit: Limit, model: Model, values: Mapping[str, float], spans: Mapping[str, Span]
+) -> dict[str, float]:
+    """Return the change that removes the hair by which an E can pass 1 between its rows."""
+    camber = max(map(abs, spans["gamma"]))
+    axes = np.linspace(*spans["Fz"], 100), limit.kappa, limit.alpha, np.linspace(-camber, camber, 9)
+    state = model.state(values, Point(*np.meshgrid(*axes, sparse=True)))
+    largest = float(np.max(-limit.watched(state))) + 5e-4
+    return {name: values[name] / largest for name in limit.curvature} if largest > 1 else {}
+
+
 def limit_rows(
     limits: Sequence[Limit],
     spans: Mapping[str, Span],
@@ -174,7 +195,7 @@ def limit_rows(
     low, high = spans["Fz"]
     loads = {
         "ends": (low, high),
-        "throughout": np.linspace(low, high, 7).tolist(),
+        "throughout": np.linspace(low, high, 9).tolist(),
         "beyond": (0.2 * low, 1.5 * high),
     }
     camber = max(map(abs, spans["gamma"]))  # A vehicle leans its wheels both ways.

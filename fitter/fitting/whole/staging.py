@@ -136,6 +136,10 @@ class Staging:
         if not np.isfinite([*solution.x, solution.scatter.rmse]).all():
             raise DataError(f"No curve could be fitted to {stage.name}. Check the units.")
         self.values |= problem.equation.values(solution.x)
+        chosen = {self.model.spelling(name) for name in (*self.options.fix, *self.options.bounds)}
+        for limit in (limit for part in stage.parts for limit in part.guards):
+            if limit.curvature and chosen.isdisjoint(limit.curvature):
+                self.values |= limits.flattened(limit, self.model, self.values, self.spans)
         return Evidence(solution)
 
     def _finish_again(self, name: str | None) -> None:

@@ -124,5 +124,6 @@ def test_real_rig_files_through_the_exported_tir(outside_data, cli):
     found = errors(tyre, *fitter.read(files))
     for (name, most), value in zip(MOST_RMSE.items(), found, strict=True):
         assert most is None or value <= most, name
+    assert_physical(fitter.fit(files, "mf61", locked_friction=1.1).tyre)
     assert 150e3 < tyre.properties["VERTICAL_STIFFNESS"] < 300e3
     assert_physical(tyre)
