@@ -12,6 +12,7 @@ _ARITHMETIC = {
     "divide": "{} / {}",
     "negative": "-{}",
 }
+_SLOW = ("sin", "cos", "tan", "arctan", "exp", "log", "power")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def statements(outputs: Sequence[Value], language: Language) -> tuple[list[str],
         return f"({float(value)!r})" if value < 0 else repr(abs(float(value)))
 
     lines: list[str] = []
-    for node in dependencies(outputs):
+    for node in _side_by_side(dependencies(outputs)):
         if node.operation == "input":
             names[node] = node.operands[0]
             continue
@@ -59,3 +60,11 @@ def statements(outputs: Sequence[Value], language: Language) -> tuple[list[str],
         names[node] = f"v{len(lines)}"
         lines.append(language.assignment.format(names[node], expression))
     return lines, [text(output) for output in outputs]
+
+
+def _side_by_side(nodes: Sequence[Symbol]) -> list[Symbol]:
+    """Put slow calls next to others that they need not wait for, so the processor overlaps them."""
+    depth: dict[Value, int] = {}
+    for node in nodes:
+        depth[node] = max(depth.get(x, 0) for x in node.operands) + (node.operation in _SLOW)
+    return sorted(nodes, key=lambda node: (depth[node], node.operation not in _SLOW))
