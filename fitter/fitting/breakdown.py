@@ -9,13 +9,18 @@ from fitter.results.fit import Residuals
 from fitter.sweeps import levels
 
 
-def by_load(scatter: Scatter, unit: str = "N") -> tuple[Residuals, ...]:
+def at_each_load(scatter: Scatter) -> dict[str, Array]:
+    """Return the cells at each load, under its label."""
     loads, level = levels(scatter.samples.loads)
     groups = scatter.by_group.sum(axis=0)
-    return tuple(
-        _residuals(f"{load:.{int(load < 100)}f} N", groups[level == i], scatter, unit)
+    return {
+        f"{load:.{2 * (load < 100)}f} N": groups[level == i]
         for i, load in enumerate(loads.tolist())
-    )
+    }
+
+
+def by_load(scatter: Scatter, unit: str = "N") -> tuple[Residuals, ...]:
+    return tuple(_residuals(*group, scatter, unit) for group in at_each_load(scatter).items())
 
 
 def by_source(scatter: Scatter, unit: str = "N", per: float = 1.0) -> tuple[Residuals, ...]:
@@ -54,17 +59,31 @@ def disagreement(scatter: Scatter) -> str | None:
     )
 
 
+def bias(cells: Array, scatter: Scatter) -> float:
+    """Return the data's mean excess over the curve, away from zero, as a share of the peak."""
+    excess = np.sum(cells[..., k.RESIDUAL] * np.sign(cells[..., k.MEASURED]))
+    return float(excess / _weighted_peak(cells, scatter))
+
+
+def bias_noise(cells: Array, scatter: Scatter) -> float:
+    """Return the standard deviation that noise alone gives to `bias`."""
+    variance = scatter.within_cells or scatter.variance
+    noise = variance * min(scatter.inflation, 10.0)
+    return float(np.sqrt(noise * cells[..., k.MASS].sum()) / _weighted_peak(cells, scatter))
+
+
+def _weighted_peak(cells: Array, scatter: Scatter) -> float:
+    return max(float(cells[..., 0].sum()) * scatter.samples.peak, 1e-300)
+
+
 def _residuals(
     label: str, cells: Array, scatter: Scatter, unit: str, per: float = 1.0
 ) -> Residuals:
-    cells = cells.reshape(-1, cells.shape[-1])
-    total = cells.sum(axis=0)
-    # Towards larger force, whether driving or braking.
-    excess = np.sum(cells[:, k.RESIDUAL] * np.sign(cells[:, k.MEASURED]))
+    rows, squares = cells[..., k.ROWS].sum(), cells[..., k.RAW_SQUARES].sum()
     return Residuals(
         label=label,
-        rows=int(total[k.ROWS]),
-        rmse=float(np.sqrt(total[k.RAW_SQUARES] / max(total[k.ROWS], 1)) / per),
+        rows=int(rows),
+        rmse=float(np.sqrt(squares / max(rows, 1)) / per),
         unit=unit,
-        bias=float(excess / max(total[0] * scatter.samples.peak, 1e-300)),
+        bias=bias(cells, scatter),
     )

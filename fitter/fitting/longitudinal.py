@@ -144,7 +144,8 @@ def _judged(tyre: Tyre, form: Form, evidence: Evidence, options: FitOptions) -> 
     unit, per = ("N", 1.0) if has_load else ("-", tyre.nominal_load)
     uncertainty = evidence.uncertainty()
     figures = estimates(tyre, uncertainty)
-    concerns = [*verdict.fit_concerns(evidence), *verdict.coverage_concerns(tyre, figures)]
+    concerns = [*verdict.fit_concerns(evidence), *verdict.load_concerns(scatter)]
+    concerns += verdict.coverage_concerns(tyre, figures, scatter)
     if disagreement := breakdown.disagreement(scatter):
         concerns.append(verdict.Concern("caution", disagreement))
     concerns += verdict.unheld_concerns(options.known, figures)

@@ -130,7 +130,7 @@ class Scatter:
         """The share of the data's mean square that the curve accounts for."""
         spread = np.sum(self.cells[:, k.MEASURED] ** 2 / self.cells[:, k.MASS])
         spread += self.total[k.SQUARES] - self.between_cells
-        return float(1 - self.total[k.SQUARES] / max(spread, 1e-300))
+        return float(1 - self.total[k.SQUARES] / max(spread, self.total[k.SQUARES], 1e-300))
 
     def condensed(self, equation: Equation, x: Array) -> Array:
         """Return a row for each cell, which together pull on a curve as all rows do.

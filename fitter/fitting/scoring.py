@@ -25,7 +25,7 @@ def score_longitudinal(tyre: Tyre, name: str, measurements: Sequence[Measurement
     predicted = tyre.fx(slip, load)
     set_limits(samples, predicted)
     scatter = Scatter(samples, predicted, 0)
-    concerns = verdict.error_concerns(scatter)
+    concerns = verdict.error_concerns(scatter) + verdict.load_concerns(scatter)
     notes = [*chosen.notes, *chosen.warnings]
     for channel, values, what in (("kappa", slip, "slips"), ("Fz", load, "loads")):
         low, high = tyre.ranges.get(channel, (-np.inf, np.inf))

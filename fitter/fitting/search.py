@@ -65,7 +65,7 @@ class Solution:
     grams: Array
     """The data's Gram matrix in each fold."""
     beliefs: Array
-    """The Gram matrix of the priors and penalties."""
+    """The Gram matrix of the priors and the firm penalties."""
     scatter: Scatter
 
 
@@ -152,6 +152,7 @@ def solution_at(
         converged=converged,
         cost=float(result.grams[:, -1, -1].sum() + result.excess),
         grams=result.grams,
-        beliefs=problem.objective(noise)(x),
+        # A soft guard bends the curve outside the data, but is no evidence of where it lies.
+        beliefs=Objective(problem.unknowns, noise, problem.penalties(0.0))(x),
         scatter=Scatter(samples, result.predicted, problem.fitted),
     )

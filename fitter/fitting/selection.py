@@ -126,6 +126,8 @@ def _check_enough(parts: Sequence[Measurement]) -> None:
         )
     slips = [part["kappa"] for part in parts if len(part)]
     low, high = min(slip.min() for slip in slips), max(slip.max() for slip in slips)
+    if not any(np.any(part["Fx" if "Fx" in part else "mu"]) for part in parts):
+        raise DataError(f"{names}: the force is zero in every row. Check the force column.")
     if high - low < max(_SMALLEST_SLIP_RANGE, 0.1 * max(abs(low), abs(high))):
         raise DataError(
             f"{names}: no slip range to fit; slip stays between {low:.4g} and {high:.4g}. "

@@ -60,6 +60,7 @@ def polish(objective: Objective, start: Array, tolerance: float = 0.01, steps: i
         return best._replace(converged=not len(free))
     lines = np.ix_(*[np.append(free, len(u.free))] * 2)
     scale = np.sqrt(np.maximum(np.diag(best.gram)[free], 1e-30) / objective.noise)
+    scale = np.maximum(scale, 1e-6 / (u.upper - u.lower)[free])  # lmfit refuses closer bounds.
     units = np.append(scale, 1.0) * np.sqrt(objective.noise)
     parameters = lmfit.Parameters()
     for i, factor in zip(free, scale.tolist(), strict=True):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.fitting import breakdown
 from fitter.fitting import kernels as k
 from fitter.fitting.evidence import Evidence
 from fitter.fitting.excitation import FIXED, covers_both_ways
@@ -21,7 +22,10 @@ HELD_OUT = (0.08, 0.2)  # Of the peak
 OUTLIERS = (0.05, 0.15)  # Of the rows
 UNEXPLAINED = (0.1, 0.3)  # Of the variance
 WIDTH = {"peak_friction": (0.08, 0.3), "slip_stiffness": (0.25, 1.0)}  # Half, of the value
+LOAD_BIAS = (0.05, 0.25)  # Of the peak at that load
 STILL_RISING = (0.04, 0.5)  # The slope where the data ends, over the mean slope up to there
+_FLANK = (0.05, 0.85)  # Of the peak: the forces that show the slip stiffness.
+_WIDEST_GAP = 4.0  # Between the measured slips on either side of the peak, as a ratio.
 
 _ORDER: tuple[Verdict, ...] = ("good", "caution", "poor")
 
@@ -52,7 +56,7 @@ def error_concerns(scatter: Scatter, what: str = "force", slack: float = 1.0) ->
         *concern(
             1 - explained,
             UNEXPLAINED,
-            f"The curve explains only {max(explained, 0):.0%} of the variation in {what}.",
+            f"The curve explains only {explained:.0%} of the variation in {what}.",
         ),
         *concern(
             scatter.structure / slack,
@@ -82,8 +86,45 @@ def fit_concerns(evidence: Evidence, what: str = "force", slack: float = 1.0) ->
     return concerns
 
 
-def coverage_concerns(tyre: Tyre, figures: Mapping[str, Estimate]) -> Iterator[Concern]:
+def load_concerns(scatter: Scatter) -> list[Concern]:
+    """Return a concern if the curve is off at one load, which a light one's small forces hide."""
+    groups = breakdown.at_each_load(scatter)
+    if len(groups) < 2:
+        return []
+    clear = {
+        label: bias
+        for label, cells in groups.items()
+        if abs(bias := breakdown.bias(cells, scatter)) > 3 * breakdown.bias_noise(cells, scatter)
+    }
+    label, bias = max(clear.items(), key=lambda item: abs(item[1]), default=("", 0.0))
+    way = "less" if bias > 0 else "more"
+    reason = (
+        f"At {label}, the curve gives {way} force than the data, by {abs(bias):.0%} of the peak."
+    )
+    return concern(abs(bias), LOAD_BIAS, reason)
+
+
+def _gap_concerns(tyre: Tyre, peak: float | None, scatter: Scatter) -> Iterator[Concern]:
+    """Yield the parts of the curve that fall between the measured slips."""
+    slips = scatter.cells[:, scatter.samples.swept] / scatter.cells[:, k.MASS]
+    rise = np.abs(tyre.friction(np.append(slips, peak or 0.0)) - tyre.friction(0.0))
+    sizes, share = np.abs(slips), rise[:-1] / max(rise.max(), 1e-300)
+    if not np.any((share > _FLANK[0]) & (share < _FLANK[1]) & (sizes < abs(peak or np.inf))):
+        yield Concern("caution", "No row lies on the rise to the peak: the stiffness is a guess.")
+    elif peak and sizes.max() > abs(peak):
+        before, after = sizes[sizes < abs(peak)].max(), sizes[sizes >= abs(peak)].min()
+        if after > _WIDEST_GAP * before and rise[:-1].max() < 0.99 * rise[-1]:
+            reason = f"The peak falls in a gap in the data, from slip {before:.2g} to {after:.2g}."
+            yield Concern("caution", reason)
+
+
+def coverage_concerns(
+    tyre: Tyre, figures: Mapping[str, Estimate], scatter: Scatter
+) -> Iterator[Concern]:
     """Yield what the measured slips leave open about a longitudinal curve."""
+    yield from _gap_concerns(tyre, figures["peak_slip"].value, scatter)
+    if (distinct := np.count_nonzero(scatter.by_group[..., k.MASS].any(axis=(0, 1)))) < 5:
+        yield Concern("caution", f"Only {distinct} different slips cannot show the curve's shape.")
     low, high = tyre.ranges["kappa"]
     side = peak_side(tyre)
     reach, further = (high if side > 0 else low), max(low, high, key=abs)
@@ -131,6 +172,8 @@ def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: 
         return f"Sweep past slip {min(np.ceil(12 * top) / 10, 1):.1g}{where}, to pass the peak."
     if any("stiffness" in c.reason for c in concerns):
         return "Measure more points at small slip, where the force is under half its peak."
+    if any("gap in" in c.reason or "different slips" in c.reason for c in concerns):
+        return "Measure more slips, most of them near the peak."
     if not covers_both_ways(low, high):
         return f"Measure {'braking' if peak_side(tyre) > 0 else 'driving'} as well."
     if not has_load or len(samples.loads) < 3:
@@ -161,7 +204,7 @@ def reasons(concerns: Sequence[Concern], evidence: Evidence) -> tuple[str, ...]:
     held_out = "sweeps" if evidence.scatter.samples.whole_sweeps else "rows"
     return (
         f"Held-out {held_out} are predicted within {evidence.held_out:.1%} of the peak (RMS), "
-        "the residuals show little structure, and the data reaches the top of the curve.",
+        "the residuals show little structure, and the data reaches where the curve levels off.",
     )
 
 

@@ -30,7 +30,8 @@ def judged(tyre: Tyre, staging: Staging) -> Fit:
     for outcome in outcomes:
         own[outcome.stage.output] += _stage_concerns(outcome)
     if s.FX in staging.fitted:
-        own["Fx"] += verdict.coverage_concerns(tyre, figures)
+        straight = next(o.evidence.scatter for o in outcomes if s.FX in o.stage.parts)
+        own["Fx"] += verdict.coverage_concerns(tyre, figures, straight)
         own["Fx"] += verdict.unheld_concerns(staging.options.known, figures)
     if s.FY in staging.fitted:
         own["Fy"] += _lateral_concerns(tyre, staging, figures)
