@@ -37,9 +37,6 @@ CHANNELS = {
     "sweep": ("sweep number, from 1", "-"),
 }
 
-SPIN_SLIP = 1e4
-"""The κ that stands for a wheel spinning on the spot, where every curve is at its limit."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Conditions:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fitter.cli import listing
-from fitter.cli.common import db_option, json_option, note, open_project
+from fitter.cli.common import db_option, json_option, note, open_project, tag_option
 from fitter.cli.fit_options import fit_options, given
 from fitter.cli.reading_options import reading_options
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Processes. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster: tcp://HOST:8786.")
-@listing.tag_option
+@tag_option
 @fit_options
 @reading_options
 @json_option

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fitter.text import Table, plain
+
 if TYPE_CHECKING:
     from fitter.project import Project
 
@@ -22,6 +24,7 @@ db_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 force_option = click.option("--force", is_flag=True, help="Replace an existing file.")
 name_option = click.option("--name", help="A name to store it under.")
+tag_option = click.option("--tag", "tags", multiple=True, help="Tag the set. May be repeated.")
 set_argument = click.argument("reference", metavar="SET")
 
 
@@ -35,28 +38,16 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, allow_nan=False, indent=2))
 
 
-def plain(text: object) -> str:
-    """Return text from a user or a file with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else " " for c in str(text))
-
-
 def note(*lines: str, label: str = "Note") -> None:
     for line in lines:
         click.echo(f"{label}: {plain(line)}", err=True)
-
-
-def number(value: float | None, digits: int = 4) -> str:
-    """Format to a few significant digits, with no exponent for everyday sizes."""
-    if value is None:
-        return "-"
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: str = "") -> None:
     """Print aligned columns. `right` has an `r` at the place of each right-aligned one."""
     from rich.cells import cell_len
 
-    lines = [list(header), *([plain(cell) for cell in row] for row in rows)]
+    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
     widths = [max(cell_len(line[i]) for line in lines) for i in range(len(header))]
     for index, line in enumerate(lines):
         pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
@@ -65,6 +56,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: 
             for i, (cell, pad) in enumerate(zip(line, pads, strict=True))
         ]
         click.secho("  ".join(cells).rstrip(), bold=index == 0 or None)
+
+
+def print_filled(table: Table) -> None:
+    """Print a table's filled columns after a blank line, if it has any."""
+    if (shown := table.filled()).header:
+        click.echo()
+        print_table(*shown)
 
 
 @contextmanager

@@ -9,12 +9,11 @@ from fitter.cli.common import (
     force_option,
     json_option,
     note,
-    number,
     open_project,
-    plain,
     print_json,
     print_table,
 )
+from fitter.text import number, plain
 
 if TYPE_CHECKING:
     from fitter.results.comparison import Comparison
@@ -65,7 +64,7 @@ def compare_command(
 
 
 def _print_comparison(comparison: "Comparison", all_coefficients: bool) -> None:
-    from fitter.results.comparison import FIGURES
+    from fitter.tyres.characteristics import FIGURES
 
     sets = comparison.sets
     lines: dict[str, list[object]] = {

@@ -8,13 +8,13 @@ import click
 from fitter.cli.common import (
     db_option,
     json_option,
-    number,
     open_project,
     print_json,
     print_table,
     set_argument,
 )
 from fitter.cli.run_options import vehicle_option
+from fitter.text import number
 
 
 @click.command()

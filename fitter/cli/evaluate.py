@@ -4,7 +4,12 @@ from typing import Any
 
 import click
 
-from fitter.cli.common import db_option, force_option, open_project, set_argument
+from fitter.cli.common import (
+    db_option,
+    force_option,
+    open_project,
+    set_argument,
+)
 from fitter.cli.reading_options import column_option, unit_option
 from fitter.units import SLIP_DEFINITIONS
 

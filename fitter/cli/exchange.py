@@ -1,6 +1,5 @@
 """`fitter import` and `fitter export`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -12,19 +11,20 @@ from fitter.cli.common import (
     name_option,
     note,
     open_project,
-    plain,
     print_json,
     set_argument,
+    tag_option,
     working,
 )
 from fitter.errors import DataError
 from fitter.export import FORMATS
+from fitter.text import plain
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @name_option
-@click.option("--tag", "tags", multiple=True, help="A tag to store it with. May be repeated.")
+@tag_option
 @json_option
 @db_option
 def import_command(
@@ -151,8 +151,6 @@ def export_command(
     if output is None and (as_json or format_name == "fmu"):
         raise click.UsageError(f"{'--json' if as_json else 'An FMU'} needs a file. Add -o FILE.")
     project = open_project(db)
-    if output and Path(output).resolve() == project.path.resolve():
-        raise DataError(f"{output} is the store itself. Choose another name.")
     # A .tir file records the test's pressure and speed, which the measurements hold.
     fit = project.get(reference, data=options["with_data"] or format_name.startswith("tir"))
     with working("Exporting"):

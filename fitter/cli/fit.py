@@ -12,6 +12,7 @@ from fitter.cli.common import (
     open_project,
     print_json,
     set_argument,
+    tag_option,
     working,
 )
 from fitter.cli.fit_options import fit_options, given
@@ -24,7 +25,7 @@ from fitter.cli.summary import present
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
 )
 @name_option
-@click.option("--tag", "tags", multiple=True, help="A tag to store it with.")
+@tag_option
 @click.option("--group-by", multiple=True, metavar="COLUMN", help="Fit a set to each group.")
 @fit_options
 @reading_options

@@ -4,8 +4,15 @@ from typing import Any
 
 import click
 
-from fitter.cli.common import json_option, note, number, plain, print_json, print_table, working
+from fitter.cli.common import (
+    json_option,
+    note,
+    print_json,
+    print_table,
+    working,
+)
 from fitter.cli.reading_options import reading_options
+from fitter.text import number, plain
 from fitter.units import SHOWN_IN, conversion
 
 _UNITS = {"kappa": "-", "Fz": "N", "p": "Pa", "gamma": "rad", "alpha": "rad"}

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
-from fitter.cli.common import note, number, plain, print_table
+from fitter.cli.common import note, print_table
+from fitter.text import number, spreadsheet_text
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 Row = Mapping[str, Any]
@@ -19,7 +20,6 @@ TABLE_ROWS = 50
 FIGURES = ("peak_friction", "peak_slip", "slip_stiffness", "locked_friction")
 CONDITIONS = ("source", "tyre", "size", "surface", "pressure", "speed", "temperature")
 
-tag_option = click.option("--tag", "tags", multiple=True, help="Tag it; may be repeated.")
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 _FILTERS = (
@@ -122,8 +122,4 @@ def _text(row: Row, key: str) -> str:
 
 
 def _cell(value: object) -> object:
-    """Keep text from being a formula in a spreadsheet, or a command to a terminal."""
-    if not isinstance(value, str):
-        return value
-    text = plain(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return spreadsheet_text(value) if isinstance(value, str) else value

@@ -10,11 +10,11 @@ from fitter.cli.common import (
     name_option,
     note,
     open_project,
-    plain,
     print_json,
     working,
 )
 from fitter.cli.reading_options import reading_options
+from fitter.text import plain
 
 
 @click.command()

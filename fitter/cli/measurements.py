@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from fitter.cli import listing
-from fitter.cli.common import db_option, force_option, json_option, note, open_project, working
+from fitter.cli.common import (
+    db_option,
+    force_option,
+    json_option,
+    note,
+    open_project,
+    working,
+)
 
 
 @click.command()

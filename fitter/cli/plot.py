@@ -2,7 +2,14 @@
 
 import click
 
-from fitter.cli.common import db_option, force_option, open_project, plain, set_argument, working
+from fitter.cli.common import (
+    db_option,
+    force_option,
+    open_project,
+    set_argument,
+    working,
+)
+from fitter.text import plain
 from fitter.units import SLIP_DEFINITIONS
 
 _slip_option = click.option(

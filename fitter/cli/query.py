@@ -11,10 +11,10 @@ from fitter.cli.common import (
     json_option,
     note,
     open_project,
-    plain,
     print_json,
     set_argument,
 )
+from fitter.text import plain
 
 _VERDICTS = click.Choice(["good", "caution", "poor"])
 

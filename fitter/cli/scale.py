@@ -10,6 +10,7 @@ from fitter.cli.common import (
     name_option,
     open_project,
     set_argument,
+    tag_option,
     working,
 )
 
@@ -28,7 +29,7 @@ from fitter.cli.common import (
 )
 @click.option("--remove-offsets", is_flag=True, help="Remove the rig's force at zero slip.")
 @name_option
-@click.option("--tag", "tags", multiple=True, help="A tag to store it with. May be repeated.")
+@tag_option
 @json_option
 @db_option
 def scale_command(

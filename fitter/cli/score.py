@@ -9,15 +9,15 @@ from fitter.cli.common import (
     force_option,
     json_option,
     note,
-    number,
     open_project,
-    plain,
+    print_filled,
     print_json,
     set_argument,
     working,
 )
 from fitter.cli.reading_options import reading_options
-from fitter.cli.summary import print_residuals, print_verdict
+from fitter.cli.summary import print_verdict
+from fitter.text import plain
 
 
 @click.command("score")
@@ -46,6 +46,7 @@ def score_command(
       fitter score supplier.tir our_rig.csv --plot overlay.png
     """
     import fitter
+    from fitter.results import tables
 
     with open_project(db) as project, working("Scoring"):
         score = fitter.score(project.get(reference), project.data(list(files)), **reading)
@@ -55,10 +56,8 @@ def score_command(
     if as_json:
         print_json(score.summary())
         return
-    unit = "in friction" if score.rmse_unit == "-" else score.rmse_unit
     click.secho(f"{plain(score.name)} against {plain(', '.join(files))}", bold=True)
-    rows = f"{score.rows_used:,} of {score.rows_read:,} rows used"
-    click.echo(f"{rows}. RMSE {number(score.rmse, 3)} {unit}.")
-    print_residuals("Output", score.by_output)
-    print_residuals("Load", score.by_load)
+    click.echo(tables.agreement(score))
+    print_filled(tables.residual_table("Output", score.by_output))
+    print_filled(tables.residual_table("Load", score.by_load))
     print_verdict(score.verdict, score.reasons)

@@ -9,15 +9,15 @@ from fitter.cli.common import (
     force_option,
     json_option,
     note,
-    number,
     open_project,
-    plain,
+    print_filled,
     print_json,
     print_table,
     set_argument,
     working,
 )
 from fitter.cli.run_options import run_changes, run_options
+from fitter.text import plain
 
 if TYPE_CHECKING:
     from fitter.results.run import Run
@@ -74,30 +74,10 @@ def simulate_command(
 
 
 def _print_run(run: "Run") -> None:
-    braked = f", brakes {run.brakes}" if run.series["brake"].any() else ""
-    click.secho(plain(f"{run.name} on {run.vehicle}: {run.run}{braked}") + "\n", bold=True)
-    errors = run.error or {}
-    figures = {
-        "distance": "m",
-        "duration": "s",
-        "start_speed": "m/s",
-        "final_speed": "m/s",
-        "top_speed": "m/s",
-        "peak_acceleration": "m/s²",
-        "peak_deceleration": "m/s²",
-    }
-    rows = [
-        [
-            name.replace("_", " ").capitalize(),
-            f"{getattr(run, name):z.2f}",
-            unit,
-            f"± {number(errors[name], 1)}" if errors.get(name) else "",
-        ]
-        for name, unit in figures.items()
-    ]
-    rows.append(["A wheel locked", f"{100 * run.locked_share:.0f}", "%", ""])
-    rows.append(["Outside the measured range", f"{100 * run.extrapolated_share:.0f}", "%", ""])
-    print_table(["", "Value", "", "Integration error"], rows, right="lr")
+    from fitter.results import tables
+
+    click.secho(plain(tables.run_title(run)), bold=True)
+    print_filled(tables.run_table(run))
     energy = {name: joules for name, joules in run.energy.items() if abs(joules) >= 50}
     if energy:
         click.echo()

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fitter.cli.common import note, number, plain, print_json, print_table
+from fitter.cli.common import note, print_filled, print_json
+from fitter.text import Table, number, plain
 
 if TYPE_CHECKING:
-    from fitter.results.fit import Fit, Residuals
+    from fitter.results.fit import Fit
 
 _COLOURS = {"good": "green", "caution": "yellow", "poor": "red"}
 _WIDTH = 96
@@ -26,37 +27,25 @@ def present(fit: "Fit", as_json: bool) -> None:
 
 
 def print_fit(fit: "Fit", k_nom: float | None = None) -> None:
-    from fitter.tyres.models import MODELS
+    from fitter.results import tables
+    from fitter.tyres import display
 
     tyre = fit.tyre
-    kind = MODELS[tyre.model].description if tyre.model in MODELS else "table"
-    title = plain(fit.name) if fit.id is None else f"Set {fit.id}, {plain(fit.name)}"
-    click.secho(f"{title}: {kind} ({tyre.model})", bold=True)
-    if fit.rows_used is not None:
-        click.echo(
-            f"{fit.rows_used:,} of {fit.rows_read:,} rows used. "
-            f"RMSE {_error(fit.rmse, fit.rmse_unit)}, "
-            f"on held-out data {_error(fit.held_out_rmse, fit.rmse_unit)}."
-        )
-    if spans := _spans(fit):
-        click.echo(f"Holds for {spans}.")
+    click.secho(
+        plain(f"{tables.title(fit)}: {display.description(tyre)} ({tyre.model})"), bold=True
+    )
+    for line in filter(None, (tables.agreement(fit), display.ranges(tyre))):
+        click.echo(line)
+    print_filled(tables.characteristic_table(fit))
     if "Fx" in tyre.outputs:
-        _print_characteristics(fit, k_nom)
-    if not tyre.grid:
-        _print_coefficients(fit)
-    print_residuals("Output", fit.by_output)
-    print_residuals("Source", fit.by_source)
-    if fit.comparison:
-        click.echo()
-        print_table(
-            ["Model tried", "Fitted", "RMSE", "Held out", ""],
-            [
-                [c.model, c.coefficients, *(_error(e, fit.rmse_unit) for e in errors), mark]
-                for c in fit.comparison
-                for errors, mark in [((c.rmse, c.held_out_rmse), "chosen" * c.chosen)]
-            ],
-            right="lrrr",
-        )
+        _print_traction(fit, k_nom)
+    header, rows, right = display.coefficient_table(tyre, fit.intervals, fit.held)
+    # A terminal has no room for why each is held; the notes say that.
+    rows = [[*row[:2], "held" if row[4] else row[2], row[3]] for row in rows]
+    print_filled(Table(header[:4], rows, right))
+    print_filled(tables.residual_table("Output", fit.by_output))
+    print_filled(tables.residual_table("Source", fit.by_source))
+    print_filled(tables.candidate_table(fit))
     if fit.verdict:
         print_verdict(fit.verdict, fit.reasons)
     if fit.advice:
@@ -69,88 +58,15 @@ def print_verdict(verdict: str, reasons: Sequence[str]) -> None:
         click.echo(_wrapped(reason, "  - "))
 
 
-def print_residuals(heading: str, parts: "Sequence[Residuals]") -> None:
-    if not parts:
-        return
-    columns: dict[str, list[str | None]] = {
-        heading: [p.label for p in parts],
-        "Rows": [f"{p.rows:,}" for p in parts],
-        "RMSE": [_error(p.rmse, p.unit) for p in parts],
-        "Held out": [_error(p.held_out_rmse, p.unit) if p.held_out_rmse else None for p in parts],
-        "Data over curve": [None if p.bias is None else f"{p.bias:+.1%}" for p in parts],
-        "Verdict": [p.verdict for p in parts],
-    }
-    shown = {name: [cell or "-" for cell in cells] for name, cells in columns.items() if any(cells)}
-    click.echo()
-    print_table(list(shown), zip(*shown.values(), strict=True), right="lrrrrr")
+def _print_traction(fit: "Fit", k_nom: float | None) -> None:
+    from fitter.tyres.characteristics import nominal_traction
 
-
-def _print_characteristics(fit: "Fit", k_nom: float | None) -> None:
-    from fitter.tyres.characteristics import CHARACTERISTICS, nominal_traction
-
-    rows = [
-        [
-            CHARACTERISTICS.get(name, name.replace("_", " ")).capitalize(),
-            number(figure.value),
-            _interval(figure.low, figure.high),
-            "extrapolated" if figure.extrapolated else "",
-        ]
-        for name, figure in fit.characteristics.items()
-    ]
-    click.echo()
-    header = [f"At {fit.tyre.nominal_load:.0f} N", "Value", "95 % interval", ""]
-    _print_without_empty_columns(header, rows)
     triple = nominal_traction(fit.tyre, k_nom)
     remark = "" if triple.at_peak or k_nom else " (the driving curve has no peak)"
     click.echo(
         f"Nominal traction: Fx_nom {number(triple.Fx_nom)} N at K_nom {number(triple.K_nom)} "
         f"and Fz_nom {number(triple.Fz_nom)} N{remark}."
     )
-
-
-def _print_coefficients(fit: "Fit") -> None:
-    from fitter.tyres.models import MODELS
-
-    model, rows = MODELS[fit.model], []
-    for k in model.coefficients:
-        value = fit.coefficients[k.name]
-        if model.whole and value == k.default and k.name not in fit.intervals:
-            continue  # Over a hundred keys: list those that act.
-        doubt = (
-            "held" if k.name in fit.held else _interval(*fit.intervals.get(k.name, (None, None)))
-        )
-        meaning = k.meaning if k.unit == "-" else f"{k.meaning} [{k.unit}]"
-        rows.append([k.name, number(value, 5), doubt, meaning])
-    click.echo()
-    _print_without_empty_columns(["Coefficient", "Value", "95 % interval", "Meaning"], rows)
-
-
-def _print_without_empty_columns(header: list[str], rows: list[list[str]]) -> None:
-    kept = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    print_table([header[i] for i in kept], [[row[i] for i in kept] for row in rows], right="lr")
-
-
-def _spans(fit: "Fit") -> str:
-    forms = {
-        "kappa": ("slip {:.3g} to {:.3g}", 1.0),
-        "alpha": ("slip angle {:.1f}° to {:.1f}°", 57.29578),
-        "Fz": ("load {:.0f} to {:.0f} N", 1.0),
-        "gamma": ("camber {:.1f}° to {:.1f}°", 57.29578),
-        "p": ("pressure {:.0f} to {:.0f} kPa", 1e-3),
-    }
-    return ", ".join(
-        form.format(*(end * factor for end in fit.tyre.ranges[name]))
-        for name, (form, factor) in forms.items()
-        if name in fit.tyre.ranges
-    )
-
-
-def _interval(low: float | None, high: float | None) -> str:
-    return "" if low is None else f"{number(low)} to {number(high)}"
-
-
-def _error(value: float | None, unit: str) -> str:
-    return f"{number(value, 3)} {'in friction' if unit == '-' else unit}"
 
 
 def _wrapped(text: str, lead: str) -> str:

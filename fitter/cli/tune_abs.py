@@ -11,13 +11,13 @@ from fitter.cli.common import (
     json_option,
     note,
     open_project,
-    plain,
     print_json,
     print_table,
     set_argument,
     working,
 )
 from fitter.cli.run_options import run_changes, run_options
+from fitter.text import plain
 
 if TYPE_CHECKING:
     from fitter.results.tuning import Tuning

@@ -8,15 +8,14 @@ from fitter.cli.common import (
     db_option,
     json_option,
     note,
-    number,
     open_project,
-    plain,
+    print_filled,
     print_json,
-    print_table,
     set_argument,
     working,
 )
 from fitter.cli.summary import print_verdict
+from fitter.text import plain
 
 if TYPE_CHECKING:
     from fitter.results.validation import Validation
@@ -60,32 +59,9 @@ def validate_command(reference: str, as_json: bool, db: str | None, **options: A
 
 
 def print_validation(validation: "Validation") -> None:
-    click.secho(plain(f"Validation of {validation.name} on {validation.vehicle}") + "\n", bold=True)
-    print_table(
-        ["Run", "Figure", "Set", "95 % interval", "Table", "Outside slips", "loads"],
-        [
-            [
-                trial.name,
-                f"{trial.quantity} [{trial.unit}]",
-                number(trial.value),
-                "-" if trial.low is None else f"{number(trial.low)} to {number(trial.high)}",
-                number(trial.table_value),
-                f"{trial.outside_slips_share:.0%}",
-                f"{trial.outside_loads_share:.0%}",
-            ]
-            for trial in validation.trials
-        ],
-        right="llrrrrr",
-    )
-    if run := validation.measured:
-        click.echo()
-        print_table(
-            [plain(run.name), "Measured", "Simulated"],
-            [
-                ["Distance [m]", number(run.distance), number(run.simulated_distance)],
-                ["Top speed [m/s]", number(run.top_speed), number(run.simulated_top_speed)],
-                ["RMS speed error [m/s]", "", number(run.speed_rmse, 2)],
-            ],
-            right="lrr",
-        )
+    from fitter.results.tables import validation_tables
+
+    click.secho(plain(f"Validation of {validation.name} on {validation.vehicle}"), bold=True)
+    for table in validation_tables(validation):
+        print_filled(table)
     print_verdict(validation.verdict, validation.reasons)

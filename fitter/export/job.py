@@ -13,6 +13,7 @@ from fitter.errors import DataError
 from fitter.export.options import ExportOptions
 from fitter.export.region import Deviation, Region, Span, describe, largest, points, rounded_up
 from fitter.results.fit import Fit
+from fitter.text import plain
 from fitter.tir.keys import ASSUMED, GIVEN, PROPERTIES, SIDES
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
@@ -178,7 +179,7 @@ class Job:
         """Return the header and `more` as line comments that no text can break out of."""
         lines = []
         for text in [*self.header(), *more]:
-            text = "".join(c if c.isprintable() else " " for c in text).replace("\\", "/")
+            text = plain(text).replace("\\", "/")
             # In C, ??/ is a backslash too, and a backslash joins the next line to the comment.
             text = re.sub(r"(?<=\?)(?=\?)|(?<=\*)(?=/)|(?<=/)(?=\*)", " ", text)
             lines += [f"{prefix} {line}" for line in wrap(text, 96, break_on_hyphens=False)]

@@ -6,6 +6,7 @@ import io
 from fitter.export.job import Job
 from fitter.export.record import read_record, write_record
 from fitter.export.tables import write_csv as write_forces
+from fitter.text import spreadsheet_text
 from fitter.tyres.models import MODELS
 from fitter.tyres.tyre import Tyre
 
@@ -27,9 +28,7 @@ def write_csv(job: Job) -> bytes:
     if fit.tyre.grid:
         job.note("A table tyre has no coefficients, so these are its forces.")
         return write_forces(job)
-    name = "".join(c if c.isprintable() else " " for c in fit.name)
-    # A spreadsheet would run these as formulas.
-    name = f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    name = spreadsheet_text(fit.name)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["set", "model", "coefficient", "value", "low", "high", "unit", "meaning"])

@@ -1,35 +1,23 @@
-"""Finds and allows for two faults of rig recordings: warm-up sweeps, and a lagging force."""
+"""Finds two faults of rig recordings: warm-up sweeps, and a lagging force."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from fitter.arrays import Array, Indices
 from fitter.fitting.kernels import LIMIT, TARGET, WEIGHT
 from fitter.fitting.options import FitOptions
+from fitter.fitting.repairs import corrected, delayed, find_breaks
 from fitter.fitting.samples import Samples, spread_picks
 from fitter.fitting.search import Draft, Problem, draft
 from fitter.measurement import Measurement
 from fitter.results.fit import Correction
 
-WARM_UP = "warm-up sweep"
 _SHORTEST_SWEEP = 20  # Rows. Anything shorter is a table of points and not a recording.
 _MOST_WARM_UP = 24
 _SMALLEST_DRIFT = 0.012  # Of the peak.
 _SMALLEST_LAG_GAIN = 0.03  # Of the squared error.
-
-
-def corrected(part: Measurement, correction: Correction, swept: str) -> Measurement:
-    """Return `part` without its warm-up, and with each force beside the slip that caused it."""
-    if correction.lag:
-        slip = _delayed(part[swept], np.arange(len(part)), correction.lag, _breaks(part[swept]))
-        sweep = part.sweep.astype(np.float64)
-        part = replace(part, channels={**part.channels, swept: slip, "sweep": sweep})
-    if correction.warm_up:
-        part = part.keep(~np.isin(part.sweep, correction.warm_up), WARM_UP)
-    return part
 
 
 def draft_corrected(
@@ -97,11 +85,11 @@ def find_lag(problem: Problem, samples: Samples, rough: Draft, part: int) -> flo
     rising = slip[edges[1:] - start - 1] > slip[edges[:-1] - start]
     if not samples.ordered or length < _SHORTEST_SWEEP or rising.all() or not rising.any():
         return 0.0
-    picks, breaks = spread_picks(stop - start, 1500), _breaks(slip)
+    picks, breaks = spread_picks(stop - start, 1500), find_breaks(slip)
     table = samples.table.take(start + picks, axis=1)
 
     def delayed_by(lag: float) -> tuple[Array, Array]:
-        table[samples.swept] = _delayed(slip, picks, lag, breaks)
+        table[samples.swept] = delayed(slip, picks, lag, breaks)
         return problem.equation.evaluate(rough.x, table)
 
     # A wide difference, so that noise in the slip does not pass for its rate.
@@ -180,21 +168,3 @@ def _unexplained(lines: Array, jacobian: Array, first: int = 0) -> Array:
     gram = basis @ basis.T
     gram += np.diag(1e-5 * np.diag(gram) + 1e-30)
     return lines - np.linalg.solve(gram, basis @ lines[:, first:].T).T @ jacobian
-
-
-def _breaks(slip: Array) -> Indices:
-    """Return the edges of the stretches in which the slip moves without a jump."""
-    jumps = np.flatnonzero(np.abs(np.diff(slip)) > 0.2 * np.ptp(slip)) + 1
-    return np.concatenate([[0], jumps, [len(slip)]])
-
-
-def _delayed(slip: Array, rows: Indices, lag: float, breaks: Indices) -> Array:
-    """Return the slip `lag` rows before each of `rows`."""
-    result = np.empty(len(rows))
-    places = pairwise(np.searchsorted(rows, breaks).tolist())
-    for (start, stop), (first, last) in zip(pairwise(breaks.tolist()), places, strict=True):
-        at = np.clip(rows[first:last] - lag, start, stop - 1)
-        before = at.astype(np.intp)
-        after = np.minimum(before + 1, stop - 1)
-        result[first:last] = slip[before] + (at - before) * (slip[after] - slip[before])
-    return result

@@ -19,7 +19,7 @@ from fitter.fitting.options import FitOptions
 from fitter.fitting.samples import Samples, build_samples
 from fitter.fitting.search import Draft, compete, finish, solution_at
 from fitter.measurement import Measurement
-from fitter.results.fit import Candidate, Correction, Fit
+from fitter.results.fit import Candidate, Fit
 from fitter.tyres.pacejka import DEFAULT_LOAD
 from fitter.tyres.tyre import Tyre
 
@@ -77,16 +77,6 @@ def fit_longitudinal(measurements: Sequence[Measurement], options: FitOptions) -
             if options.model == "auto"
         ),
     )
-
-
-def used_rows(
-    measurements: Sequence[Measurement], found: Sequence[Correction]
-) -> tuple[Measurement, ...]:
-    """Return the rows that a longitudinal fit with these corrections used."""
-    parts = selection.straight_rows(measurements).parts
-    found = found or [Correction()] * len(parts)
-    fixed = (corrections.corrected(p, c, "kappa") for p, c in zip(parts, found, strict=True))
-    return tuple(part for part in fixed if len(part))
 
 
 def _samples(parts: Sequence[Measurement]) -> Samples:

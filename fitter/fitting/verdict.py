@@ -24,7 +24,7 @@ UNEXPLAINED = (0.1, 0.3)  # Of the variance
 WIDTH = {"peak_friction": (0.08, 0.3), "slip_stiffness": (0.25, 1.0)}  # Half, of the value
 LOAD_BIAS = (0.05, 0.25)  # Of the peak at that load
 STILL_RISING = (0.04, 0.5)  # The slope where the data ends, over the mean slope up to there
-_FLANK = (0.05, 0.85)  # Of the peak: the forces that show the slip stiffness.
+_FLANK = (0.05, 0.92)  # Of the peak: the forces that show the slip stiffness.
 _WIDEST_GAP = 4.0  # Between the measured slips on either side of the peak, as a ratio.
 
 _ORDER: tuple[Verdict, ...] = ("good", "caution", "poor")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from fitter.errors import DataError, FitterError, NotFoundError
-from fitter.project.drafts import drafted
+from fitter.files import drafted
 from fitter.project.samples import csv_blocks
-from fitter.results.fit import Fit
+from fitter.results.fit import Fit, as_fit
 from fitter.store import measurements, names, query, schema, sets
 from fitter.store.database import Database, EmptyStoreError
 from fitter.store.filters import Filter, comparisons, load_of
@@ -90,9 +90,7 @@ class Library:
         tags: Iterable[str] = (),
     ) -> Fit:
         """Store a new set with its measurements, and return it with its id and final name."""
-        if isinstance(fit, Tyre):
-            fit = Fit(tyre=fit, origin="typed")
-        named = fit if name is None else replace(fit, name=name)
+        named = as_fit(fit) if name is None else replace(as_fit(fit), name=name)
         return self.add_all([named], parent=parent, tags=tags)[0]
 
     def add_all(
@@ -185,7 +183,7 @@ class Library:
         self, reference: Reference, path: str | os.PathLike[str], *, force: bool = False
     ) -> Path:
         """Write a measurement's samples as CSV, in SI units and ISO signs."""
-        with drafted(self._not_the_store(path), replace=force) as draft, draft.open("wb") as file:
+        with drafted(path, replace=force) as draft, draft.open("wb") as file:
             file.writelines(csv_blocks(self.measurement(reference)))
         return Path(path)
 
@@ -232,7 +230,9 @@ class Library:
 
     def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
         """Write a consistent copy of the store, whole or not at all, even while it is in use."""
-        with drafted(self._not_the_store(path), replace=force) as draft:
+        if Path(path).exists() and self.path.exists() and self.path.samefile(path):
+            raise FitterError(f"{path} is the store itself. Choose another name.")
+        with drafted(path, replace=force) as draft:
             self._store.copy_to(draft, shown=str(path))
         return Path(path)
 
@@ -253,12 +253,6 @@ class Library:
         """Resolve by reading, so that a failed change never creates a store."""
         with self._store.reading() as connection:
             return sets.resolve(connection, reference)
-
-    def _not_the_store(self, path: str | os.PathLike[str]) -> Path:
-        target = Path(path)
-        if target.exists() and self.path.exists() and target.samefile(self.path):
-            raise FitterError(f"{target} is the store itself. Choose another name.")
-        return target
 
     def _coefficient_names(self, ids: Sequence[int]) -> list[str]:
         found: set[str] = set()

@@ -18,10 +18,10 @@ from fitter.report.rows import Rows
 from fitter.report.runs import run_sheet
 from fitter.report.scales import force_text
 from fitter.report.sheet import Panel, Sheet
-from fitter.results.display import error
 from fitter.results.fit import Fit, as_fit
 from fitter.results.run import WHEELS, Run
 from fitter.results.score import Score
+from fitter.text import error
 from fitter.tyres.display import description
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point

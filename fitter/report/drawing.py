@@ -15,6 +15,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from fitter.arrays import Mask
 from fitter.report.sheet import INK, Curve, Dots, Panel, Sheet, Span
+from fitter.text import plain
 
 # Sizes are in inches. They are fixed, since a layout engine would double the time.
 WIDTH = 12.0
@@ -214,5 +215,5 @@ def _legend(parent: Figure | Axes, entries: _Entries, **look: Any) -> None:
 
 def _short(text: str, length: int) -> str:
     """Return one printable line. The middle goes, as names often differ only at their end."""
-    line = "".join(c if c.isprintable() else " " for c in text)
+    line = plain(text)
     return line if len(line) <= length else f"{line[: length // 2]}…{line[1 - length // 2 :]}"

@@ -12,7 +12,7 @@ from fitter.report.scales import Scale, angle_text, force_text, pressure_text
 from fitter.report.sheet import MARKERS, Curve, Dots, Panel, Span, padded, rising_colours
 from fitter.report.thinning import random_rows, thin_dots
 from fitter.results.fit import Fit
-from fitter.tyres.display import number
+from fitter.text import number
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.converting import slip_grid

@@ -15,12 +15,12 @@ from fitter.files import write_file
 from fitter.measurement import CHANNELS, Measurement
 from fitter.report.curves import sheets
 from fitter.report.picture import Picture
-from fitter.results import display
+from fitter.results import display, tables
 from fitter.results.fit import Fit, as_fit
 from fitter.results.validation import Validation
+from fitter.text import Table, number
 from fitter.tyres import display as tyre_display
 from fitter.tyres.characteristics import nominal_traction
-from fitter.tyres.display import number, table
 from fitter.tyres.tyre import Tyre
 from fitter.units import SHOWN_IN, conversion
 from fitter.version import __version__
@@ -79,16 +79,15 @@ def render_report(
         notes=[line for line in fit.notes if line not in read],
         traction=nominal_traction(fit.tyre) if "Fx" in fit.tyre.outputs else None,
         pictures=pictures,
-        candidates=_candidate_table(fit),
         validation=validation,
         files=[_file(measurement) for measurement in fit.measurements],
         left_out=_left_out_table(fit.left_out),
         options=_option_text(fit.options),
-        properties=table(
+        properties=Table(
             ["Property", "Value [SI]"],
-            ([name, number(value, 5)] for name, value in fit.tyre.properties.items()),
+            [[name, number(value, 5)] for name, value in fit.tyre.properties.items()],
             "lr",
-        ),
+        ).html(),
         version=__version__,
     )
 
@@ -102,26 +101,13 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html", globals={"show": display, "tyre": tyre_display})
-
-
-def _candidate_table(fit: Fit) -> str:
-    rows = [
-        [
-            each.model,
-            each.coefficients,
-            display.error(each.rmse, fit.rmse_unit),
-            display.error(each.held_out_rmse, fit.rmse_unit),
-            "chosen" * each.chosen,
-        ]
-        for each in fit.comparison
-    ]
-    return table(["Model tried", "Fitted", "RMSE", "Held out", ""], rows, "lrrr")
+    helpers = {"show": display, "tables": tables, "tyre": tyre_display, "number": number}
+    return environment.get_template("report.html", globals=helpers)
 
 
 def _left_out_table(left_out: Mapping[str, int]) -> str:
-    rows = ([reason, f"{count:,}"] for reason, count in left_out.items())
-    return table(["Left out", "Rows"], rows, "lr")
+    rows = [[reason, f"{count:,}"] for reason, count in left_out.items()]
+    return Table(["Left out", "Rows"], rows, "lr").html()
 
 
 def _file(measurement: Measurement) -> dict[str, Any]:
@@ -142,9 +128,9 @@ def _file(measurement: Measurement) -> dict[str, Any]:
         # A report is passed on, and the folders of its author are no part of it.
         "name": PurePath(reading.file).name if reading.file else measurement.name,
         "conditions": ", ".join(conditions),
-        "channels": table(
+        "channels": Table(
             ["Channel", "Meaning", "Column", "Read as", "From", "To"], channels, "llllrr"
-        ),
+        ).html(),
         "options": _option_text(reading.options),
     }
 

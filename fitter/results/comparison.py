@@ -9,17 +9,6 @@ from fitter.results.fit import Estimate, Verdict
 if TYPE_CHECKING:
     import pandas as pd
 
-FIGURES = {
-    "peak_friction": "peak friction",
-    "peak_slip": "slip at the peak",
-    "slip_stiffness": "slip stiffness per unit load",
-    "locked_friction": "locked friction",
-    "lateral_friction": "peak lateral friction",
-    "cornering_stiffness": "cornering stiffness [N/rad]",
-    "aligning_moment": "peak aligning moment [N·m]",
-}
-"""What is compared. The last three are magnitudes, and only whole tyres have them."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Compared:
@@ -31,7 +20,7 @@ class Compared:
     rmse_unit: str
     coefficients: Mapping[str, float]
     characteristics: Mapping[str, Estimate]
-    """Those of `FIGURES` that the set has, at the comparison's load."""
+    """The figures that the set has, at the comparison's load."""
     load_measured: bool | None
     """Whether that load lies within the set's range. None if it has no range."""
     largest_difference: float | None

@@ -13,12 +13,13 @@ from fitter.fitting.options import LOSSES
 from fitter.measurement import CHANNELS
 from fitter.readers.options import AXES, SOURCES
 from fitter.report.curves import sheets
-from fitter.results.comparison import FIGURES, Comparison
+from fitter.results.comparison import Comparison
 from fitter.results.fit import Estimate, Fit, Verdict
 from fitter.service import requests
 from fitter.service.plots import plain, plain_sheets
 from fitter.service.replies import Json, logged_warnings
 from fitter.service.state import Service, TheService
+from fitter.tyres.characteristics import FIGURES
 from fitter.tyres.models import MODELS
 from fitter.tyres.presets import PRESETS
 from fitter.units import SLIP_DEFINITIONS

@@ -14,6 +14,12 @@ CHARACTERISTICS = {
     "slip_stiffness": "slip stiffness per unit load",
     "locked_friction": "locked friction",
 }
+FIGURES = CHARACTERISTICS | {
+    "lateral_friction": "peak lateral friction",
+    "cornering_stiffness": "cornering stiffness per unit load [1/rad]",
+    "aligning_moment": "peak aligning moment [N·m]",
+}
+"""With those that only a whole tyre has, which are magnitudes."""
 
 DEFAULT_K_NOM = 0.1
 _SEARCH = np.linspace(0, 1, 129) ** 2

@@ -1,10 +1,11 @@
-"""A tyre as HTML tables, for notebooks and the report. Every cell is escaped here."""
+"""A tyre in words and as a table, and the card that shows it in a notebook."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
+from fitter.text import Table, interval, number
 from fitter.tyres.models import MODELS
 
 if TYPE_CHECKING:
@@ -20,31 +21,6 @@ _RANGES = {
 _SHORT_TABLE = 20  # Rows. A notebook folds longer ones away.
 
 
-def number(value: float | None, digits: int = 4) -> str:
-    """Format to a few significant digits, with no exponent for everyday sizes."""
-    if value is None:
-        return ""
-    return f"{value:.0f}" if 10**digits - 1 <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
-
-
-def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None else f"{number(low)} to {number(high)}"
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]], right: str = "") -> str:
-    """Return a table without its empty columns. `right` has an `r` for each right-aligned one."""
-    lines = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    kept = [i for i in range(len(header)) if any(line[i] for line in lines)]
-    sides = {i: "right" if right[i : i + 1] == "r" else "left" for i in kept}
-
-    def line(tag: str, cells: Sequence[str]) -> str:
-        parts = (f'<{tag} style="text-align:{sides[i]}">{escape(cells[i])}</{tag}>' for i in kept)
-        return f"<tr>{''.join(parts)}</tr>"
-
-    body = "\n".join(line("td", cells) for cells in lines)
-    return f"<table><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>" * bool(kept)
-
-
 def card(title: str, line: str, *blocks: str) -> str:
     """Return what a notebook shows: a title, a line of text, and blocks that are HTML already."""
     # The classes keep MathJax off a `$` in a name, in Jupyter and in its classic notebook.
@@ -52,10 +28,10 @@ def card(title: str, line: str, *blocks: str) -> str:
     return f"{opening}<p><b>{escape(title)}</b><br>{escape(line)}</p>{''.join(blocks)}</div>"
 
 
-def folded(title: str, block: str) -> str:
-    if block.count("<tr>") <= _SHORT_TABLE:
-        return block
-    return f"<details><summary>{escape(title)}</summary>{block}</details>"
+def folded(title: str, table: Table) -> str:
+    if len(table.rows) < _SHORT_TABLE:
+        return table.html()
+    return f"<details><summary>{escape(title)}</summary>{table.html()}</details>"
 
 
 def description(tyre: "Tyre") -> str:
@@ -77,10 +53,10 @@ def coefficient_table(
     tyre: "Tyre",
     intervals: Mapping[str, tuple[float, float]] | None = None,
     held: Mapping[str, str] | None = None,
-) -> str:
+) -> Table:
     """Of a whole tyre's keys, those that act are listed."""
     if tyre.grid:
-        return ""
+        return Table([], [])
     model, intervals, held = MODELS[tyre.model], intervals or {}, held or {}
     rows = [
         [
@@ -93,7 +69,7 @@ def coefficient_table(
         for k in model.coefficients
         if not model.whole or k.name in intervals or tyre.coefficients[k.name] != k.default
     ]
-    return table(["Coefficient", "Value", "95 % interval", "Meaning", "Held"], rows, "lrr")
+    return Table(["Coefficient", "Value", "95 % interval", "Meaning", "Held"], rows, "lrr")
 
 
 def tyre_html(tyre: "Tyre") -> str:

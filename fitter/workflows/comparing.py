@@ -7,6 +7,7 @@ import numpy as np
 from fitter.errors import DataError
 from fitter.results.comparison import Compared, Comparison
 from fitter.results.fit import Estimate, Fit
+from fitter.results.lateral import lateral_figures
 from fitter.tyres.characteristics import characteristics
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
@@ -84,18 +85,12 @@ def _longitudinal(fit: Fit, load: float) -> dict[str, Estimate]:
 
 
 def _lateral(fit: Fit, load: float) -> dict[str, Estimate]:
-    tyre = fit.tyre
-    if "Fy" not in tyre.outputs:
-        return {}
-    low, high = np.clip(tyre.ranges.get("alpha", _USUAL_SLIP_ANGLES), *_USUAL_SLIP_ANGLES)
-    at = Point(load, alpha=np.linspace(low, high, 701))
-    largest = {
-        key: float(np.abs(y).max()) for key, y in tyre.forces(at, ["Fy", "Ky", "Mz"]).items()
-    }
-    figures = {"lateral_friction": largest["Fy"] / load, "cornering_stiffness": largest["Ky"]}
-    if "Mz" in tyre.outputs:
-        figures["aligning_moment"] = largest["Mz"]
-    return {name: Estimate(value) for name, value in figures.items()}
+    figures = lateral_figures(fit.tyre, fit.uncertainty, load)
+    if "Mz" in fit.tyre.outputs:
+        low, high = np.clip(fit.tyre.ranges.get("alpha", _USUAL_SLIP_ANGLES), *_USUAL_SLIP_ANGLES)
+        moments = fit.tyre.forces(Point(load, alpha=np.linspace(low, high, 701)), ["Mz"])["Mz"]
+        figures["aligning_moment"] = Estimate(float(np.abs(moments).max()))
+    return figures
 
 
 def _largest_difference(tyre: Tyre, first: Tyre, load: float) -> tuple[float | None, float | None]:

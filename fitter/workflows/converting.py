@@ -62,7 +62,9 @@ def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = 
     if model == TABLE:
         result = table_tyre([m for m in used_data(source) if np.ptp(m["kappa"]) > 0.03] or [points])
         span = result.ranges["kappa"]
-        points = sample(source, slip_grid(*span), loads)
+        at = np.unique(points["Fz"])
+        between = np.union1d(at, (at[1:] + at[:-1]) / 2)  # A table is exact only on its grid.
+        points = sample(source, slip_grid(*span, 1000), between)
     else:
         result = _same_formula(tyre, model) or _refitted(tyre, model, points)
     error = result.fx(points["kappa"], points["Fz"]) - points["Fx"]

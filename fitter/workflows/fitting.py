@@ -8,6 +8,7 @@ import numpy as np
 
 from fitter.errors import DataError, unknown
 from fitter.fitting.options import FitOptions
+from fitter.fitting.repairs import used_rows
 from fitter.measurement import Measurement
 from fitter.readers.options import ReadOptions
 from fitter.results.fit import Fit
@@ -58,8 +59,6 @@ def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
 
         every = runs.correct(runs.find_runs(subject.measurements, tyre.model)[0], found)
         return tuple(run.part for run in every if len(run.part))
-    from fitter.fitting.longitudinal import used_rows
-
     return used_rows(subject.measurements, found)
 
 

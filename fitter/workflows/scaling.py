@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitter.errors import DataError
-from fitter.results.fit import Fit
+from fitter.results.fit import Fit, as_fit
 from fitter.tyres.characteristics import characteristics, peak_side
 from fitter.tyres.point import Point
 from fitter.tyres.table import Grid
@@ -49,7 +49,7 @@ def scale(
     `stopping_distance` [m] that `vehicle` needed from `speed` with these `brakes`. Slip
     stiffness belongs to the tread rather than the road, so only `stiffness_factor` changes it.
     """
-    parent = subject if isinstance(subject, Fit) else Fit(tyre=subject, origin="typed")
+    parent = as_fit(subject)
     targets = sum(x is not None for x in (factor, peak_friction, stopping_distance))
     if targets > 1 or not (targets or remove_offsets or stiffness_factor != 1):
         raise DataError("Give one of a factor, a peak friction and a stopping distance.")

@@ -122,3 +122,13 @@ def test_score_tells_a_right_set_from_a_wrong_one(cli, samples):
     assert any("outside the loads" in note for note in own["notes"])
     assert all(load["bias"] > 0.1 for load in wet["by_load"])
     assert "Verdict: poor" in cli("score", "wet", rig).stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["sample dry", "simulate dry", "template sedan", "report dry", "export dry -f c"]
+)
+def test_no_output_replaces_the_store(cli, command):
+    cli("add", "B=9", "--name", "kept")
+    refusal = cli(*command.split(), "-o", "fitter.db", "--force", status=1)
+    assert "store itself" in refusal.stderr
+    assert "kept" in cli("list").stdout

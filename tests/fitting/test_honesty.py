@@ -124,3 +124,41 @@ def test_the_sand_wheel_is_not_good(outside_data):
     columns = {"force": "-avg_Fy", "load": "-avg_Fz"}
     path = outside_data / "measured" / "cmu_sand_smooth_wheel.mat"
     assert fitter.fit(path, columns=columns, where="beta == 0").verdict == "poor"
+
+
+@pytest.mark.parametrize(
+    ("slips", "cause"),
+    [
+        (np.linspace(0.5, 1, 300), "stiffness is a guess"),
+        (np.resize([0.02, 0.3], 300), "different slips"),
+        (np.r_[np.linspace(0, 0.02, 150), np.linspace(0.8, 1, 150)], "falls in a gap"),
+    ],
+)
+def test_exact_data_with_a_gap_is_doubted(slips, cause):
+    fit = fitter.fit({"slip": slips, "mu": fitter.preset("dry").friction(slips)})
+    assert fit.verdict != "good"
+    assert any(cause in reason for reason in fit.reasons)
+
+
+def test_a_bias_at_a_light_load_is_not_hidden_by_the_heavy_ones():
+    slip, load = np.tile(np.linspace(-0.4, 0.4, 400), 3), np.repeat([400.0, 5000, 8000], 400)
+    force = fitter.preset("dry").fx(slip, load) * np.where(load < 1000, 1.12, 1)
+    force += np.random.default_rng(0).normal(0, 40, len(slip))
+    data = {"slip": slip, "Fz": load, "Fx": force}
+    for result in fitter.score(fitter.preset("dry"), data), fitter.fit(data, "constant"):
+        assert result.verdict == "caution"
+        assert any(reason.startswith("At 400 N, the curve gives less") for reason in result.reasons)
+
+
+def test_a_dead_force_channel_is_refused():
+    data = {"slip": np.linspace(-1, 1, 50), "Fz": np.full(50, 4000), "Fx": np.zeros(50)}
+    for job in (fitter.fit, lambda data: fitter.score(fitter.preset("dry"), data)):
+        with pytest.raises(fitter.DataError, match="zero in every row"):
+            job(data)
+
+
+def test_a_table_states_its_loss_between_its_points():
+    dry = fitter.preset("dry")
+    table, slips = fitter.convert(dry, "table"), np.linspace(-1, 1, 20001)
+    worst = np.abs(table.tyre.friction(slips) - dry.friction(slips)).max()
+    assert f"at most by {worst:.2%}" in table.notes[0]

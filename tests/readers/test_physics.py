@@ -94,7 +94,7 @@ def test_positive_slip_and_force_say_what_was_assumed(curves):
 )
 def test_driving_slip_up_to_a_spinning_wheel(name, options):
     data = read({name: [0, 20, 50, 75, 100], "mu": [0, 0.9, 0.8, 0.75, 0.7]}, **options)
-    assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.measurement.SPIN_SLIP])
+    assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.units.SPIN_SLIP])
 
 
 def test_a_file_named_for_braking(save):

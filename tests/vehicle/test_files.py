@@ -72,7 +72,7 @@ def test_a_run_finds_its_trace_and_sets_beside_it_and_in_the_store(cli, referenc
         ("time,throttle\n0,0\n1,80\n", "percent"),
         ("time,throttle\n0,0\n1,1\n1,0\n", "must rise"),
         ("time,throttle,brake\n0,0,0\n1,,0\n2,1,0\n", "data row 2"),
-        ("time,throttle\n0,0\nn/a,1\n2,1\n3,0\n", "not numbers"),
+        ("time,throttle\n0,0\nn/a,1\n2,1\n3,0\n", "no number in data row 2"),
         ("time,gas\n0,0\n1,1\n", "no column named throttle"),
         ("step,throttle\n0,0\n1,1\n", "column named time"),
         ("time,brake [bar]\n0,0\n1,1\n", "unit"),

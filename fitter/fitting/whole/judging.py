@@ -14,18 +14,18 @@ from fitter.fitting.whole import stages as s
 from fitter.fitting.whole.scoring import UNITS, scatter_of, standard
 from fitter.fitting.whole.staging import Outcome, Staging
 from fitter.results.fit import Estimate, Fit, Residuals, Uncertainty
+from fitter.results.lateral import lateral_figures
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 
 _FROM_START = "the data cannot show it, so it is that of the set to start from"
-_ANGLES = np.linspace(0, 0.6, 301)
 _WIDTH = {"lateral_friction": (0.08, 0.3), "cornering_stiffness": (0.25, 1.0)}
 
 
 def judged(tyre: Tyre, staging: Staging) -> Fit:
     outcomes = staging.outcomes
     uncertainty = _joined([u for o in outcomes if (u := o.evidence.uncertainty())])
-    figures = estimates(tyre, uncertainty) | lateral_figures(tyre, uncertainty)
+    figures = estimates(tyre, uncertainty) | lateral_figures(tyre, uncertainty, tyre.nominal_load)
     own: dict[str, list[Concern]] = {o.stage.output: [] for o in outcomes}
     for outcome in outcomes:
         own[outcome.stage.output] += _stage_concerns(outcome)
@@ -126,26 +126,6 @@ def _stage_concerns(outcome: Outcome) -> list[Concern]:
         return []
     level = "caution" if stage.minor else verdict.worst(c.verdict for c in concerns)
     return [Concern(level, f"{stage.name}: {' '.join(c.reason for c in concerns)}")]
-
-
-def lateral_figures(tyre: Tyre, uncertainty: Uncertainty | None) -> dict[str, Estimate]:
-    """Return the cornering stiffness per unit load [1/rad], and the peak of Fy/Fz."""
-    if "Fy" not in tyre.outputs:
-        return {}
-    load, reach = tyre.nominal_load, _reach(tyre)
-    angles = np.sign(reach) * _ANGLES
-    top = float(angles[np.argmax(np.abs(tyre.forces(Point(load, alpha=angles), ["Fy0"])["Fy0"]))])
-    figures = {}
-    for name, output, angle in ("cornering_stiffness", "Ky", 0.0), ("lateral_friction", "Fy0", top):
-        at = Point(load, alpha=np.array([angle]))
-        value = abs(float(tyre.forces(at, [output])[output][0])) / load
-        ends: tuple[float | None, float | None] = (None, None)
-        if uncertainty and "PDY1" in uncertainty.names:
-            spread = float(np.linalg.norm(uncertainty.sensitivity(tyre, at, output))) / load
-            half = uncertainty.student_t * spread
-            ends = (max(value - half, 0.0), value + half)
-        figures[name] = Estimate(value, *ends, extrapolated=abs(angle) > abs(reach))
-    return figures
 
 
 def _reach(tyre: Tyre) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 from fitter.arrays import Array, Mask
 from fitter.errors import DataError
 from fitter.fitting import selection
-from fitter.fitting.corrections import corrected
 from fitter.fitting.excitation import covers_both_ways, level_excitation, load_excitation
 from fitter.fitting.options import Span
+from fitter.fitting.repairs import corrected
 from fitter.fitting.samples import BINS, Samples, build_samples, spread_picks
 from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Correction

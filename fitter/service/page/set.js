@@ -93,11 +93,8 @@ function figures(choices, set) {
   const tiles = Object.entries(set.characteristics)
     .filter(([, figure]) => figure.value !== null || set.nominal_traction)
     .map(([name, { value, low, high, extrapolated }]) => {
-      // A set holds this per unit load, whereas a comparison gives it in N/rad.
-      const own = name === "cornering_stiffness" && "cornering stiffness per load [1/rad]";
-      const label = dom.capital(own || (choices.figures[name] ?? name.replaceAll("_", " ")));
       return tile(
-        label,
+        dom.capital(choices.figures[name]),
         number(value, 4, true),
         value === null ? "The curve has none." : dom.interval(low, high),
         extrapolated && "extrapolated",
