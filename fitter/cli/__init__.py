@@ -3,11 +3,13 @@
 import gc
 import logging
 import os
+import signal
 import sys
 from importlib import import_module
 
 import click
 
+from fitter.cli import interrupts
 from fitter.errors import FitterError
 from fitter.version import __version__
 
@@ -77,7 +79,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with interrupts.as_abort():
+                return super().invoke(ctx)
         except FitterError as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:
@@ -110,6 +113,7 @@ def main() -> None:
 
 def run() -> None:
     """Run as a program."""
+    interrupts.watch()
     # Our matrices are tiny, and idle BLAS threads would spin on the cores that kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s", stream=sys.stderr)
@@ -118,4 +122,5 @@ def run() -> None:
     try:
         main(prog_name="fitter")
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Nothing is left to clean up.
         gc.freeze()
