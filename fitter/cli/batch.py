@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fitter.cli import listing
-from fitter.cli.common import db_option, json_option, note, open_project, tag_option
+from fitter.cli.common import db_option, files_argument, json_option, note, open_project, tag_option
 from fitter.cli.fit_options import fit_options, given
 from fitter.cli.reading_options import reading_options
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@files_argument
 @click.option("--jobs", type=click.IntRange(1, 1024), help="Processes. Default: one for each core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster: tcp://HOST:8786.")
 @tag_option

@@ -2,17 +2,24 @@
 
 import json
 import logging
+import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.shell_completion import CompletionItem
 
+from fitter.errors import FitterError
 from fitter.text import Table, plain
 
 if TYPE_CHECKING:
     from fitter.project import Project
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_PLAIN_WORD = re.compile(r"\w[\w.+-]*")
 
 db_option = click.option(
     "--db",
@@ -25,7 +32,42 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 force_option = click.option("--force", is_flag=True, help="Replace an existing file.")
 name_option = click.option("--name", help="A name to store it under.")
 tag_option = click.option("--tag", "tags", multiple=True, help="Tag the set. May be repeated.")
-set_argument = click.argument("reference", metavar="SET")
+files_argument = click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+
+
+def output_option(help: str, required: bool = False) -> Decorator:
+    return click.option(
+        "-o", "--output", metavar="FILE", type=click.Path(), required=required, help=help
+    )
+
+
+def plot_option(help: str) -> Decorator:
+    return click.option("--plot", metavar="FILE", type=click.Path(), help=help)
+
+
+def names_or_files(names: Iterable[str], start: str) -> list[CompletionItem]:
+    """Offer the shell the names that begin with `start`, or else files."""
+    # A shell pastes these in unquoted, so only plain words may pass.
+    words = (n for n in dict.fromkeys(names) if n.startswith(start) and _PLAIN_WORD.fullmatch(n))
+    return [CompletionItem(word) for word in words] or [CompletionItem(start, type="file")]
+
+
+def complete_set(ctx: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
+    from fitter.tyres.presets import PRESETS
+
+    stored = []
+    with suppress(FitterError):
+        project = open_project(ctx.params.get("db"))
+        stored = [row["name"] for row in project.overview(project.ids(name=f"{start}*", limit=200))]
+    return names_or_files([*stored, *PRESETS], start)
+
+
+set_argument = click.argument("reference", metavar="SET", shell_complete=complete_set)
+sets_argument = click.argument(
+    "references", metavar="SET...", nargs=-1, required=True, shell_complete=complete_set
+)
 
 
 def open_project(db: str | None) -> "Project":

@@ -20,7 +20,7 @@ from fitter.text import number
 @click.command()
 @set_argument
 @click.option("--speed", metavar="SPEED", default="100 km/h", help="Default: 100 km/h.")
-@vehicle_option
+@vehicle_option(default="sedan")
 @click.option("--load", metavar="FORCE", help="The wheel's load, in place of the vehicle's.")
 @click.option("--radius", metavar="LENGTH", help="The wheel's radius, likewise.")
 @click.option("--inertia", metavar="KG_M2", help="The wheel's moment of inertia, likewise.")

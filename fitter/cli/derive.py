@@ -11,6 +11,7 @@ from fitter.cli.common import (
     name_option,
     note,
     open_project,
+    output_option,
     set_argument,
     working,
 )
@@ -18,7 +19,11 @@ from fitter.cli.fit_options import MODELS
 from fitter.cli.summary import present
 
 _load_option = click.option(
-    "--load", "loads", multiple=True, help="A load, such as 4kN. Default: five over its range."
+    "--load",
+    "loads",
+    multiple=True,
+    metavar="FORCE",
+    help="A load, such as 4kN. Default: five over its range.",
 )
 
 
@@ -44,7 +49,7 @@ class _ListsCoefficients(click.Command):
     type=click.Choice(MODELS[1:], case_sensitive=False),
     help="Default: the model that has these coefficients.",
 )
-@click.option("--fz-nom", metavar="LOAD", help="The nominal load. Default: 4000 N.")
+@click.option("--fz-nom", metavar="FORCE", help="The nominal load. Default: 4000 N.")
 @name_option
 @json_option
 @db_option
@@ -71,7 +76,10 @@ def add_command(
 @click.command("convert")
 @set_argument
 @click.option(
-    "--model", required=True, type=click.Choice([*MODELS[1:], "table"], case_sensitive=False)
+    "--model",
+    required=True,
+    help="The model to convert to.",
+    type=click.Choice([*MODELS[1:], "table"], case_sensitive=False),
 )
 @_load_option
 @name_option
@@ -104,8 +112,8 @@ def convert_command(
 @set_argument
 @click.option("--slips", metavar="LOW:HIGH:COUNT", help="Evenly spaced κ. Default: its range.")
 @_load_option
-@click.option("-o", "--output", type=click.Path(), help="A CSV file. Default: standard output.")
-@click.option("--store", is_flag=True, help="Store it as a measurement instead.")
+@output_option("A CSV file. Default: standard output.")
+@click.option("--name", help="Store it as a measurement of this name.")
 @force_option
 @db_option
 def sample_command(
@@ -113,15 +121,16 @@ def sample_command(
     slips: str | None,
     loads: tuple[str, ...],
     output: str | None,
-    store: bool,
+    name: str | None,
     force: bool,
     db: str | None,
 ) -> None:
     """Turn a set into a synthetic measurement.
 
     \b
-    Example:
-      fitter sample wet --slips=-1:1:101 --load 3kN --load 5kN -o wet.csv
+    Examples:
+      fitter sample wet --slips -1:1:101 --load 3kN --load 5kN -o wet.csv
+      fitter sample my-brush --name brush-points
     """
     import fitter
     from fitter.files import write_file
@@ -129,13 +138,13 @@ def sample_command(
     with open_project(db) as project:
         points = fitter.sample(project.get(reference), _even_slips(slips), _newtons(loads))
         note(*points.reading.notes)
-        if store:
-            project.load(points)
-            note(f"Stored as the measurement {points.name!r}.")
+        if name is not None:
+            project.load(points, name=name)
+            note(f"Stored as the measurement {name!r}.")
     table = points.to_frame().to_csv(index=False, lineterminator="\n")
     if output:
         write_file(output, table.encode(), replace=force)
-    elif not store:
+    elif name is None:
         click.echo(table, nl=False)
 
 

@@ -8,6 +8,7 @@ from fitter.cli.common import (
     db_option,
     force_option,
     open_project,
+    output_option,
     set_argument,
 )
 from fitter.cli.reading_options import column_option, unit_option
@@ -36,7 +37,7 @@ _ROWS_AT_ONCE = 50_000
 @column_option
 @unit_option
 @click.option("--star", is_flag=True, help="Use tan(alpha) and sin(gamma) in a whole tyre.")
-@click.option("-o", "--output", type=click.Path(), help="Write the CSV to this file.")
+@output_option("Write the CSV to this file.")
 @force_option
 @db_option
 def eval_command(

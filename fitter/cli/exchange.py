@@ -6,11 +6,13 @@ import click
 
 from fitter.cli.common import (
     db_option,
+    files_argument,
     force_option,
     json_option,
     name_option,
     note,
     open_project,
+    output_option,
     print_json,
     set_argument,
     tag_option,
@@ -22,7 +24,7 @@ from fitter.text import plain
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@files_argument
 @name_option
 @tag_option
 @json_option
@@ -65,6 +67,12 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     return {key.strip(): value for key, _, value in (text.partition("=") for text in given)}
 
 
+def _span(_: click.Context, __: click.Parameter, given: str | None) -> list[str] | None:
+    if given is not None and given.count(":") != 1:
+        raise click.BadParameter("Write LOW:HIGH, as in 2kN:6kN or -0.3:0.3.")
+    return None if given is None else given.split(":")
+
+
 _FORMAT_LIST = "\n".join(f"  {name:<12}{entry.description}" for name, entry in FORMATS.items())
 
 
@@ -78,15 +86,19 @@ _FORMAT_LIST = "\n".join(f"  {name:<12}{entry.description}" for name, entry in F
     shell_complete=lambda _, __, start: [name for name in FORMATS if name.startswith(start)],
     help="One of those below. Default: by the ending of the output file.",
 )
-@click.option("-o", "--output", type=click.Path(), help="The file. Default: standard output.")
+@output_option("The file. Default: standard output.")
 @force_option
-@click.option("--loads", nargs=2, metavar="LOW HIGH", help="Loads to hold for. Default: measured.")
-@click.option("--slips", nargs=2, metavar="LOW HIGH", help="Slips to hold for. Default: -1 1.")
-@click.option("--pressure", metavar="PA", help="The pressure at which to take an mf61 set.")
+@click.option(
+    "--loads", metavar="LOW:HIGH", callback=_span, help="Loads to hold for. Default: measured."
+)
+@click.option(
+    "--slips", metavar="LOW:HIGH", callback=_span, help="Slips to hold for. Default: -1:1."
+)
+@click.option("--pressure", metavar="PRESSURE", help="The pressure at which to take an mf61 set.")
 @click.option(
     "--refit/--no-refit", default=True, help="Refit where the receiver's formula differs (default)."
 )
-@click.option("--radius", metavar="M", help="The unloaded radius, where the format needs one.")
+@click.option("--radius", metavar="LENGTH", help="The unloaded radius, where the format needs one.")
 @click.option(
     "--property",
     "properties",
@@ -113,10 +125,10 @@ _FORMAT_LIST = "\n".join(f"  {name:<12}{entry.description}" for name, entry in F
     help="simscape, simintech: constant, load-dependent or, for simintech, nominal.",
 )
 @click.option("--k-nom", type=float, help="simintech: the slip of nominal traction. Default: peak.")
-@click.option("--load", metavar="N", help="commonroad: the load to match. Default: nominal.")
+@click.option("--load", metavar="FORCE", help="commonroad: the load to match. Default: nominal.")
 @click.option("--road-friction", type=float, help="chrono: your terrain's friction. Default: 0.8.")
 @click.option("--points", type=int, help="Tables: the number of slips. Default: 201.")
-@click.option("--camber", metavar="RAD", help="Tables: the camber. Default: 0.")
+@click.option("--camber", metavar="ANGLE", help="Tables: the camber. Default: 0.")
 @click.option("--source-only", is_flag=True, help="fmu: do not compile a binary.")
 @click.option("--with-data", is_flag=True, help="json: include the measurements.")
 @json_option

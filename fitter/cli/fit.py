@@ -6,6 +6,7 @@ import click
 
 from fitter.cli.common import (
     db_option,
+    files_argument,
     json_option,
     name_option,
     note,
@@ -21,9 +22,7 @@ from fitter.cli.summary import present
 
 
 @click.command("fit")
-@click.argument(
-    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
-)
+@files_argument
 @name_option
 @tag_option
 @click.option("--group-by", multiple=True, metavar="COLUMN", help="Fit a set to each group.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from fitter.cli.common import complete_set
 from fitter.errors import DataError, unknown
 
 MODELS = ("auto", "constant", "load-dependent", "nominal", "brush", "rational", "mf52", "mf61")
@@ -75,8 +76,13 @@ _OPTIONS = (
     _known("peak-friction", "1.0:1.2"),
     _known("peak-slip", "0.12"),
     _known("slip-stiffness", "22 (per unit load)"),
-    click.option("--fz-nom", metavar="LOAD", help="The nominal load. Default: the median load."),
-    click.option("--start", metavar="SET", help="Start from this set, and lean on it in gaps."),
+    click.option("--fz-nom", metavar="FORCE", help="The nominal load. Default: the median load."),
+    click.option(
+        "--start",
+        metavar="SET",
+        shell_complete=complete_set,
+        help="Start from this set, and lean on it in gaps.",
+    ),
     click.option(
         "--loss",
         type=click.Choice(["robust", "linear"]),

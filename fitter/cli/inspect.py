@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from fitter.cli.common import (
+    files_argument,
     json_option,
     note,
     print_json,
@@ -21,7 +22,7 @@ _SWEEPS_SHOWN = 20
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+@files_argument
 @reading_options
 @click.option("--all-sweeps", is_flag=True, help=f"List more than {_SWEEPS_SHOWN} sweeps.")
 @json_option

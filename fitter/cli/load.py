@@ -6,6 +6,7 @@ import click
 
 from fitter.cli.common import (
     db_option,
+    files_argument,
     json_option,
     name_option,
     note,
@@ -18,7 +19,7 @@ from fitter.text import plain
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@files_argument
 @name_option
 @reading_options
 @json_option

@@ -6,7 +6,9 @@ from fitter.cli.common import (
     db_option,
     force_option,
     open_project,
+    output_option,
     set_argument,
+    sets_argument,
     working,
 )
 from fitter.text import plain
@@ -45,7 +47,7 @@ def rename_command(reference: str, name: str, db: str | None) -> None:
 
 
 @click.command()
-@click.argument("references", metavar="SET...", nargs=-1, required=True)
+@sets_argument
 @click.option("--data", is_flag=True, help="Also delete their data, unless another set uses it.")
 @click.option("--measurement", is_flag=True, help="Delete measurements, which no set may use.")
 @db_option
@@ -69,7 +71,7 @@ def delete_command(
 
 
 @click.command()
-@click.option("-o", "--output", required=True, type=click.Path(), help="The copy to write.")
+@output_option("The copy to write.", required=True)
 @force_option
 @db_option
 def backup_command(output: str, force: bool, db: str | None) -> None:

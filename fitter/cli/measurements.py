@@ -12,6 +12,7 @@ from fitter.cli.common import (
     json_option,
     note,
     open_project,
+    output_option,
     working,
 )
 
@@ -21,7 +22,7 @@ from fitter.cli.common import (
 @listing.filter_options
 @click.option("--where", multiple=True, metavar="COMPARISON", help='Such as "pressure > 2bar".')
 @click.option("--set", "of", metavar="SET", help="Only the data of this set.")
-@click.option("-o", "--output", type=click.Path(), help="Write the samples to this CSV file.")
+@output_option("Write the samples to this CSV file.")
 @force_option
 @json_option
 @listing.csv_option

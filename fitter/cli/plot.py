@@ -6,7 +6,9 @@ from fitter.cli.common import (
     db_option,
     force_option,
     open_project,
+    output_option,
     set_argument,
+    sets_argument,
     working,
 )
 from fitter.text import plain
@@ -21,10 +23,8 @@ _slip_option = click.option(
 
 
 @click.command("plot")
-@click.argument("references", metavar="SET...", nargs=-1, required=True)
-@click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(), help="PNG, SVG or PDF. Default: NAME.png."
-)
+@sets_argument
+@output_option("PNG, SVG or PDF. Default: NAME.png.")
 @click.option(
     "--view",
     type=click.Choice(["longitudinal", "cornering", "combined"]),
@@ -55,7 +55,7 @@ def plot_command(
 
 @click.command("report")
 @set_argument
-@click.option("-o", "--output", metavar="FILE", type=click.Path(), help="Default: NAME.html.")
+@output_option("Default: NAME.html.")
 @_slip_option
 @force_option
 @db_option

@@ -13,17 +13,18 @@ from fitter.cli.common import (
     tag_option,
     working,
 )
+from fitter.cli.run_options import brakes_option, vehicle_option
 
 
 @click.command()
 @set_argument
 @click.option("--factor", type=float, help="Multiply friction by this.")
 @click.option("--peak-friction", type=float, help="Or reach this peak friction.")
-@click.option("--load", metavar="N", help="The load of that peak. Default: the nominal load.")
-@click.option("--stopping-distance", metavar="M", help="Or match this measured stop.")
-@click.option("--speed", metavar="M_PER_S", help="The speed that the stop began at.")
-@click.option("--vehicle", help="The vehicle of the stop, as for simulate. Default: sedan.")
-@click.option("--brakes", help="Its brakes, as for simulate: locked, abs, ...")
+@click.option("--load", metavar="FORCE", help="The load of that peak. Default: the nominal load.")
+@click.option("--stopping-distance", metavar="LENGTH", help="Or match this measured stop.")
+@click.option("--speed", metavar="SPEED", help="The speed that the stop began at.")
+@vehicle_option("The vehicle of the stop: sedan (the default), offroad, or a TOML file.")
+@brakes_option(help="The regulator that it had.")
 @click.option(
     "--stiffness-factor", type=float, default=1.0, help="Multiply slip stiffness by this too."
 )

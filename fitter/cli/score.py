@@ -6,10 +6,12 @@ import click
 
 from fitter.cli.common import (
     db_option,
+    files_argument,
     force_option,
     json_option,
     note,
     open_project,
+    plot_option,
     print_filled,
     print_json,
     set_argument,
@@ -22,10 +24,8 @@ from fitter.text import plain
 
 @click.command("score")
 @set_argument
-@click.argument(
-    "files", metavar="DATA...", nargs=-1, required=True, type=click.Path(readable=False)
-)
-@click.option("--plot", metavar="FILE", type=click.Path(), help="Draw the set over the data.")
+@files_argument
+@plot_option("Draw the set over the data.")
 @force_option
 @reading_options
 @json_option

@@ -10,13 +10,14 @@ from fitter.cli.common import (
     json_option,
     note,
     open_project,
+    output_option,
     print_filled,
     print_json,
     print_table,
     set_argument,
     working,
 )
-from fitter.cli.run_options import run_changes, run_options
+from fitter.cli.run_options import brakes_option, run_changes, run_options
 from fitter.text import plain
 
 if TYPE_CHECKING:
@@ -26,15 +27,13 @@ if TYPE_CHECKING:
 @click.command()
 @set_argument
 @run_options
-@click.option(
-    "--brakes",
-    type=click.Choice(["abs", "locked", "open-loop", "none"]),
-    help="The regulator. Default: the run's, else abs.",
-)
+@brakes_option(help="The regulator. Default: the run's, else abs.")
 @click.option("--duration", metavar="TIME", help="End the run at this time at the latest.")
-@click.option("--trace", type=click.Path(), help="Follow the pedals in this CSV file.")
+@click.option(
+    "--trace", metavar="FILE", type=click.Path(), help="Follow the pedals in this CSV file."
+)
 @click.option("--interval", metavar="TIME", help="Between the rows of the time series.")
-@click.option("-o", "--output", type=click.Path(), help="Write the time series to this CSV file.")
+@output_option("Write the time series to this CSV file.")
 @force_option
 @json_option
 @db_option

@@ -2,12 +2,13 @@
 
 import click
 
-from fitter.cli.common import force_option
+from fitter.cli.common import force_option, names_or_files, output_option
+from fitter.cli.run_options import RUNS, VEHICLES
 
 
 @click.command()
-@click.argument("name")
-@click.option("-o", "--output", type=click.Path(), help="Write it to this file.")
+@click.argument("name", shell_complete=lambda _, __, start: names_or_files(VEHICLES + RUNS, start))
+@output_option("Write it to this file.")
 @force_option
 def template_command(name: str, output: str | None, force: bool) -> None:
     """Write out a built-in vehicle or run, to edit.

@@ -14,6 +14,7 @@ from fitter.cli.common import (
     set_argument,
     working,
 )
+from fitter.cli.run_options import run_option, vehicle_option
 from fitter.cli.summary import print_verdict
 from fitter.text import plain
 
@@ -23,14 +24,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @set_argument
-@click.option(
-    "--vehicle",
-    metavar="VEHICLE",
-    help="sedan, offroad, or a TOML file. Default: sedan, scaled to the tyre's load.",
-)
+@vehicle_option("sedan, offroad, or a TOML file. Default: sedan, scaled to the tyre's load.")
 @click.option("--speed", metavar="SPEED", help="Stop from this speed. Default: 100 km/h.")
-@click.option("--measured", type=click.Path(), help="A real run: time, speed and any pedals.")
-@click.option("--run", metavar="RUN", help="The road, gear and pedals of the measured run.")
+@click.option(
+    "--measured", metavar="FILE", type=click.Path(), help="A real run: time, speed and any pedals."
+)
+@run_option("The road, gear and pedals of the measured run.")
 @json_option
 @db_option
 def validate_command(reference: str, as_json: bool, db: str | None, **options: Any) -> None:

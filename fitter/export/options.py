@@ -54,9 +54,9 @@ class ExportOptions:
             if value is not None and not 1e-9 < value < 1e12:
                 raise DataError(f"{name} must be above 0, in SI units, not {value:g}.")
         if self.loads and not (0 <= self.loads[0] <= self.loads[1] < 1e9 and self.loads[1] > 0):
-            raise DataError("Give the loads as LOW HIGH, from 0 N up.")
+            raise DataError("Give the loads as LOW:HIGH, from 0 N up.")
         if self.slips and not -100 <= self.slips[0] < self.slips[1] - 1e-3 < 100:
-            raise DataError("Give the slips as LOW HIGH, as fractions, such as -0.3 0.3.")
+            raise DataError("Give the slips as LOW:HIGH, as fractions, such as -0.3:0.3.")
         if not 0.1 <= self.road_friction <= 1:
             raise DataError("Chrono limits the road's friction to 0.1 to 1. Give a value there.")
         if not 5 <= self.points <= MOST_POINTS:

@@ -49,7 +49,8 @@ def estimates(tyre: Tyre, uncertainty: Uncertainty | None) -> dict[str, Estimate
     for name, value in found._asdict().items():
         half = np.sqrt(abs(slopes[name] @ covariance @ slopes[name])) if slopes else np.nan
         ends = (None, None)
-        if value is not None and np.isfinite(half):
+        # No width means that the fit took the value as given, not that it is certain.
+        if value is not None and 0 < half < np.inf:
             # Each keeps its sign; a symmetric interval would not know that.
             nearer = float(np.sign(value) * max(abs(value) - half, 0.0))
             ends = tuple(sorted((nearer, float(value + np.sign(value) * half))))  # type: ignore[assignment]

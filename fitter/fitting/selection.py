@@ -12,6 +12,8 @@ from fitter.sweeps import levels
 
 FEWEST_ROWS = 5
 _SMALLEST_SLIP_RANGE = 0.002
+_SMALLEST_SWEEP = 0.03  # A wheel that rolls freely in a corner stays within this slip.
+_SAME_PRESSURE = 0.05
 # For each angle: its name, and in degrees what counts as none and the most that can be ignored.
 _ANGLES = {"alpha": ("slip angle", 0.3, 2.0), "gamma": ("camber", 0.5, 6.0)}
 
@@ -70,6 +72,23 @@ def straight_rows(measurements: Sequence[Measurement]) -> Selection:
         "running at one pressure; --model mf61 uses every row."
     )
     return Selection(tuple(parts), (note,), tuple(warnings))
+
+
+def straight_sweeps(parts: Sequence[Measurement], pressure: float | None) -> list[Measurement]:
+    """Return what a whole tyre's data holds of straight, upright sweeps of slip at `pressure`."""
+    found = []
+    for part in parts:
+        if "kappa" not in part or "Fx" not in part:
+            continue
+        rows = np.ones(len(part), dtype=bool)
+        for channel, (_, none, _) in _ANGLES.items():
+            if channel in part:
+                rows &= np.degrees(np.abs(part[channel])) < none
+        if pressure and "p" in part:
+            rows &= np.abs(part["p"] / pressure - 1) < _SAME_PRESSURE
+        if rows.sum() >= FEWEST_ROWS and np.ptp(part["kappa"][rows]) > _SMALLEST_SWEEP:
+            found.append(part.keep(rows, "not straight running at the set's pressure"))
+    return found
 
 
 def with_load(part: Measurement, load: float) -> Measurement:

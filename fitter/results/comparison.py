@@ -1,13 +1,15 @@
 """Several sets side by side, at one load."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from fitter.results.fit import Estimate, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
+
+STOPS = {"abs_distance": "ABS stop [m]", "locked_distance": "locked stop [m]"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,8 @@ class Compared:
     largest_difference: float | None
     """From the first set, in Fx/Fz, over the slips that both cover. Positive is more grip."""
     at_slip: float | None
+    stops: Mapping[str, Estimate] = field(default_factory=dict)
+    """With a speed: `abs_distance` and `locked_distance` [m]."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Comparison:
     load: float
     sets: tuple[Compared, ...]
     notes: tuple[str, ...] = ()
+    speed: float | None = None
+    vehicle: str | None = None
+    """Both are those of the stops, if any were asked for."""
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
@@ -44,7 +51,7 @@ class Comparison:
 
         rows = [
             {"name": s.name, "id": s.id, "model": s.model, "verdict": s.verdict, "rmse": s.rmse}
-            | {name: estimate.value for name, estimate in s.characteristics.items()}
+            | {name: estimate.value for name, estimate in {**s.characteristics, **s.stops}.items()}
             | {"largest_difference": s.largest_difference, **s.coefficients}
             for s in self.sets
         ]

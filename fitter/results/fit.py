@@ -152,6 +152,8 @@ class Fit:
         if self.uncertainty is None:
             return None
         changes = self.uncertainty.sensitivity(self.tyre, at, output)
+        if not changes.any():  # The output came from elsewhere, as from a set to start from.
+            return None
         return self.uncertainty.student_t * np.sqrt(np.sum(changes**2, axis=0))
 
     def summary(self, k_nom: float | None = None) -> dict[str, Any]:

@@ -26,9 +26,8 @@ def lateral_figures(
         at = Point(load, alpha=np.array([angle]))
         value = abs(float(tyre.forces(at, [output])[output][0])) / load
         ends: tuple[float | None, float | None] = (None, None)
-        if uncertainty and "PDY1" in uncertainty.names:
-            spread = float(np.linalg.norm(uncertainty.sensitivity(tyre, at, output))) / load
-            half = uncertainty.student_t * spread
+        if uncertainty and (spread := np.linalg.norm(uncertainty.sensitivity(tyre, at, output))):
+            half = uncertainty.student_t * float(spread) / load
             ends = (max(value - half, 0.0), value + half)
         figures[name] = Estimate(
             value, *ends, extrapolated=bool(angle) and not low <= angle <= high

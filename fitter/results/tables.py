@@ -29,8 +29,8 @@ def agreement(result: Fit | Score) -> str:
     if result.rows_used is None:
         return ""
     text = f"{result.rows_used:,} of {result.rows_read:,} rows used. "
-    outputs = result.tyre.outputs
-    text += f"RMSE of {outputs[0]} " if isinstance(result, Fit) and len(outputs) > 1 else "RMSE "
+    several = isinstance(result, Fit) and result.by_output and len(result.tyre.outputs) > 1
+    text += f"RMSE of {result.by_output[0].label} " if several else "RMSE "
     text += error(result.rmse, result.rmse_unit)
     if isinstance(result, Fit) and result.held_out_rmse is not None:
         text += f", on held-out data {error(result.held_out_rmse, result.rmse_unit)}"

@@ -11,13 +11,14 @@ from fitter.tyres.models import MODELS
 if TYPE_CHECKING:
     from fitter.tyres.tyre import Tyre
 
-_RANGES = {
-    "kappa": ("slip {:.3g} to {:.3g}", 1.0),
-    "alpha": ("slip angle {:.1f}° to {:.1f}°", 180 / math.pi),
-    "Fz": ("load {:.0f} to {:.0f} N", 1.0),
-    "gamma": ("camber {:.1f}° to {:.1f}°", 180 / math.pi),
-    "p": ("pressure {:.0f} to {:.0f} kPa", 1e-3),
+_RANGES = {  # The label, the form of a number, its factor from SI, and its unit
+    "kappa": ("slip", "{:.3g}", 1.0, ""),
+    "alpha": ("slip angle", "{:.1f}°", 180 / math.pi, ""),
+    "Fz": ("load", "{:.0f}", 1.0, " N"),
+    "gamma": ("camber", "{:.1f}°", 180 / math.pi, ""),
+    "p": ("pressure", "{:.0f}", 1e-3, " kPa"),
 }
+_SPINNING = 1000.0  # A slip that only a wheel spinning on the spot reaches.
 _SHORT_TABLE = 20  # Rows. A notebook folds longer ones away.
 
 
@@ -41,11 +42,13 @@ def description(tyre: "Tyre") -> str:
 
 def ranges(tyre: "Tyre") -> str:
     """Return the sentence that says what a tyre holds for, if that is known."""
-    spans = [
-        form.format(*(end * factor for end in tyre.ranges[name]))
-        for name, (form, factor) in _RANGES.items()
-        if name in tyre.ranges
-    ]
+    spans = []
+    for name, (label, form, factor, unit) in _RANGES.items():
+        if name in tyre.ranges:
+            low, high = (form.format(end * factor) for end in tyre.ranges[name])
+            if name == "kappa" and tyre.ranges[name][1] >= _SPINNING:
+                high = "full spin"
+            spans.append(f"{label} {low if low == high else f'{low} to {high}'}{unit}")
     return f"Holds for {', '.join(spans)}." if spans else ""
 
 

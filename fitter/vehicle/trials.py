@@ -1,13 +1,15 @@
 """The standard launch and stops, on a set, on its uncertainty, and on its data's table."""
 
+import logging
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError, SimulationError
-from fitter.results.fit import Uncertainty
+from fitter.results.fit import Fit, Uncertainty
 from fitter.results.run import WHEELS, Run
 from fitter.results.validation import Trial
 from fitter.tyres.point import Point
@@ -36,29 +38,34 @@ def matched_vehicle(vehicle: Vehicle, tyre: Tyre) -> Vehicle:
 
 
 def standard_runs(stop: Scenario) -> dict[str, Scenario]:
-    """Return the launch from rest, and `stop` with ABS and with locked wheels.
-
-    Launch control and ABS aim at the tyre's peak, or just inside the measured slips if those
-    end before it. So both runs test the curve where there is data.
-    """
-    vehicle, curve = stop.vehicle, grip(stop.tyre, stop.tyre.nominal_load)
-    lowest, highest = stop.tyre.ranges.get("kappa", (0.0, 0.0))
-
-    def aim(peak: float, measured: float) -> float:
-        return min(peak, 0.9 * measured) if measured > peak / 3 else peak
-
+    """Return the launch from rest, and the standard stops."""
+    vehicle, peak = stop.vehicle, grip(stop.tyre, stop.tyre.nominal_load).driving_slip
     flat_out = vehicle.gearbox.shift_up / vehicle.overall_ratios[-1] * vehicle.wheels[0].radius
     launch = Manoeuvre(
         name="launch",
         until=min(LAUNCH_SPEED, flat_out / 2),
         throttle=Trace(np.array([0.0, 0.3]), np.array([0.0, 1.0])),
-        traction_slip=aim(curve.driving_slip, highest),
+        traction_slip=_aim(peak, stop.tyre.ranges.get("kappa", (0.0, 0.0))[1]),
     )
+    return {"launch": replace(stop, manoeuvre=launch), **standard_stops(stop)}
+
+
+def standard_stops(stop: Scenario) -> dict[str, Scenario]:
+    """Return `stop` with ABS, and with locked wheels."""
+    peak = grip(stop.tyre, stop.tyre.nominal_load).braking_slip
+    target = _aim(peak, -stop.tyre.ranges.get("kappa", (0.0, 0.0))[0])
     return {
-        "launch": replace(stop, manoeuvre=launch),
-        "ABS stop": stop.with_brakes(regulator="abs", target_slip=aim(curve.braking_slip, -lowest)),
+        "ABS stop": stop.with_brakes(regulator="abs", target_slip=target),
         "locked stop": stop.with_brakes(regulator="locked"),
     }
+
+
+def _aim(peak: float, measured: float) -> float:
+    """Return the slip of the peak, or one just inside the measured slips if those end before it.
+
+    Launch control and ABS aim there, so that both test the curve where there is data.
+    """
+    return min(peak, 0.9 * measured) if measured > peak / 3 else peak
 
 
 def nudged_tyres(tyre: Tyre, uncertainty: Uncertainty) -> list[tuple[Tyre, Tyre, float]]:
@@ -109,7 +116,18 @@ def yardstick(table: Tyre, tyre: Tyre) -> Tyre:
     return replace(table, grid=grid)
 
 
-def run_trial(
+def run_trials(
+    scenarios: Mapping[str, Scenario], fit: Fit, table: Tyre | None = None
+) -> Iterator[tuple[Trial, Run]]:
+    """Yield each run of a set, with its interval and its difference from the `table`."""
+    nudged = nudged_tyres(fit.tyre, fit.uncertainty) if fit.uncertainty else []
+    student_t = fit.uncertainty.student_t if fit.uncertainty and nudged else None
+    for name, scenario in scenarios.items():
+        logging.getLogger("fitter").info("Running the %s", name)
+        yield _run_trial(name, scenario, nudged, student_t, table)
+
+
+def _run_trial(
     name: str,
     scenario: Scenario,
     nudged: list[tuple[Tyre, Tyre, float]],

@@ -1,11 +1,13 @@
 """Putting sets side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fitter.errors import DataError
-from fitter.results.comparison import Compared, Comparison
+from fitter.results.comparison import STOPS, Compared, Comparison
 from fitter.results.fit import Estimate, Fit
 from fitter.results.lateral import lateral_figures
 from fitter.tyres.characteristics import characteristics
@@ -13,13 +15,28 @@ from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.units import to_si
 
+if TYPE_CHECKING:
+    from fitter.vehicle.catalogue import Source
+    from fitter.workflows.scenarios import Resolver
+
 MOST_SETS = 200
 _USUAL_SLIP_ANGLES = (-0.35, 0.35)  # rad
 _LOAD_MARGIN = 0.02
 
 
-def compare(sets: Sequence[Fit | Tyre], load: float | str | None = None) -> Comparison:
-    """Compare sets with the first of them, at `load`; by default at the first's nominal load."""
+def compare(
+    sets: Sequence[Fit | Tyre],
+    load: float | str | None = None,
+    *,
+    speed: float | str | None = None,
+    vehicle: "Source | None" = None,
+    resolve: "Resolver | None" = None,
+) -> Comparison:
+    """Compare sets with the first of them, at `load`; by default at the first's nominal load.
+
+    A `speed` or a `vehicle` adds each set's stopping distances, with ABS and with locked wheels.
+    The defaults are 100 km/h, and `sedan` scaled to a mean wheel load of `load`.
+    """
     if not 2 <= len(sets) <= MOST_SETS:
         raise DataError(f"Compare from 2 to {MOST_SETS} sets, not {len(sets)}.")
     fits = [
@@ -36,7 +53,35 @@ def compare(sets: Sequence[Fit | Tyre], load: float | str | None = None) -> Comp
         for fit, column in zip(fits, compared, strict=True)
         if column.load_measured is False
     )
-    return Comparison(newtons, compared, notes)
+    comparison = Comparison(newtons, compared, notes)
+    if speed is None and vehicle is None:
+        return comparison
+    return _with_stops(comparison, fits, speed, vehicle, resolve)
+
+
+def _with_stops(
+    comparison: Comparison,
+    fits: Sequence[Fit],
+    speed: float | str | None,
+    vehicle: "Source | None",
+    resolve: "Resolver | None",
+) -> Comparison:
+    from fitter.vehicle.trials import MOSTLY, run_trials, standard_stops
+    from fitter.workflows.scenarios import standard_stop
+
+    columns = []
+    for fit, column in zip(fits, comparison.sets, strict=True):
+        stop = standard_stop(fit, vehicle, speed, resolve=resolve, paths=True)
+        if vehicle is None:
+            stop = replace(stop, vehicle=stop.vehicle.scaled_to(comparison.load))
+        stops = {
+            key: Estimate(trial.value, trial.low, trial.high, trial.outside_slips_share > MOSTLY)
+            for key, (trial, _) in zip(STOPS, run_trials(standard_stops(stop), fit), strict=True)
+        }
+        columns.append(replace(column, stops=stops))
+    return replace(
+        comparison, sets=tuple(columns), speed=stop.manoeuvre.speed, vehicle=stop.vehicle.name
+    )
 
 
 def _compared(fit: Fit, first: Tyre, load: float) -> Compared:

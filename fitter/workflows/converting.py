@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 
 from fitter.arrays import Array
 from fitter.errors import DataError
+from fitter.fitting.selection import straight_sweeps
+from fitter.fitting.table import table_tyre
 from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Fit, Residuals, as_fit
-from fitter.tyres.models import TABLE, find_model
+from fitter.tyres.models import MODELS, TABLE, find_model
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.fitting import beyond_straight_running, fit, used_data
 
@@ -60,7 +62,7 @@ def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = 
     span = _slip_span(tyre) if tyre.grid else (-1.0, 1.0)
     points = sample(source, slip_grid(*span), loads)
     if model == TABLE:
-        result = table_tyre([m for m in used_data(source) if np.ptp(m["kappa"]) > 0.03] or [points])
+        result = measured_table(source) or table_tyre([points])
         span = result.ranges["kappa"]
         at = np.unique(points["Fz"])
         between = np.union1d(at, (at[1:] + at[:-1]) / 2)  # A table is exact only on its grid.
@@ -125,11 +127,12 @@ def _other_version(source: Fit, model: str) -> Fit:
     )
 
 
-def table_tyre(measurements: Sequence[Measurement]) -> Tyre:
-    """Return the table tyre of these measurements."""
-    from fitter.fitting import table
-
-    return table.table_tyre(measurements)
+def measured_table(fit: Fit) -> Tyre | None:
+    """Return the table tyre of a set's own straight-running data, if it has any."""
+    parts = list(used_data(fit))
+    if fit.model in MODELS and MODELS[fit.model].whole:
+        parts = straight_sweeps(parts, fit.coefficients.get("INFLPRES"))
+    return table_tyre(parts) if parts else None
 
 
 def slip_grid(low: float, high: float, count: int = 201) -> Array:

@@ -52,6 +52,18 @@ def build_scenario(
     return Scenario(_tyre_of(subject), car, manoeuvre, sets, name)
 
 
+def standard_stop(
+    subject: Fit | Tyre, vehicle: Source | None, speed: float | str | None, **access: Any
+) -> Scenario:
+    """Return the `brake` run that tests a set, on `sedan` unless a vehicle is given."""
+    stop = build_scenario(
+        subject, "sedan" if vehicle is None else vehicle, "brake", {"speed": speed}, **access
+    )
+    if all(wheel.tyre for wheel in stop.vehicle.wheels):
+        raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
+    return stop
+
+
 def _tyre_of(subject: Fit | Tyre) -> Tyre:
     return subject.tyre if isinstance(subject, Fit) else subject
 

@@ -1,6 +1,5 @@
 """Does a set drive and stop like the data that it came from, and how sure is that?"""
 
-import logging
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +11,9 @@ from fitter.results.run import Run
 from fitter.results.validation import MeasuredRun, Validation
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.catalogue import Source
-from fitter.vehicle.trials import matched_vehicle, nudged_tyres, run_trial, standard_runs, yardstick
+from fitter.vehicle.trials import matched_vehicle, run_trials, standard_runs, yardstick
 from fitter.vehicle.verdict import judge
-from fitter.workflows.scenarios import Resolver, build_scenario
+from fitter.workflows.scenarios import Resolver, standard_stop
 from fitter.workflows.simulating import simulate
 
 
@@ -39,11 +38,7 @@ def validate(
     if run is not None and measured is None:
         raise DataError("--run describes a measured run. Give that with --measured.")
     access: dict[str, Any] = {"resolve": resolve, "paths": paths}
-    stop = build_scenario(
-        subject, "sedan" if vehicle is None else vehicle, "brake", {"speed": speed}, **access
-    )
-    if all(wheel.tyre for wheel in stop.vehicle.wheels):
-        raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
+    stop = standard_stop(subject, vehicle, speed, **access)
     if vehicle is None:
         stop = replace(stop, vehicle=matched_vehicle(stop.vehicle, stop.tyre))
     fit = subject if isinstance(subject, Fit) else Fit(tyre=subject, name=stop.name)
@@ -54,15 +49,12 @@ def validate(
         beside, runs["measured run"] = _beside_measured(fit, vehicle, run, measured, access)
     table = _table(fit)
     if table is None:
-        notes.append("The set has no measurement of its own, so there is no table to compare with.")
-    if fit.uncertainty is None:
-        notes.append("The set has no uncertainty, so there are no intervals.")
-    nudged = nudged_tyres(fit.tyre, fit.uncertainty) if fit.uncertainty else []
-    student_t = fit.uncertainty.student_t if fit.uncertainty else None
-    for name, scenario in standard_runs(stop).items():
-        logging.getLogger("fitter").info("Running the %s", name)
-        trial, runs[name] = run_trial(name, scenario, nudged, student_t, table)
+        notes.append("The set has no straight-running data, so there is no table to compare with.")
+    for trial, driven in run_trials(standard_runs(stop), fit, table):
         trials.append(trial)
+        runs[trial.name] = driven
+    if trials[0].high is None:
+        notes.append("The set has no uncertainty in Fx, so there are no intervals.")
     verdict, reasons = judge(trials, beside, fit.verdict)
     return Validation(
         name=fit.name,
@@ -79,10 +71,10 @@ def validate(
 def _table(fit: Fit) -> Tyre | None:
     if not fit.measurements or fit.tyre.grid:
         return None
-    from fitter.workflows.converting import table_tyre
-    from fitter.workflows.fitting import used_data
+    from fitter.workflows.converting import measured_table
 
-    return yardstick(table_tyre(used_data(fit)), fit.tyre)
+    table = measured_table(fit)
+    return yardstick(table, fit.tyre) if table else None
 
 
 def _beside_measured(

@@ -108,8 +108,8 @@ def test_sampled_set_fits_back(cli):
         io.StringIO(cli("sample", "dry", "--slips=0:0.1:2", "--load", "1kN").stdout)
     )
     assert table["Fx"].tolist() == pytest.approx([0, 955.842], abs=1e-3)
-    cli("sample", "wet", "--store")
-    fit = json.loads(cli("fit", "wet sampled", "--json").stdout)
+    cli("sample", "wet", "--name", "points")
+    fit = json.loads(cli("fit", "points", "--json").stdout)
     assert fit["coefficients"]["D"] == pytest.approx(0.82, abs=1e-4)
 
 

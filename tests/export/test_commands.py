@@ -105,7 +105,7 @@ def test_other_json_is_refused(content):
         ("tir", {"radius": -1}, "above 0"),
         ("tir", {"radius": "3 kN"}, "Cannot read"),
         ("tir", {"properties": {"COLOUR": 1}}, "Unknown property"),
-        ("tir", {"loads": (5000, 1000)}, "LOW HIGH"),
+        ("tir", {"loads": (5000, 1000)}, "LOW:HIGH"),
         ("tir", {"pressure": "2 bar"}, "no pressure terms"),
         ("tir", {"colour": 1}, "Unknown export option"),
         ("modelica", {"points": 10**9}, "points"),

@@ -46,11 +46,11 @@ def test_a_whole_tyre_brings_its_lateral_figures(cli, reference):
 
 
 def test_the_command_prints_a_table_and_writes_a_plot(cli, tmp_path):
-    lines = cli("compare", "dry", "wet", "--load", "3kN", "-o", "roads.png").stdout.splitlines()
+    lines = cli("compare", "dry", "wet", "--load", "3kN", "--plot", "roads.png").stdout.splitlines()
     assert lines[0].split() == ["At", "3000", "N", "dry", "wet"]
     assert ["D", "1", "0.82"] in [line.split() for line in lines]
     assert (tmp_path / "roads.png").read_bytes().startswith(b"\x89PNG")
-    assert "--force" in cli("compare", "dry", "wet", "-o", "roads.png", status=1).stderr
+    assert "--force" in cli("compare", "dry", "wet", "--plot", "roads.png", status=1).stderr
     cli("compare", "dry", status=2)
 
 
@@ -58,3 +58,25 @@ def test_the_command_prints_a_table_and_writes_a_plot(cli, tmp_path):
 def test_an_impossible_load_is_refused(load):
     with pytest.raises(DataError):
         fitter.compare([Tyre("constant")] * 2, load)
+
+
+def test_locked_stops_follow_the_closed_form():
+    bare = {"based_on": "sedan", "body": {"drag_area": 0}}
+    comparison = fitter.compare([fitter.preset("dry"), fitter.preset("snow")], vehicle=bare)
+    closed = [(100 / 3.6) ** 2 / (2 * 9.81 * locked) for locked in (0.9145, 0.2855)]
+    frame = comparison.to_frame()
+    assert list(frame["locked_distance"]) == pytest.approx(closed, rel=0.06)
+    assert all(frame["abs_distance"] < frame["locked_distance"])
+
+
+def test_tagged_sets_are_stopped_on_one_vehicle(cli, samples):
+    for name in ("summer", "studless"):
+        cli("fit", samples / "winter" / f"{name}.csv", "--tag", "winter")
+    printed = cli("compare", "studless", "--tag", "winter", "--speed", "50 km/h", "--json").stdout
+    sets = json.loads(printed)["sets"]
+    assert [each["name"] for each in sets] == ["studless", "summer"]
+    for each, peak in zip(sets, (0.4, 0.19), strict=True):
+        stop = each["stops"]["abs_distance"]
+        assert stop["low"] < stop["value"] < stop["high"]
+        assert stop["value"] == pytest.approx((50 / 3.6) ** 2 / (2 * 9.81 * peak), rel=0.04)
+    assert "autumn" in cli("compare", "--tag", "autumn", status=1).stderr
