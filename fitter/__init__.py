@@ -9,9 +9,10 @@ from typing import Any
 from fitter.version import __version__ as __version__
 
 _PUBLIC = {
-    "errors": ("FitterError", "DataError", "StoreError"),
+    "errors": ("FitterError", "DataError", "StoreError", "NotFoundError", "SimulationError"),
     "measurement": ("Measurement",),
     "tyres.tyre": ("Tyre",),
+    "tyres.point": ("Point",),
     "tyres.presets": ("preset",),
     "results.fit": ("Fit",),
     "workflows.reading": ("read", "read_groups", "inspect"),

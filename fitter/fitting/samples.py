@@ -56,7 +56,9 @@ class Samples:
         return self.ordered and len(self.sweep_edges) > ENOUGH_SWEEPS
 
     def place(self, slip: float) -> str:
-        return f"slip angle {np.degrees(slip):.1f}°" if self.angular else f"slip {slip:.2g}"
+        if self.angular:
+            return f"slip angle {np.degrees(slip):.1f}°"
+        return f"slip {slip:.2g}" if slip < 100 else "full spin"
 
     def thinned(self, rows: int) -> Array:
         """Return a table of about `rows` rows, drawn evenly from every part."""

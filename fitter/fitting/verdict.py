@@ -174,6 +174,8 @@ def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: 
         return "Measure more points at small slip, where the force is under half its peak."
     if any("gap in" in c.reason or "different slips" in c.reason for c in concerns):
         return "Measure more slips, most of them near the peak."
+    if any("disagree" in c.reason for c in concerns):
+        return "Measure on a rig where the sources disagree, to tell which one is right."
     if not covers_both_ways(low, high):
         return f"Measure {'braking' if peak_side(tyre) > 0 else 'driving'} as well."
     if not has_load or len(samples.loads) < 3:
