@@ -1,8 +1,5 @@
 """Exports and imports: their time, and how well a refit holds the force."""
 
-import subprocess
-import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -17,14 +14,6 @@ from fitter.workflows.importing import parse_set
 WHOLE = Path(__file__).resolve().parents[1] / "tests" / "reference" / "mf61.tir"
 
 
-def _process_time(*arguments: str) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, *arguments]
-        return best_time(
-            lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        )
-
-
 def _table(slips: int) -> Tyre:
     kappa, loads = np.linspace(-1, 1, slips), (2000.0, 4000.0, 6000.0)
     lines = tuple(tuple(Tyre("brush").friction(kappa, load).tolist()) for load in loads)
@@ -36,19 +25,7 @@ def _table(slips: int) -> Tyre:
 def measure() -> list[Figure]:
     whole = read_set(WHOLE).tyre
     varying = Tyre("load-dependent", {"pVx1": 0.02}, {"Fz": (2000, 7000)})
-    baseline = _process_time("-c", "import lmfit, pandas, sqlalchemy")
-    figures = [
-        Figure(
-            f"fitter export {label}, process / importing the libraries",
-            _process_time("-m", "fitter", "export", subject, "--format", format) / baseline,
-            at_most=limit,
-        )
-        for label, subject, format, limit in (
-            ("to .tir, preset", "dry", "tir", 0.5),
-            ("to .tir, whole tyre", str(WHOLE), "tir", 0.7),
-            ("with a refit to Chrono", "dry", "chrono", 1.7),
-        )
-    ]
+    figures = []
     for label, tyre in ("longitudinal set", varying), ("whole tyre", whole):
         times = {name: best_time(partial(export_set, tyre, name), 2) for name in FORMATS}
         slowest = max(times, key=times.__getitem__)

@@ -10,15 +10,9 @@ import numpy as np
 import pandas as pd
 
 import fitter
-from benchmarks.harness import Figure, best_time, main, timed
+from benchmarks.harness import Figure, best_time, command_cost, main, timed
 
 ROWS = 1_000_000
-_PEAK_MEMORY = """
-import resource, sys, fitter
-assert len(fitter.read(sys.argv[1])[0]) == 10_000_000
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak * (1 if sys.platform == "darwin" else 1024))
-"""
 _REFUSAL = """
 import resource, sys, time, pandas, fitter
 resource.setrlimit(resource.RLIMIT_DATA, (1_000_000_000, 1_000_000_000))
@@ -51,10 +45,12 @@ def messy_text(frame: pd.DataFrame) -> str:
     return "\r\n".join([*lines, "Ende der Messung;;"])
 
 
-def race(name: str, path: Path, at_most: float | None, **how: object) -> Figure:
+def race(
+    name: str, path: Path, at_most: float | None, other: Path | None = None, **how: object
+) -> Figure:
     """Time both in turn, so that a busy moment costs them alike."""
     pairs = [
-        (timed(lambda: fitter.read(path))[0], timed(lambda: pd.read_csv(path, **how))[0])
+        (timed(lambda: fitter.read(path))[0], timed(lambda: pd.read_csv(other or path, **how))[0])
         for _ in range(5)
     ]
     ours, bare = np.min(pairs, axis=0)
@@ -105,12 +101,18 @@ def measure() -> list[Figure]:
         # Told the dialect and every word that is no number, pandas parses at its full speed.
         words = ["Schlupf", "Radlast", "Längskraft", "%", "kN", "Ende der Messung"]
         told = {"sep": ";", "decimal": ",", "encoding": "cp1252", "skiprows": 2, "na_values": words}
-        memory = subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, huge])
+        seconds, megabytes = command_cost("fit", huge, folder=folder, repeats=1)
         return [
             slowest_refusal(Path(folder, "too_much")),
             race("a clean CSV of 1,000,000 rows", clean, 1.3),
             race("a messy CSV of 1,000,000 rows", messy, 2, **told),
-            Figure("peak memory in reading 10,000,000 rows [GB]", int(memory) / 1e9, at_most=1.2),
+            race("the messy one, against the clean one,", messy, None, clean),
+            Figure(
+                "fitter fit on a CSV of 10,000,000 rows: peak memory [GB]",
+                megabytes / 1e3,
+                at_most=2,
+                detail=f"in {seconds:.1f} s",
+            ),
             Figure(
                 "read a DataFrame of 2,000 rows [ms]",
                 1e3 * best_time(lambda: fitter.read(small), 50),

@@ -1,8 +1,6 @@
 """Plots and reports, beside a plain matplotlib script that draws the same rows."""
 
 import io
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 import fitter
-from benchmarks.harness import Figure, best_time, main
+from benchmarks.harness import Figure, best_time, command_cost, main, python_cost, time_ratio
 from fitter.report.html import render_report
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -48,11 +46,6 @@ def png_time(subject: object) -> float:
     return best_time(lambda: fitter.plot(subject).to_bytes("png"))
 
 
-def process_time(folder: str, *arguments: str) -> float:
-    command = [sys.executable, *arguments]
-    return best_time(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
-
-
 def measure() -> list[Figure]:
     small, large = rig_fit(2000), rig_fit(1_000_000)
     plain = {
@@ -82,13 +75,11 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         with fitter.Project(Path(folder) / "fitter.db") as project:
             project.add(small, "tyre")
-        imports = process_time(folder, "-c", "import matplotlib.pyplot, sqlalchemy")
+        imports = python_cost("-c", "import matplotlib.pyplot, sqlalchemy")
         for command in ("plot", "report"):
-            ours = process_time(
-                folder, "-m", "fitter", command, "tyre", "--force", "--db", "fitter.db"
-            )
+            ours = command_cost(command, "tyre", "--force", folder=folder)
             name = f"fitter {command}: time over importing pyplot and SQLAlchemy"
-            figures.append(Figure(name, ours / imports, at_most=2.5, detail=f"{ours:.2f} s"))
+            figures.append(time_ratio(name, ours, imports, 2.5))
     size = len(render_report(large)) / 1e6
     return [*figures, Figure("report, 1,000,000 rows: size in MB", size, at_most=1.5)]
 

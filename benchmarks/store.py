@@ -1,4 +1,4 @@
-"""Queries on a large store, start-up of the store's commands, and storing a long run."""
+"""Queries on a large store, and storing a long run."""
 
 import sqlite3
 import subprocess
@@ -12,7 +12,7 @@ import numpy as np
 
 import fitter
 from benchmarks.batch import sweeps
-from benchmarks.harness import Figure, best_time, main
+from benchmarks.harness import Figure, command_cost, main, time_ratio
 from fitter.measurement import Conditions
 
 DISTINCT, MANY = 500, 100_000
@@ -81,15 +81,6 @@ def fill(path: Path, count: int, model: fitter.Fit) -> None:
     project.add(variation("needle", 2.1, "rare make"), tags=["rare"])
 
 
-def python(*arguments: object) -> str:
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def command_time(*arguments: object) -> float:
-    return best_time(lambda: python("-m", "fitter", *arguments))
-
-
 def measure() -> list[Figure]:
     frame, _ = sweeps(np.random.default_rng(1))
     figures = []
@@ -100,39 +91,14 @@ def measure() -> list[Figure]:
         fill(small, 100, model)
         fill(large, MANY, model)
         for label, query in QUERIES.items():
-            few, many = (command_time("list", *query, "--db", db) for db in (small, large))
-            detail = f"{many:.2f} s against {few:.2f} s"
-            figures.append(
-                Figure(f"list, 100,000 sets / 100: {label}", many / few, None, 2, detail)
-            )
+            few, many = (command_cost("list", *query, "--db", db) for db in (small, large))
+            figures.append(time_ratio(f"list, 100,000 sets / 100: {label}", many, few, 2))
         large.unlink()
 
-        imports = best_time(lambda: python("-c", "import lmfit, pandas, sqlalchemy"))
-        frame.to_csv(folder / "run.csv", index=False)
-        new_stores = (folder / f"new{index}.db" for index in range(9))
-        times = {
-            "list": (command_time("list", "--db", small), 0.5),
-            "list --json, 100 sets": (command_time("list", "--json", "--db", small), 0.5),
-            "show": (command_time("show", "needle", "--db", small), 0.5),
-            "fit": (command_time("fit", folder / "run.csv", "--db", small), 1.7),
-            "fit, creating the store": (
-                best_time(
-                    lambda: python(
-                        "-m", "fitter", "fit", folder / "run.csv", "--db", next(new_stores)
-                    )
-                ),
-                1.7,
-            ),
-        }
-        for label, (seconds, target) in times.items():
-            detail = f"{seconds:.2f} s against {imports:.2f} s"
-            figures.append(
-                Figure(
-                    f"{label} / importing the libraries", seconds / imports, None, target, detail
-                )
-            )
-
-        kilobytes, seconds = map(float, python("-c", _LONG_RUN, folder / "long.db").split())
+        kilobytes, seconds = map(
+            float,
+            subprocess.check_output([sys.executable, "-c", _LONG_RUN, folder / "long.db"]).split(),
+        )
         label = "memory added by storing 10 million rows / their size"
         figures.append(
             Figure(label, kilobytes * 1024 / 240e6, at_most=0.1, detail=f"in {seconds:.1f} s")
