@@ -1,15 +1,15 @@
 """Access rules and limits. The application is called in this process: nothing listens."""
 
+import asyncio
 import os
 from contextlib import ExitStack, closing
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 pytest.importorskip("fastapi", reason="the service extra is not installed")
-
-from starlette.testclient import TestClient
 
 from fitter.errors import FitterError
 from fitter.service.access import Access
@@ -21,14 +21,28 @@ TOKEN = "0123456789abcdef"
 EXPORT = {"set": "dry", "format": "tir"}
 
 
+class Caller(httpx.Client):
+    """Calls an application directly, as Starlette's TestClient is dropping httpx."""
+
+    def __init__(self, app, loop):
+        self.app, self._loop = app, loop
+        super().__init__(base_url="http://localhost:8000", transport=httpx.MockTransport(self._ask))
+
+    def _ask(self, request):
+        reply = self._loop.run(httpx.ASGITransport(self.app).handle_async_request(request))
+        return httpx.Response(
+            reply.status_code, headers=reply.headers, content=self._loop.run(reply.aread())
+        )
+
+
 @pytest.fixture
 def client(tmp_path):
     """No worker is started, so jobs stay in the queue."""
-    with ExitStack() as stack:
+    with asyncio.Runner() as loop, ExitStack() as stack:
 
         def make(access=None, **limits):
             service = stack.enter_context(closing(Service(tmp_path / "f.db", Limits(**limits))))
-            return TestClient(create_app(service, access or Access()), "http://localhost:8000")
+            return Caller(create_app(service, access or Access()), loop)
 
         yield make
 
