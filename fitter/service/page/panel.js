@@ -211,6 +211,7 @@ const markerTrace = ({ x, y, colour, marker }) => ({
   x,
   y,
   mode: "markers",
+  cliponaxis: false, // Data often ends on the frame, at no slip or a spinning wheel.
   marker: { symbol: SYMBOLS[marker], size: 7, color: "#fff", line: { color: colour, width: 1.5 } },
   hoverinfo: "x+y",
 });

@@ -69,12 +69,13 @@ function selectors(panels) {
       return button([colour && swatch(colour), label], pick, { ariaPressed: String(!colour) });
     };
     const buttons = [option(null, "All"), ...[...levels].map((level) => option(...level))];
+    const [[colour, label]] = levels;
     const name = title ?? "Show";
     return h(
       "div.selector",
       { role: "group", ariaLabel: name },
       h("span", name),
-      h("div.segments", buttons),
+      levels.size > 1 ? h("div.segments", buttons) : h("div", swatch(colour), label),
     );
   });
 }
@@ -90,6 +91,7 @@ function key({ panels }) {
     sources("Open marks", false),
     curves.some((curve) => curve.band) && "Band: 95 % interval.",
     curves.some((curve) => curve.extrapolated.includes(true)) && "Dashed: extrapolated.",
+    panels.some((panel) => panel.covered) && "Grey: not measured.",
     "Drag to zoom and double-click to go back, or use + − 0 and the arrow keys.",
   ];
   return h("p.key", parts.filter(Boolean).join(" "));
