@@ -94,7 +94,7 @@ function evidence(set) {
         part.label,
         dom.count(part.rows),
         dom.error(part.rmse, part.unit),
-        part.bias === null ? "–" : `${number(+(100 * part.bias).toFixed(1))} %`,
+        dom.percent(part.bias),
         dom.badge(part.verdict),
       ]),
       "lrrr",

@@ -119,17 +119,29 @@ function sentence(text) {
     if (index % 2 === 0) return part;
     const [option, quantity] = part.split(/[ =]/);
     const name = FIELD_OF[option] ?? option.replaceAll("-", "_");
-    const words = quantity ? `the ${quantity} ${option} below` : `“${option.replaceAll("-", " ")}”`;
-    return button(words, ({ target }) => goToField(target, name), { className: "option" });
+    const words = quantity ? `the ${quantity} ${option}` : `“${option.replaceAll("-", " ")}”`;
+    return button(words, goToField, { className: "option", value: name });
   });
 }
 
-function goToField(from, name) {
-  for (let around = from; around; around = around.parentElement) {
+function fieldOf(option) {
+  const name = option.value;
+  for (let around = option; around; around = around.parentElement) {
     const input = around.querySelector(`[name="${name}"], select.${name}, input.${name}`);
-    if (!input) continue;
-    input.closest("details")?.setAttribute("open", "");
-    return input.focus();
+    if (input) return input;
+  }
+}
+
+function goToField({ target }) {
+  const input = fieldOf(target);
+  input?.closest("details")?.setAttribute("open", "");
+  input?.focus();
+}
+
+/** A set's notes may name a reading option, which its view has no field for. */
+export function unlinkMissingFields(element) {
+  for (const option of element.querySelectorAll("button.option")) {
+    if (!fieldOf(option)) option.replaceWith(option.textContent);
   }
 }
 
@@ -154,6 +166,8 @@ export function interval(low, high) {
   const digits = [4, 5, 6].find((n) => number(low, n) !== number(high, n)) ?? 7;
   return `${number(low, digits)} to ${number(high, digits)}`;
 }
+
+export const percent = (share) => (share === null ? "–" : `${number(+(100 * share).toFixed(1))} %`);
 
 export const error = (value, unit) =>
   value === null ? "–" : `${number(value, 3)}${unit === "-" ? "" : ` ${unit}`}`;

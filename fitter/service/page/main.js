@@ -3,7 +3,7 @@
 import { get, rememberToken } from "./api.js";
 import { compareView } from "./compare.js";
 import { addFiles, dataView } from "./data.js";
-import { field, form, h, problem, submit } from "./dom.js";
+import { field, form, h, problem, submit, unlinkMissingFields } from "./dom.js";
 import { jobsView } from "./jobs.js";
 import { libraryView } from "./library.js";
 import { discardPlots } from "./plot.js";
@@ -39,6 +39,7 @@ async function show() {
   if (address !== location.hash) return; // The user has moved on.
   discardPlots(main);
   main.replaceChildren(...view.filter(Boolean));
+  if (name === "sets") unlinkMissingFields(main);
   document.title = `${main.querySelector("h1").textContent} · fitter`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;

@@ -14,9 +14,13 @@ export async function setView(choices, _, reference) {
   const set = await get(`sets/${reference}`);
   set.reference = set.id ?? set.name;
   loadPlotly().catch(() => {}); // Beside the request for the curves. A plot reports any failure.
+  const validated = h("span");
+  const showValidation = ({ verdict }) =>
+    fill(validated, h(`span.badge.${verdict}`, `validation: ${verdict}`));
+  if (set.validation) showValidation(set.validation);
   const sections = {
     Coefficients: coefficientsSection(choices, set),
-    Validation: validationSection(choices, set),
+    Validation: validationSection(choices, set, showValidation),
     Export: exportSection(choices, set),
   };
   const jumps = Object.entries(sections).map(([name, element]) => {
@@ -28,7 +32,13 @@ export async function setView(choices, _, reference) {
   });
   const compare = `#/compare?sets=${set.parent}&sets=${set.id}`;
   return [
-    h("div.title", h("h1", set.name), badge(set.verdict), h("div.segments.jumps", jumps)),
+    h(
+      "div.title",
+      h("h1", set.name),
+      badge(set.verdict),
+      validated,
+      h("div.segments.jumps", jumps),
+    ),
     h(
       "p.muted",
       facts(choices, set),
@@ -71,6 +81,7 @@ function verdict(set) {
     ([why, rows]) => `${count(rows)} rows left out: ${why}.`,
   );
   const notes = [...set.notes, ...leftOut];
+  const open = set.rows_used < set.rows_read / 2; // They say where most of the file went.
   return h(
     `section.card.verdict.${set.verdict ?? "none"}`,
     h("h2", set.verdict ? `Verdict: ${set.verdict}` : "No verdict"),
@@ -78,7 +89,8 @@ function verdict(set) {
     list("reasons", set.reasons),
     list("warnings", warnings),
     set.advice && h("p", h("strong", "Measure next: "), set.advice),
-    notes.length > 0 && dom.more(`Notes (${notes.length})`, list("notes", notes)),
+    notes.length > 0 &&
+      Object.assign(dom.more(`Notes (${notes.length})`, list("notes", notes)), { open }),
   );
 }
 
@@ -94,7 +106,8 @@ function figures(choices, set) {
     .filter(([, figure]) => figure.value !== null || set.nominal_traction)
     .map(([name, { value, low, high, extrapolated }]) => {
       return tile(
-        dom.capital(choices.figures[name]),
+        // The plots may use another definition of slip.
+        dom.capital(choices.figures[name]) + (name === "peak_slip" ? ", as κ" : ""),
         number(value, 4, true),
         value === null ? "The curve has none." : dom.interval(low, high),
         extrapolated && "extrapolated",
@@ -126,6 +139,7 @@ function curves(choices, set) {
       const sheets = await get(`${path}/plots`, query);
       const draw = (view) => {
         current = view;
+        axisField.hidden = view === "cornering";
         const closer = (panel, low, high) =>
           get(`${path}/dots`, { ...query, view, panel, low, high });
         drawSheet(picture, sheets[view], closer);
@@ -137,8 +151,9 @@ function curves(choices, set) {
   };
   const slips = [["", "as measured"], ...Object.keys(choices.slip_definitions)];
   const axis = dom.select(slips, "", { onchange: ({ target }) => load(target.value) });
+  const axisField = h("label.inline", "Slip axis", axis);
   load();
-  const title = h("div.title", h("h2", "Curves"), views, h("label.inline", "Slip axis", axis));
+  const title = h("div.title", h("h2", "Curves"), views, axisField);
   return h("section.card", title, picture);
 }
 

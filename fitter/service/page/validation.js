@@ -6,7 +6,7 @@ import { discardPlots, drawSheet } from "./plot.js";
 
 const { field, fill, h, number } = dom;
 
-export function validationSection(choices, set) {
+export function validationSection(choices, set, onvalidated) {
   if (!set.nominal_traction) return null; // A lateral tyre cannot drive.
   const activity = new Activity();
   const outcome = h("div", set.validation && result(set.validation));
@@ -18,6 +18,7 @@ export function validationSection(choices, set) {
       return activity.job("validate", { set: set.reference, ...request });
     });
     if (!job) return;
+    onvalidated(job.result);
     const { plots } = job.result;
     const picture = h("div.run");
     const runs = dom.tabs(Object.keys(plots), (name) => drawSheet(picture, plots[name]));
@@ -50,7 +51,7 @@ export function validationSection(choices, set) {
 }
 
 function result({ verdict, vehicle, reasons, notes, trials, measured }) {
-  const share = (value) => `${Math.round(100 * value)} %`;
+  const share = (value) => `${Math.round(100 * value)} % of the time`;
   return [
     h("h3", `On ${vehicle} `, dom.badge(verdict)),
     dom.list("reasons", reasons),
@@ -61,8 +62,9 @@ function result({ verdict, vehicle, reasons, notes, trials, measured }) {
         "Set",
         "95 % interval",
         "On the data",
-        "Time outside its slips",
-        "and its loads",
+        "Difference",
+        "Outside its slips",
+        "Outside its loads",
       ],
       trials.map((trial) => [
         dom.capital(trial.name),
@@ -70,10 +72,11 @@ function result({ verdict, vehicle, reasons, notes, trials, measured }) {
         h("strong", number(trial.value)),
         dom.interval(trial.low, trial.high) || "–",
         number(trial.table_value),
+        dom.percent(trial.difference),
         share(trial.outside_slips_share),
         share(trial.outside_loads_share),
       ]),
-      "llrrrrr",
+      "llrrrrrr",
     ),
     measured &&
       dom.table(
