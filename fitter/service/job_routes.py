@@ -152,10 +152,13 @@ async def _start(
         if key in holder:  # Now, as a name may mean a newer set by the time the job runs.
             found = await run_in_threadpool(service.project.get, holder[key], paths=False)
             holder[key] = found.id or found.name
-            names += [found.name] * (key == "set")
+            if key == "set":  # Refits share a name.
+                names.append(f"{found.name} ({found.id})" if found.id else found.name)
     uploads = [service.uploads.get(i) for i in upload_ids or () if i is not None]
     names += [upload.name for upload in uploads]
     subject = request.get("name") or next(iter(names), "stored data")
+    if kind == "export":
+        subject += f" as {request['format']}"
     job = service.jobs.submit(kind, subject, request, [upload.id for upload in uploads])
     location = {"Location": f"/api/jobs/{job.id}"}
     return Json(await service.jobs.outcome(job.id, wait), 202, location)

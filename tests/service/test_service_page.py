@@ -70,6 +70,7 @@ def test_from_a_dropped_file_to_a_downloaded_tir(page, samples):
     expect(page.locator("main")).to_contain_text("Derived from")
     press(page, "Validate")
     expect(page.get_by_role("cell", name="ABS stop")).to_be_visible()
+    expect(page.locator(".title").first).to_contain_text("validation: ")
     with page.expect_download() as saved:
         press(page, "Download")
 
@@ -105,6 +106,36 @@ def test_a_bad_file_is_put_right_and_its_text_stays_text(page, server, samples):
         )
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("main img, main b").count() == 0
+
+
+def test_removing_a_bad_file_clears_its_error_and_keeps_the_keyboard(page, samples):
+    page.evaluate(DROP, ["junk.csv", "junk"])
+    page.set_input_files("input[type=file]", samples / "fem_driving.csv")
+    press(page, "Fit 2 files as one tyre")
+    expect(page.locator(".fit")).to_contain_text("junk.csv has not been read")
+    press(page, "Remove junk.csv")
+    assert page.get_by_role("alert").count() == 0
+    expect(page.locator(".drop input")).to_be_focused()
+
+
+def test_no_view_is_wider_than_a_phone(page, server, samples, fitted):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_input_files("input[type=file]", samples / "fem_driving.csv")
+    for view, part in (
+        ("data", ".preview .canvas"),
+        (f"sets/{fitted['id']}", ".verdict"),
+        ("library", ".filters"),
+    ):
+        page.goto(f"{server.url}#/{view}")
+        page.wait_for_selector(part)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_set_is_left_out_of_a_comparison(page, server):
+    page.goto(f"{server.url}#/compare?sets=dry&sets=wet&sets=ice&load=3000")
+    page.get_by_role("link", name="Leave out").nth(1).click()
+    expect(page.locator("h1")).to_have_text("2 sets compared")
+    assert page.url.endswith("sets=dry&sets=ice&load=3000")
 
 
 def test_the_keyboard_searches_zooms_and_picks_a_load(page, server):

@@ -8,14 +8,13 @@ const { h, number } = dom;
 
 export async function compareView(choices, query) {
   const [sets, load] = [query.getAll("sets"), query.get("load")];
+  const without = (index) => address(sets.toSpliced(index, 1), load);
   const activity = new Activity();
   const change = (values) =>
     activity.run(async () => {
       const all = [...sets, values.another].filter(Boolean);
       await send("POST", "compare", { sets: all, load: values.load }); // A typo must not lose the view.
-      const next = new URLSearchParams(all.map((set) => ["sets", set]));
-      if (values.load) next.set("load", values.load);
-      location.hash = `#/compare?${next}`;
+      location.hash = address(all, values.load);
     });
   const controls = dom.form(
     change,
@@ -37,18 +36,25 @@ export async function compareView(choices, query) {
       `At ${number(comparison.load)} N`,
       controls,
       dom.list("warnings", comparison.notes),
-      figures(choices, comparison.sets),
+      figures(choices, comparison.sets, without),
     ),
     dom.section("Curves", picture),
   ];
 }
 
-function figures(choices, sets) {
+function address(sets, load) {
+  const query = new URLSearchParams(sets.map((set) => ["sets", set]));
+  if (load) query.set("load", load);
+  return `#/compare?${query}`;
+}
+
+function figures(choices, sets, without) {
   const row = (label, cell) => [label, ...sets.map(cell)];
   const table = (rows) => {
-    const links = sets.map((set) =>
+    const links = sets.map((set, index) => [
       dom.setLink(set.id ?? set.name, set.id ? `${set.name} (${set.id})` : set.name),
-    );
+      sets.length > 2 && h("small", h("a", { href: without(index) }, "Leave out")),
+    ]);
     return dom.table([h("span.unseen", "Figure"), ...links], rows, `l${"r".repeat(sets.length)}`);
   };
   const estimate = (figure) =>

@@ -9,6 +9,7 @@ import { discardPlots, loadPlotly } from "./plot.js";
 const cards = h("div");
 const prompt = h("strong");
 const fitButton = submit("Fit");
+const activity = new Activity();
 let files = [];
 let fitted = false; // Then the next file is another tyre, and must not join these unnoticed.
 let modelPicked = false;
@@ -70,6 +71,8 @@ function add(choices, name) {
 }
 
 function remove(card) {
+  // The keyboard would otherwise start again from the top of the page.
+  if (card.element.contains(document.activeElement)) document.querySelector(".drop input").focus();
   files = files.filter((file) => file !== card);
   discardPlots(card.element);
   card.element.remove();
@@ -77,6 +80,7 @@ function remove(card) {
 }
 
 function refresh() {
+  if (activity.error) fill(activity.element); // It was about the files as they were.
   const next = fitted ? "Drop the files of another tyre" : "Drop more files of this tyre";
   prompt.textContent = `${files.length ? next : "Drop measurements here"}, or choose them`;
   fitButton.textContent = files.length > 1 ? `Fit ${files.length} files as one tyre` : "Fit";
@@ -90,7 +94,6 @@ function refresh() {
 }
 
 function buildForm(choices) {
-  const activity = new Activity();
   const fit = async ({ name, tags, fix, ...options }) => {
     const job = await activity.run(async () => {
       await Promise.all(files.map((file) => file.settled));

@@ -87,6 +87,7 @@ export async function libraryView(choices, query) {
       showPicked();
     };
     const labels = [set.tyre, set.surface, ...(set.tags?.split(",") ?? [])].filter(Boolean);
+    if (set.parent_id) labels.unshift(`from set ${set.parent_id}`); // A refit keeps its name.
     return [
       h("input", {
         type: "checkbox",
