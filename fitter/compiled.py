@@ -93,7 +93,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         if not self.said and started.data["dispatcher"] in _KERNELS:
             self.said = True
             logging.getLogger("fitter").warning(
-                "Compiling for this machine. It takes a few seconds, and happens once."
+                "Compiling for this machine. It takes a few seconds, once for each kind of job."
             )
 
     def on_end(self, ended: Any) -> None:

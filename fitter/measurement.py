@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from fitter.arrays import Array, Indices, Mask
+from fitter.cards import Card, Shown, warned
 from fitter.sweeps import find_sweeps
+from fitter.text import Table, number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +71,7 @@ class Reading:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Measurement:
+class Measurement(Shown):
     """Finite samples of some of `CHANNELS`, in the order in which they were recorded.
 
     Longitudinal data has `kappa` with either `Fx` and `Fz`, or `mu` alone.
@@ -120,6 +122,21 @@ class Measurement:
         left_out = dict(self.reading.left_out)
         left_out[reason] = left_out.get(reason, 0) + dropped
         return replace(self, channels=channels, reading=replace(self.reading, left_out=left_out))
+
+    def card(self) -> Card:
+        reading = self.reading
+        rows = [
+            [name, reading.columns.get(name), number(x.min()), number(x.max()), CHANNELS[name][1]]
+            for name, x in self.channels.items()
+            if len(x)
+        ]
+        left_out = [f"{count:,} left out: {reason}" for reason, count in reading.left_out.items()]
+        return Card(
+            f"{self.name} ({self.source})",
+            f"{self.rows_read:,} rows read, {len(self):,} kept.",
+            [Table(["Channel", "Column", "From", "To", "Unit"], rows, "llrr")],
+            [*left_out, *warned(reading.warnings), *reading.notes],
+        )
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

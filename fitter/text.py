@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from itertools import starmap
 from typing import NamedTuple
 
 
@@ -51,6 +52,19 @@ class Table(NamedTuple):
             [[line[i] for i in kept] for line in lines],
             "".join(sides[i] for i in kept),
         )
+
+    def lines(self) -> list[str]:
+        """Return the header and the rows as aligned plain text."""
+        from rich.cells import cell_len
+
+        cells = [[plain(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+        def padded(place: int, cell: str) -> str:
+            pad = " " * (widths[place] - cell_len(cell))
+            return pad + cell if self.right[place : place + 1] == "r" else cell + pad
+
+        return ["  ".join(starmap(padded, enumerate(row))).rstrip() for row in cells]
 
     def html(self) -> str:
         """Return the filled columns with every cell escaped, or nothing if there are none."""

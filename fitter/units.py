@@ -39,7 +39,7 @@ EVERYDAY_UNITS = {
     ("N", 10.0): "dan дан",
     ("N", 1e3): "kn kilonewton kilonewtons кн 千牛",
     ("N", _KGF): "kgf kg kp кгс кг 公斤 千克",
-    ("N", 1e3 * _KGF): "tf тс",
+    ("N", 1e3 * _KGF): "tf тс т tonne tonnes",
     ("N", _LBF): "lbf lb lbs pound pounds",
     ("N*m", 1.0): "nm n-m n*m n.m нм н*м н-м 牛米 牛*米",
     ("N*m", 1e-3): "nmm n-mm n*mm",

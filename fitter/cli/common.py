@@ -87,17 +87,8 @@ def note(*lines: str, label: str = "Note") -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: str = "") -> None:
     """Print aligned columns. `right` has an `r` at the place of each right-aligned one."""
-    from rich.cells import cell_len
-
-    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(cell_len(line[i]) for line in lines) for i in range(len(header))]
-    for index, line in enumerate(lines):
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            pad + cell if right[i : i + 1] == "r" else cell + pad
-            for i, (cell, pad) in enumerate(zip(line, pads, strict=True))
-        ]
-        click.secho("  ".join(cells).rstrip(), bold=index == 0 or None)
+    for index, line in enumerate(Table(header, list(rows), right).lines()):
+        click.secho(line, bold=index == 0 or None)
 
 
 def print_filled(table: Table) -> None:

@@ -10,11 +10,9 @@ from fitter.cli.common import (
     json_option,
     open_project,
     print_json,
-    print_table,
     set_argument,
 )
 from fitter.cli.run_options import vehicle_option
-from fitter.text import number
 
 
 @click.command()
@@ -41,19 +39,5 @@ def critical_step_command(reference: str, as_json: bool, db: str | None, **optio
     steps = critical_step(project.get(reference), resolve=project.get, **options)
     if as_json:
         print_json(asdict(steps))
-        return
-    click.echo(
-        f"The {steps.wheel.replace('_', ' ')} wheel at {number(steps.speed)} m/s: "
-        f"load {number(steps.load)} N, radius {number(steps.radius)} m, "
-        f"inertia {number(steps.inertia)} kg·m², slip stiffness {number(steps.slip_stiffness)}.\n"
-    )
-    print_table(
-        ["Method", "Predicted [ms]", "Found [ms]"],
-        [
-            [method, number(1e3 * predicted), number(found and 1e3 * found)]
-            for (method, predicted), found in zip(
-                steps.predicted.items(), steps.found.values(), strict=True
-            )
-        ],
-        right="lrr",
-    )
+    else:
+        click.echo(str(steps))

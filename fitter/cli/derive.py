@@ -103,7 +103,7 @@ def convert_command(
 
     with open_project(db) as project, working("Converting"):
         source = project.get(reference, data=model == "table")
-        converted = fitter.convert(source, model, loads=_newtons(loads))
+        converted = fitter.convert(source, model, loads=loads or None)
         fit = project.add(converted, name, parent=source.id)
     present(fit, as_json)
 
@@ -136,7 +136,7 @@ def sample_command(
     from fitter.files import write_file
 
     with open_project(db) as project:
-        points = fitter.sample(project.get(reference), _even_slips(slips), _newtons(loads))
+        points = fitter.sample(project.get(reference), _even_slips(slips), loads or None)
         note(*points.reading.notes)
         if name is not None:
             project.load(points, name=name)
@@ -146,12 +146,6 @@ def sample_command(
         write_file(output, table.encode(), replace=force)
     elif name is None:
         click.echo(table, nl=False)
-
-
-def _newtons(loads: tuple[str, ...]) -> list[float] | None:
-    from fitter.units import to_si
-
-    return [to_si(load, "N", "the load") for load in loads] or None
 
 
 def _even_slips(text: str | None) -> Any:

@@ -163,8 +163,7 @@ def export_command(
     if output is None and (as_json or format_name == "fmu"):
         raise click.UsageError(f"{'--json' if as_json else 'An FMU'} needs a file. Add -o FILE.")
     project = open_project(db)
-    # A .tir file records the test's pressure and speed, which the measurements hold.
-    fit = project.get(reference, data=options["with_data"] or format_name.startswith("tir"))
+    fit = project.get(reference, data=options["with_data"] or FORMATS[format_name].uses_conditions)
     with working("Exporting"):
         export = export_set(fit, format_name, output, force=force, **options)
     if output is None:

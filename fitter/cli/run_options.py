@@ -54,10 +54,7 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def run_changes(
-    gear: str | None, grade: str | None, friction: str | None, **others: Any
-) -> dict[str, Any]:
+def run_changes(gear: str | None, **others: Any) -> dict[str, Any]:
     """Return the options as changes to a run's settings."""
-    road = {name: x for name, x in {"grade": grade, "friction": friction}.items() if x is not None}
     numbered = gear is not None and gear.isdecimal() and len(gear) < 9
-    return others | {"gear": int(gear) if gear and numbered else gear, "road": road or None}
+    return others | {"gear": int(gear) if gear and numbered else gear}

@@ -64,25 +64,8 @@ def tune_abs_command(
 
 
 def _print_tuning(tuning: "Tuning") -> None:
-    title = f"{tuning.name} on {tuning.vehicle}, from {3.6 * tuning.speed:.4g} km/h"
-    click.secho(plain(f"{title}: the best of {tuning.runs_tried} stops") + "\n", bold=True)
-    locking = tuning.untuned_locked_share
-    stops = {
-        "Friction limit": tuning.limit_distance,
-        "Tuned ABS": tuning.distance,
-        f"Untuned ABS{f', locked {locking:.0%}' if locking else ''}": tuning.untuned_distance,
-        "Locked wheels": tuning.locked_distance,
-    }
-    print_table(
-        ["", "Distance [m]", "Over the limit"],
-        [
-            [name, f"{distance:.2f}", f"{distance / tuning.limit_distance - 1:+.1%}"]
-            if distance is not None
-            else [name, "no stop", ""]
-            for name, distance in stops.items()
-        ],
-        right="lrr",
-    )
+    click.secho(plain(tuning.title()) + "\n", bold=True)
+    print_table(*tuning.stops())
     click.echo("\nFor a run file (torques in N*m at each wheel):\n\n[brakes]")
     for name, value in tuning.settings.items():
         click.echo(f"{name} = {json.dumps(value)}")

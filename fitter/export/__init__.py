@@ -12,6 +12,11 @@ class Format(NamedTuple):
     """The fields of `ExportOptions` that it takes."""
     aliases: tuple[str, ...] = ()
 
+    @property
+    def uses_conditions(self) -> bool:
+        """Whether it records the size, pressure or speed, which a set's measurements hold."""
+        return "properties" in self.options
+
 
 _RANGES = ("loads", "slips", "pressure")
 _FORM = (*_RANGES, "refit")

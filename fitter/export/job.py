@@ -14,7 +14,7 @@ from fitter.export.options import ExportOptions
 from fitter.export.region import Deviation, Region, Span, describe, largest, points, rounded_up
 from fitter.results.fit import Fit
 from fitter.text import plain
-from fitter.tir.keys import ASSUMED, GIVEN, PROPERTIES, SIDES
+from fitter.tir.keys import ASSUMED, FROM_SIZE, GIVEN, PROPERTIES, SIDES
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
 from fitter.version import __version__
@@ -24,6 +24,8 @@ Receiver = Callable[[Point, str], Array]
 Refit = Callable[..., dict[str, float]]
 """`fitting.refit.refit_form`, which the workflow hands in."""
 
+_SIZE = re.compile(r"(?i)(?<!\d)([1-4]\d\d)/([2-9]\d) ?Z?R ?([12]\d(?:\.5)?)")
+_TOO_FAR = 0.15  # Of the peak
 _ROUNDING = 1e-9  # Of the load. A smaller difference is no difference.
 
 
@@ -129,13 +131,16 @@ class Job:
             peak = float(abs(self.target(points(region, 2000), output)).max())
             error = rounded_up(max(error, self.rounding))
             self.deviations.append(Deviation(output, error, peak, region, part))
+            if error > _TOO_FAR * peak > 0 and not part:
+                self.note(f"This format cannot follow the set's {output} closely: see its error.")
 
     def property_values(self) -> dict[str, tuple[float, str]]:
         """Return every value in `PROPERTIES`, with a remark where it was not measured."""
         given = self.options.properties
         known = {key: value for key, value in self.tyre.properties.items() if value > 0}
         reference = self.tyre.coefficients.get("UNLOADED_RADIUS", 0.3)
-        size = {"UNLOADED_RADIUS": reference, **known, **given}["UNLOADED_RADIUS"] / 0.3
+        marked = self._marked_size()
+        size = {"UNLOADED_RADIUS": reference, **marked, **known, **given}["UNLOADED_RADIUS"] / 0.3
         weight = self.tyre.nominal_load / 4000
         scales = {"m": size, "kg": weight, "kg m2": weight * size**2, "N/m": weight / size}
         values = {
@@ -143,8 +148,20 @@ class Job:
             for key, p in PROPERTIES.items()
         }
         values["UNLOADED_RADIUS"] = (reference, ASSUMED)
+        values |= {key: (value, FROM_SIZE) for key, value in marked.items()}
         values |= {key: (float(known[key]), "") for key in PROPERTIES if key in known}
         return values | {key: (float(value), GIVEN) for key, value in given.items()}
+
+    def _marked_size(self) -> dict[str, float]:
+        """Return the dimensions in the data's tyre size, such as 205/55R16, if it has one."""
+        sizes = {m.conditions.size for m in self.fit.measurements} - {None}
+        found = _SIZE.search(sizes.pop() or "") if len(sizes) == 1 else None
+        if not found:
+            return {}
+        width, ratio, rim = float(found[1]) / 1e3, float(found[2]) / 100, float(found[3]) * 0.0127
+        marked = {"WIDTH": width, "ASPECT_RATIO": ratio, "RIM_RADIUS": rim}
+        marked["UNLOADED_RADIUS"] = rim + width * ratio
+        return {key: round(value, 5) for key, value in marked.items()}
 
     def note_unmeasured(self, values: Mapping[str, tuple[float, str]]) -> None:
         """Say which of the values that went into the file are defaults."""

@@ -7,7 +7,7 @@ from fitter.export.matching import MF52, PURE_X, STAGES, as_mf52, magic_keys, ma
 from fitter.export.region import Span
 from fitter.export.tir_base import as_read, write_into_base
 from fitter.tir.algebra import CAMBER_FACTORS, Keys, with_factors, with_radius
-from fitter.tir.keys import ASSUMED, PROPERTIES
+from fitter.tir.keys import ASSUMED, HOLDS_TO, PROPERTIES, RANGES
 from fitter.tir.writing import tir_text
 from fitter.tyres.magic import MagicFormula
 from fitter.tyres.models import MODELS
@@ -37,6 +37,11 @@ def _write(job: Job, fit_type: int) -> bytes:
     values |= {key: value for key, (value, _) in properties.items()}
     settings: dict[str, int | str] = {"USE_MODE": use_mode(job), "TYRESIDE": job.side}
     ranges = _ranges(job, keys, model)
+    for name in job.tyre.ranges.keys() & {"kappa", "alpha"}:
+        for key, own, limit in zip(
+            RANGES[name][1:3], job.tyre.ranges[name], ranges[name], strict=True
+        ):
+            remarks |= {key: f"{HOLDS_TO}{own:.6g}"} if own != limit else {}
     text = partial(tir_text, fit_type, settings, values, ranges, remarks)
 
     read_back = as_read(text([]))

@@ -1,5 +1,7 @@
 """Puts a set's longitudinal coefficients into a user's own .tir file."""
 
+import re
+
 from fitter.errors import DataError
 from fitter.export.job import Job, Receiver
 from fitter.export.matching import PURE_X, magic_keys, matched
@@ -13,7 +15,7 @@ from fitter.tir.algebra import (
     times,
     with_factors,
 )
-from fitter.tir.keys import section_terms
+from fitter.tir.keys import HOLDS_TO, section_terms
 from fitter.tir.reading import read_tyre
 from fitter.tir.syntax import parse
 from fitter.tyres.magic import MagicFormula
@@ -21,6 +23,8 @@ from fitter.tyres.magic_coefficients import NEUTRAL
 from fitter.tyres.tyre import Tyre
 
 _SECTION = "LONGITUDINAL_COEFFICIENTS"
+# What an earlier export noted of the terms that are now replaced.
+_OLD_SLIP_RANGE = re.compile(rf"(?m)^(KPUM.. += \S+) +\${HOLDS_TO}\S+".encode())
 _PRESSURE_TERMS = ("PPX1", "PPX2", "PPX3", "PPX4")
 
 
@@ -35,7 +39,7 @@ def write_into_base(job: Job) -> bytes:
     if job.options.properties or job.options.side:
         raise DataError("A base file keeps its own dimensions and side. Edit them in that file.")
     assert isinstance(job.options.base, bytes)  # The workflow has read it.
-    file = parse(job.options.base, "The base file")
+    file = parse(_OLD_SLIP_RANGE.sub(rb"\1", job.options.base), "The base file")
     imported = read_tyre(file)
     base = imported.tyre
 

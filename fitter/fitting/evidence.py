@@ -1,4 +1,4 @@
-"""Held-out error and covariance, both from the folds' Gram matrices with no further pass."""
+"""Held-out error and covariance, both from the folds' Gram matrices."""
 
 from functools import cached_property
 
@@ -6,10 +6,14 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.fitting.kernels import MASS, SQUARES
+from fitter.fitting.objective import Objective, term
 from fitter.fitting.search import Solution
+from fitter.fitting.solver import descend
 from fitter.results.fit import Uncertainty
 
 _CORRELATED = 0.2
+_LINEAR_UP_TO = 0.02  # Of the peak: what one fold adds to the RMS error.
+_WORTH_REFITTING = 1000  # Rows
 
 
 class Evidence:
@@ -34,8 +38,25 @@ class Evidence:
     def held_out_excess(self) -> float:
         """How much more the folds cost when each is predicted from the others."""
         moves = self.refits
-        bend = np.einsum("ka,kab,kb->", moves, self.folds, moves)
-        return max(float(2 * np.sum(moves * self.pulls) + bend), 0.0)
+        bend = np.einsum("ka,kab,kb->k", moves, self.folds, moves)
+        excess = 2 * np.sum(moves * self.pulls, axis=1) + bend
+        rows = len(self.scatter.samples)
+        # A large move leaves the range in which the curve is linear and within its bounds.
+        doubtful = np.flatnonzero(excess > rows * _LINEAR_UP_TO**2).tolist()
+        for fold in doubtful if rows <= _WORTH_REFITTING else ():
+            excess[fold] = self._refitted_excess(fold)
+        return max(float(excess.sum()), 0.0)
+
+    def _refitted_excess(self, fold: int) -> float:
+        """Return the rise in one fold's cost when the fit is really repeated without it."""
+        problem, x, samples = self.solution.problem, self.solution.x, self.scatter.samples
+        rows = slice(*samples.folds[fold : fold + 2])
+        others = term(problem.equation, np.delete(samples.table, rows, axis=1))
+        moved = descend(problem.objective(self.scatter.noise, others), x, 0.2, 30).x
+        own = Objective(
+            problem.unknowns, 0.0, [term(problem.equation, samples.table[:, rows].copy())]
+        )
+        return float(own(moved)[-1, -1] - own(x)[-1, -1])
 
     @property
     def held_out(self) -> float:

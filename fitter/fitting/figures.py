@@ -9,7 +9,7 @@ from fitter.fitting.equation import Equation
 from fitter.fitting.objective import Penalty
 from fitter.fitting.options import Span
 from fitter.results.fit import Estimate, Uncertainty
-from fitter.tyres.characteristics import Characteristics, characteristics, peak_side
+from fitter.tyres.characteristics import characteristics, extrapolated, peak_side
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
@@ -38,9 +38,7 @@ def gradients(tyre: Tyre, names: Sequence[str], peak_slip: float) -> dict[str, A
 def estimates(tyre: Tyre, uncertainty: Uncertainty | None) -> dict[str, Estimate]:
     """Return the characteristics with their 95 % intervals, marking those not measured."""
     found = characteristics(tyre)
-    low, high = tyre.ranges.get("kappa", (-np.inf, np.inf))
-    beyond = found.peak_slip is not None and not low <= found.peak_slip <= high
-    outside = Characteristics(beyond, beyond, low > 0.1 or high < -0.1, low > -0.97)._asdict()
+    outside = extrapolated(tyre, found.peak_slip)
     slopes = {}
     if uncertainty and found.slip_stiffness is not None:
         slopes = gradients(tyre, uncertainty.names, found.peak_slip or 1.0)

@@ -130,7 +130,7 @@ def _check_longitudinal(part: Measurement) -> None:
     if "alpha" in part and len(part) and np.ptp(part["alpha"]) > 0.02 and not swept:
         raise DataError(
             f"{part.name} holds no longitudinal curve: it sweeps the slip angle, and has no range "
-            "of longitudinal slip. Use a drive/brake file, or fit a lateral tyre with --model mf61."
+            "of longitudinal slip. Use drive/brake files alone, or fit it with --model mf61."
         )
     if not has_curve:
         raise DataError(f"{part.name} needs slip, with force and load or with friction.")

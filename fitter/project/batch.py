@@ -105,6 +105,10 @@ class Batch:
             done = {}
             with suppress(EmptyStoreError), self._store.reading() as connection:
                 done = sets.batch_sets(connection, [file.fingerprint for file in files])
+            if done and self._tags:
+                with self._store.writing() as connection:
+                    for set_id in done.values():
+                        sets.add_tags(connection, set_id, self._tags)
             for file in files:
                 if file.fingerprint in done:
                     self._report(BatchItem(file.path, "skipped", done[file.fingerprint]))

@@ -81,7 +81,7 @@ def _in_folder(folder: str) -> Iterator[str]:
     for place, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for name in sorted(files):
-            if name.startswith((".", "~$")):  # Hidden files, and Excel's lock files.
+            if name.lower().startswith((".", "~$", "readme")):  # "~$" is Excel's lock file.
                 continue
             if name.lower().endswith(SUFFIXES):
                 yield os.path.join(place, name)  # noqa: PTH118

@@ -116,6 +116,19 @@ class Library:
         """Return the sets that pass `filters`, which are the fields of `Filter`."""
         return list(self.each(self.ids(**filters)))
 
+    def newest(self, **filters: Any) -> list[Fit]:
+        """Return the newest set of each name among those that pass `filters`. Some must."""
+        ids = self.ids(**filters)
+        latest = {row["name"]: row["id"] for row in self.overview(sorted(ids))}
+        if not latest:
+            wanted = ", ".join(f"{name} {value!r}" for name, value in filters.items())
+            raise NotFoundError(f"No set has {wanted}. `fitter list` shows what is stored.")
+        if older := len(ids) - len(latest):
+            logging.getLogger("fitter").warning(
+                "Note: Older sets of the same names left out: %d.", older
+            )
+        return list(self.each(list(latest.values())))
+
     def ids(self, **filters: Any) -> list[int]:
         """Return only the ids of the sets that `find` would."""
         wanted = Filter(**filters)

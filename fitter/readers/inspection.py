@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fitter.cards import Card, Shown
 from fitter.measurement import CHANNELS, Measurement
 from fitter.sweeps import levels
 
@@ -12,9 +13,14 @@ _HELD = {"Fz": None, "p": None, "gamma": 0.005, "alpha": 0.005}  # With the widt
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Shown):
     measurement: Measurement
     unused_columns: tuple[str, ...] = ()
+
+    def card(self) -> Card:
+        card = self.measurement.card()
+        unused = [f"Not used: {', '.join(self.unused_columns)}"] * bool(self.unused_columns)
+        return card._replace(notes=[*card.notes, *unused])
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `fitter inspect --json` prints. Values are in SI."""

@@ -96,6 +96,10 @@ def interpret(table: Table, options: ReadOptions, name: str, file: str | None) -
     if computed:
         physics.check_computed_slip(draft)
     if "kappa" in needed:
+        if not computed and (braking := _braking_sheets(table)) is not None:
+            physics.settle_braking_sheets(
+                draft, braking if rows.kept is None else braking[rows.kept]
+            )
         physics.settle_slip(draft, computed)
     if "mu" in draft and "Fz" in draft:
         draft.channels["Fx"] = draft.channels["mu"] * draft.channels["Fz"]
@@ -108,6 +112,16 @@ def interpret(table: Table, options: ReadOptions, name: str, file: str | None) -
     physics.settle_conditions(draft)
     _check_counters(draft, rows)
     return Recording(_finish(draft, table, rows, name, file), table, rows.kept, draft.columns)
+
+
+def _braking_sheets(table: Table) -> Mask | None:
+    """Return the rows that come from sheets named for braking, if there are any."""
+    sheets = next((c.values for c in table.columns if c.stated and c.heading == "sheet"), None)
+    if sheets is None:
+        return None
+    firsts = np.flatnonzero(np.append(True, sheets[1:] != sheets[:-1]))
+    braking = [physics.speaks_of_braking(str(name)) for name in sheets[firsts]]
+    return np.repeat(braking, np.diff(firsts, append=len(sheets))) if any(braking) else None
 
 
 def _supply_load(draft: Draft, table: Table, file_name: str) -> None:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, Mask
 from fitter.errors import DataError
 from fitter.readers.columns import OPTION_NAMES, Draft
 from fitter.readers.evidence import direction, grips_below_one, levels_off, quantile, reach, sample
@@ -17,6 +17,7 @@ _LOAD_PERHAPS_KN = 100.0
 _PRESSURE_UNITS = ((7.0, "bar"), (50.0, "psi"), (3000.0, "kPa"))
 _BRAKING = re.compile("brak|brems|тормо|制动", re.IGNORECASE)
 _DRIVING = re.compile("driv|tract|accel|antrieb|тяг|驱动", re.IGNORECASE)
+_HIGHEST_PRESSURE = 3e6  # Pa. Aircraft tyres reach about 2.2e6.
 _RADII = (0.01, 3.0)
 
 
@@ -54,7 +55,8 @@ def settle_forces(draft: Draft) -> None:
         if load < _LOAD_LIKE_KN:
             raise DataError(
                 f"The load {draft.heading('Fz')} is about {load:.3g} and has no unit. "
-                f"If that is kN, give {options}; if it is N, give --unit load=N."
+                f"If that is kN, give {options}; if it is N, give --unit load=N. "
+                "If the load is in another column, give --column load=NAME."
             )
         draft.warnings.append(
             f"The load has no unit and was taken as {load:.3g} N. If that is kN, give {options}."
@@ -88,7 +90,7 @@ def _impossible_friction(draft: Draft, name: str, friction: float) -> DataError:
         f"{draft.heading(name)} over {draft.heading('Fz')} gives a friction of {friction:.3g}, "
         f"which no tyre has. The unit of {draft.heading(suspect)}, read as "
         f"{draft.units.get(suspect, 'N')}, is in doubt (or that of {draft.heading(other)}). "
-        f"Give the right one, as in {advice}."
+        f"Give the right one, as in {advice}, or another column, as in --column load=NAME."
     )
 
 
@@ -128,6 +130,23 @@ def check_computed_slip(draft: Draft) -> None:
         )
 
 
+def speaks_of_braking(text: str) -> bool:
+    return bool(_BRAKING.search(text)) and not _DRIVING.search(text)
+
+
+def settle_braking_sheets(draft: Draft, rows: Mask) -> None:
+    """Give ISO signs to the `rows` of sheets named for braking, if their slip is positive."""
+    slip = sample(draft.channels["kappa"][rows])
+    stated = draft.options.slip_definition or draft.columns["kappa"].meaning.definition
+    if stated or not quantile(slip, 0.02) > -0.05 * reach(slip):
+        return
+    for name in ("kappa", "Fx" if "Fx" in draft else "mu"):
+        values = draft.channels[name]
+        if quantile(sample(values[rows])) > 0:
+            draft.channels[name] = np.where(rows, -values, values)
+    draft.notes.append("A sheet's name speaks of braking, so its slip was read as −κ.")
+
+
 def settle_slip(draft: Draft, computed: bool) -> None:
     """Turn the slip to κ, and make the force go with it."""
     channels, options = draft.channels, draft.options
@@ -144,16 +163,14 @@ def settle_slip(draft: Draft, computed: bool) -> None:
     slip = sample(channels["kappa"])
     forward_only = quantile(slip, 0.02) > -0.05 * reach(slip) and reach(slip) > 0
     braking_force = draft.columns[force].meaning.definition == "braking"
+    if kind == "braking" and quantile(slip, 0.98) < 0.05 * reach(slip):
+        kind = "kappa"  # Nobody records pure driving as a braking slip.
+        draft.notes.append("The braking slip is negative already, so it was read as κ.")
     is_open = kind is None and forward_only and reach(slip) <= 1.05
     if is_open and (way < 0 or braking_force):
         kind = "braking"
         draft.notes.append("The slip is positive under a braking force: it was read as −κ.")
-    elif (
-        is_open
-        and way > 0
-        and _BRAKING.search(draft.context)
-        and not _DRIVING.search(draft.context)
-    ):
+    elif is_open and way > 0 and speaks_of_braking(draft.context):
         kind = "braking"
         draft.notes.append("The name or the title speaks of braking, so the slip was read as −κ.")
     elif is_open and way > 0:
@@ -250,6 +267,9 @@ def settle_lateral(draft: Draft) -> None:
 
 def settle_conditions(draft: Draft) -> None:
     """Find the unit of a bare pressure, and drop channels that hold no plausible values."""
+    if "p" in draft and "p" not in draft.options.columns and _is_brake_pressure(draft):
+        draft.notes.append(f"{draft.heading('p')} was not read: it is no inflation pressure.")
+        draft.drop("p")
     if "p" in draft:
         pressure = quantile(sample(draft.channels["p"]))
         unit = next((unit for limit, unit in _PRESSURE_UNITS if pressure < limit), None)
@@ -271,6 +291,18 @@ def settle_conditions(draft: Draft) -> None:
         ):
             draft.notes.append(f"{draft.heading(name)} was not read: it is no radius in metres.")
             draft.drop(name)
+
+
+def _is_brake_pressure(draft: Draft) -> bool:
+    """Tell a pressure that no tyre holds, or one that rises from nothing with the slip."""
+    pressure = sample(draft.channels["p"])
+    if quantile(pressure, 0.9) > _HIGHEST_PRESSURE:
+        return True
+    if "kappa" not in draft:
+        return False
+    slip = np.abs(sample(draft.channels["kappa"]))
+    rolling = quantile(pressure[slip <= quantile(slip, 0.05)])
+    return rolling < 0.3 * quantile(pressure[slip >= quantile(slip)])
 
 
 def _grip(draft: Draft, name: str | None = None) -> Array:

@@ -38,7 +38,7 @@ def stated_in_line(line: str) -> list[Stated]:
         start = after.end() if after and unit else match.end()
         quantity, unit = heading.quantity, unit or heading.unit
         alone = not words(line[: match.start()] + line[start:]) and _measures(unit) == "N"
-        if quantity is None and (alone or words(name)[-1:] == ["fz"]):
+        if quantity is None and (alone or words(name)[-1:] in (["fz"], ["pz"], ["rz"])):
             quantity = "Fz"
         if quantity in _HELD and (unit or quantity == "Fz"):
             found.append(Stated(quantity, _number(match[1], unit), unit))

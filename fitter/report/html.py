@@ -11,11 +11,12 @@ from typing import Any
 
 import jinja2
 
+from fitter import cards
 from fitter.files import write_file
 from fitter.measurement import CHANNELS, Measurement
 from fitter.report.curves import sheets
 from fitter.report.picture import Picture
-from fitter.results import display, tables
+from fitter.results import tables
 from fitter.results.fit import Fit, as_fit
 from fitter.results.validation import Validation
 from fitter.text import Table, number
@@ -101,7 +102,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = {"show": display, "tables": tables, "tyre": tyre_display, "number": number}
+    helpers = {"show": cards, "tables": tables, "tyre": tyre_display, "number": number}
     return environment.get_template("report.html", globals=helpers)
 
 

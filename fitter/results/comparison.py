@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from fitter.cards import Card, Shown
 from fitter.results.fit import Estimate, Verdict
+from fitter.text import Table, error, number
+from fitter.tyres.characteristics import FIGURES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 STOPS = {"abs_distance": "ABS stop [m]", "locked_distance": "locked stop [m]"}
+_SHORT_SET = 20  # Coefficients. A whole tyre's hundreds would bury the figures.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +37,7 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Shown):
     load: float
     sets: tuple[Compared, ...]
     notes: tuple[str, ...] = ()
@@ -57,5 +61,46 @@ class Comparison:
         ]
         return pd.DataFrame(rows).set_index("name")
 
-    def _repr_html_(self) -> str:
-        return self.to_frame().T.to_html(na_rep="")
+    def card(self) -> Card:
+        return Card("Comparison", "", [self.table()], [*self.footnotes(), *self.notes])
+
+    def table(self, all_coefficients: bool = False) -> Table:
+        """Return a column for each set. Coefficients are listed if they are few and alike."""
+        sets = self.sets
+        lines: dict[str, list[object]] = {
+            "id": [s.id for s in sets],
+            "model": [s.model for s in sets],
+            "verdict": [s.verdict for s in sets],
+            "RMSE": [error(s.rmse, s.rmse_unit) or None for s in sets],
+        }
+        for name, label in (FIGURES | STOPS).items():
+            lines[label] = [_estimate({**s.characteristics, **s.stops}.get(name)) for s in sets]
+        lines["largest μ difference from the first"] = [
+            None if s.at_slip is None else f"{s.largest_difference:+.3f} at slip {s.at_slip:.2f}"
+            for s in sets
+        ]
+        names = dict.fromkeys(name for s in sets for name in s.coefficients)
+        if all_coefficients or (len({s.model for s in sets}) == 1 and len(names) <= _SHORT_SET):
+            lines |= {name: [number(s.coefficients.get(name)) for s in sets] for name in names}
+        rows = [[label, *("-" if c is None else c for c in row)] for label, row in lines.items()]
+        return Table(
+            [f"At {number(self.load)} N", *(s.name for s in sets)],
+            [row for row in rows if set(row[1:]) != {"-"}],
+            "l" + "r" * len(sets),
+        )
+
+    def footnotes(self) -> list[str]:
+        figures = [e for s in self.sets for e in (*s.characteristics.values(), *s.stops.values())]
+        lines = ["* outside the measured slips"] * any(e.extrapolated for e in figures)
+        if self.speed is not None:
+            lines.append(f"Stops from {3.6 * self.speed:.4g} km/h on {self.vehicle}.")
+        return lines
+
+
+def _estimate(estimate: Estimate | None) -> str | None:
+    if estimate is None or estimate.value is None:
+        return None
+    text = number(estimate.value)
+    if estimate.low is not None and estimate.high is not None:
+        text += f" ± {number((estimate.high - estimate.low) / 2, 2)}"
+    return text + "*" * estimate.extrapolated

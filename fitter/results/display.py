@@ -1,65 +1,54 @@
-"""Results as HTML, for notebooks and the report."""
+"""The cards of the results whose tables are in `tables`."""
 
-from collections.abc import Sequence
-from html import escape
-
+from fitter.cards import Card, warned
 from fitter.results import tables
-from fitter.results.fit import Fit, Verdict
+from fitter.results.fit import Fit
 from fitter.results.run import Run
 from fitter.results.score import Score
 from fitter.results.validation import Validation
-from fitter.tyres.display import card, coefficient_table, description, folded, ranges
-
-_COLOURS = {"good": "#1c7c45", "caution": "#a86400", "poor": "#c0302b"}
+from fitter.tyres.display import coefficient_table, description, ranges
 
 
-def fit_html(fit: Fit) -> str:
-    return card(
+def fit_card(fit: Fit) -> Card:
+    sentences = (f"{description(fit.tyre)}.", tables.agreement(fit), ranges(fit.tyre))
+    advice = [f"Measure next: {fit.advice}"] if fit.advice else []
+    return Card(
         tables.title(fit),
-        f"{description(fit.tyre)}. {tables.agreement(fit)} {ranges(fit.tyre)}",
-        verdict_html(fit.verdict, fit.reasons),
-        bullets([f"Measure next: {fit.advice}"] if fit.advice else []),
-        bullets([f"Warning: {line}" for line in fit.warnings if line not in fit.reasons]),
-        tables.characteristic_table(fit).html(),
-        folded("Coefficients", coefficient_table(fit.tyre, fit.intervals, fit.held)),
-        tables.residual_table("Output", fit.by_output).html(),
-        tables.residual_table("Source", fit.by_source).html(),
-        bullets(fit.notes),
+        " ".join(filter(None, sentences)),
+        [
+            tables.characteristic_table(fit),
+            coefficient_table(fit.tyre, fit.intervals, fit.held),
+            tables.residual_table("Output", fit.by_output),
+            tables.residual_table("Source", fit.by_source),
+        ],
+        [*advice, *warned([x for x in fit.warnings if x not in fit.reasons]), *fit.notes],
+        fit.verdict,
+        fit.reasons,
     )
 
 
-def score_html(score: Score) -> str:
-    return card(
+def score_card(score: Score) -> Card:
+    parts = {"Output": score.by_output, "Load": score.by_load}
+    return Card(
         f"Score of {score.name}",
         tables.agreement(score),
-        verdict_html(score.verdict, score.reasons),
-        tables.residual_table("Output", score.by_output).html(),
-        tables.residual_table("Load", score.by_load).html(),
-        bullets(score.notes),
+        [tables.residual_table(*part) for part in parts.items()],
+        score.notes,
+        score.verdict,
+        score.reasons,
     )
 
 
-def run_html(run: Run) -> str:
-    warnings = bullets([f"Warning: {line}" for line in run.warnings])
-    return card(tables.run_title(run), "", tables.run_table(run).html(), warnings)
+def run_card(run: Run) -> Card:
+    return Card(tables.run_title(run), "", [tables.run_table(run)], warned(run.warnings))
 
 
-def validation_html(validation: Validation) -> str:
-    return card(
+def validation_card(validation: Validation) -> Card:
+    return Card(
         f"Validation of {validation.name}",
         f"On {validation.vehicle}.",
-        verdict_html(validation.verdict, validation.reasons),
-        *(table.html() for table in tables.validation_tables(validation)),
-        bullets(validation.notes),
+        tables.validation_tables(validation),
+        validation.notes,
+        validation.verdict,
+        validation.reasons,
     )
-
-
-def verdict_html(verdict: Verdict | None, reasons: Sequence[str]) -> str:
-    if verdict is None:
-        return ""
-    look = f"background:{_COLOURS.get(verdict)};color:#fff;padding:.1em .6em;border-radius:1em"
-    return f'<p>Verdict: <b style="{look}">{escape(verdict)}</b></p>{bullets(reasons)}'
-
-
-def bullets(lines: Sequence[str]) -> str:
-    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""

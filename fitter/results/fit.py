@@ -7,10 +7,13 @@ from typing import Any, Literal
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.cards import Card, Shown
+from fitter.errors import DataError
 from fitter.measurement import Measurement
-from fitter.tyres.characteristics import characteristics, nominal_traction
+from fitter.tyres.characteristics import characteristics, extrapolated, nominal_traction
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
+from fitter.tyres.presets import PRESETS
 from fitter.tyres.tyre import Tyre
 
 Verdict = Literal["good", "caution", "poor"]
@@ -92,7 +95,7 @@ class Correction:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
+class Fit(Shown):
     """A tyre and what is known about it. A typed, preset or imported set has no evidence."""
 
     tyre: Tyre
@@ -135,8 +138,15 @@ class Fit:
 
     def __post_init__(self) -> None:
         if not self.characteristics:
-            values = characteristics(self.tyre)._asdict()
-            estimates = {name: Estimate(value) for name, value in values.items()}
+            from fitter.results.lateral import lateral_figures  # It builds on this module.
+
+            found = characteristics(self.tyre)
+            outside = extrapolated(self.tyre, found.peak_slip)
+            estimates = {
+                name: Estimate(value, extrapolated=value is not None and outside[name])
+                for name, value in found._asdict().items()
+            }
+            estimates |= lateral_figures(self.tyre, None, self.tyre.nominal_load)
             object.__setattr__(self, "characteristics", estimates)
 
     @property
@@ -173,10 +183,14 @@ class Fit:
             "nominal_traction": nominal_traction(self.tyre, k_nom)._asdict() if has_fx else None,
         } | record
 
-    def _repr_html_(self) -> str:
-        from fitter.results.display import fit_html
+    def __repr__(self) -> str:
+        verdict = f", {self.verdict}" if self.verdict else ""
+        return f"<Fit {self.name!r}: {self.model}{verdict}>"
 
-        return fit_html(self)
+    def card(self) -> Card:
+        from fitter.results.display import fit_card
+
+        return fit_card(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything but the measurements, as values that JSON can hold."""
@@ -208,4 +222,11 @@ class Fit:
 
 def as_fit(subject: Fit | Tyre) -> Fit:
     """Return a set as it is, and a bare tyre as a set with no evidence."""
-    return subject if isinstance(subject, Fit) else Fit(tyre=subject, origin="typed")
+    if isinstance(subject, Fit):
+        return subject
+    if not isinstance(subject, Tyre):
+        raise DataError(
+            f"The set must be a Fit or a Tyre, such as fitter.preset('dry'), not {subject!r:.60}."
+        )
+    name = next((name for name, tyre in PRESETS.items() if tyre == subject), None)
+    return Fit(tyre=subject, name=name or "tyre", origin="preset" if name else "typed")

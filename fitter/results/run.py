@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.cards import Card, Shown
 from fitter.files import write_file
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ SERIES = VEHICLE_SERIES | {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class Run(Shown):
     """SI units. A share is a part of the time, from 0 to 1."""
 
     name: str
@@ -74,10 +75,10 @@ class Run:
     series: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
     """An array for each name in `SERIES`."""
 
-    def _repr_html_(self) -> str:
-        from fitter.results.display import run_html
+    def card(self) -> Card:
+        from fitter.results.display import run_card
 
-        return run_html(self)
+        return run_card(self)
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""

@@ -3,13 +3,14 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from fitter.cards import Card, Shown
 from fitter.measurement import Measurement
 from fitter.results.fit import Residuals, Verdict
 from fitter.tyres.tyre import Tyre
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score:
+class Score(Shown):
     name: str
     tyre: Tyre = field(repr=False)
     rmse: float
@@ -23,10 +24,10 @@ class Score:
     by_output: tuple[Residuals, ...] = ()
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
 
-    def _repr_html_(self) -> str:
-        from fitter.results.display import score_html
+    def card(self) -> Card:
+        from fitter.results.display import score_card
 
-        return score_html(self)
+        return score_card(self)
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""

@@ -7,7 +7,7 @@ from fitter.results.run import Run
 from fitter.results.score import Score
 from fitter.results.validation import Validation
 from fitter.text import Table, error, interval, number, signed_share
-from fitter.tyres.characteristics import FIGURES
+from fitter.tyres.characteristics import FIGURES, peak_side
 
 _RUN_FIGURES = {
     "distance": "m",
@@ -38,9 +38,10 @@ def agreement(result: Fit | Score) -> str:
 
 
 def characteristic_table(fit: Fit) -> Table:
+    side = "driving" if peak_side(fit.tyre) > 0 else "braking"
     rows = [
         [
-            FIGURES[name].capitalize(),
+            FIGURES[name].capitalize() + f", {side}" * (name == "peak_friction"),
             number(figure.value),
             interval(figure.low, figure.high),
             "extrapolated" * figure.extrapolated,

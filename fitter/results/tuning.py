@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from fitter.cards import Card, Shown, warned
 from fitter.results.run import Run
+from fitter.text import Table
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tuning:
+class Tuning(Shown):
     """Distances are in m."""
 
     name: str
@@ -31,3 +33,27 @@ class Tuning:
         """Return the object that `--json` prints."""
         record = {name: value for name, value in vars(self).items() if name != "run"}
         return record | {"warnings": self.run.warnings}
+
+    def card(self) -> Card:
+        settings = Table(["Setting", "Value"], list(self.settings.items()))
+        return Card(self.title(), "", [self.stops(), settings], warned(self.run.warnings))
+
+    def title(self) -> str:
+        start = f"{self.name} on {self.vehicle}, from {3.6 * self.speed:.4g} km/h"
+        return f"{start}: the best of {self.runs_tried} stops"
+
+    def stops(self) -> Table:
+        locking = self.untuned_locked_share
+        distances = {
+            "Friction limit": self.limit_distance,
+            "Tuned ABS": self.distance,
+            f"Untuned ABS{f', locked {locking:.0%}' if locking else ''}": self.untuned_distance,
+            "Locked wheels": self.locked_distance,
+        }
+        rows = [
+            [name, "no stop", ""]
+            if distance is None
+            else [name, f"{distance:.2f}", f"{distance / self.limit_distance - 1:+.1%}"]
+            for name, distance in distances.items()
+        ]
+        return Table(["", "Distance [m]", "Over the limit"], rows, "lrr")

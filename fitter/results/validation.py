@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from fitter.cards import Card, Shown
 from fitter.results.fit import Verdict
 from fitter.results.run import Run
 
@@ -44,7 +45,7 @@ class MeasuredRun:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Validation:
+class Validation(Shown):
     name: str
     """The name of the set."""
     vehicle: str
@@ -56,10 +57,10 @@ class Validation:
     runs: Mapping[str, Run] = field(default_factory=dict, repr=False, compare=False)
     """The set's own runs, by trial name. Not part of `to_dict`."""
 
-    def _repr_html_(self) -> str:
-        from fitter.results.display import validation_html
+    def card(self) -> Card:
+        from fitter.results.display import validation_card
 
-        return validation_html(self)
+        return validation_card(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `--json` prints and the store keeps."""

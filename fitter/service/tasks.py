@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from fitter.export import FORMATS
 from fitter.files import write_file
 from fitter.project import Project
 from fitter.readers.formats import read_table
@@ -102,8 +103,7 @@ class Tasks:
             with self._beside(options["base"]) as name:
                 options["base"] = importing.read_limited(name, LARGEST_FILE)
         format = exporting.find_format(format)
-        # A .tir file records the test's pressure and speed, which the measurements hold.
-        fit = self._get(set, data=options.get("with_data") or format.startswith("tir"))
+        fit = self._get(set, data=options.get("with_data") or FORMATS[format].uses_conditions)
         export = exporting.export_set(fit, format, **options)
         accuracy = [str(deviation) for deviation in export.deviations]
         return export.summary() | {"accuracy": accuracy, "content": export.content}

@@ -36,7 +36,11 @@ PROPERTIES = {
 }
 
 ASSUMED, GIVEN = "not measured: a default", "not measured: given at export"
+FROM_SIZE = "not measured: from the tyre size"
 """The remarks beside values that a file needs and the set does not know."""
+
+HOLDS_TO = "the set holds to "
+"""With a number, the remark beside a limit of slip that is wider than the set's own range."""
 
 SIDES = {"LEFT": 1.0, "RIGHT": -1.0, "SYMMETRIC": 0.0}
 """How `Tyre.properties`, which holds numbers, records TYRESIDE."""

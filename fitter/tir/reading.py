@@ -9,7 +9,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.tir.algebra import PRESSURE_TERMS, Keys, at_pressure
-from fitter.tir.keys import ASSUMED, PROPERTIES, RANGES, SIDES
+from fitter.tir.keys import ASSUMED, HOLDS_TO, PROPERTIES, RANGES, SIDES
 from fitter.tir.syntax import TirFile
 from fitter.tyres.magic_coefficients import NEUTRAL
 from fitter.tyres.models import MODELS
@@ -40,6 +40,7 @@ _REFERENCE_UNITS = {"FNOMIN": "N", "UNLOADED_RADIUS": "m", "LONGVL": "m/s"}
 _REFERENCE_UNITS |= {"NOMPRES": "Pa", "INFLPRES": "Pa"}
 _ADAMS_NAMES = {"INFLPRES": "IP", "NOMPRES": "IP_NOM", "PPZ1": "QPZ1", "PPZ2": "QPZ2"}
 _ADAMS_NAMES |= {"PPMX1": "QPX1"}
+_OWN_LIMIT = re.compile(rf"{HOLDS_TO}(-?\d{{1,9}}(\.\d+)?(e-\d\d)?)\s*$")
 _FIT_TYPES = {5: "mf52", 6: "mf52", 21: "mf52", 52: "mf52", 61: "mf61", 62: "mf61"}
 _FILE_FORMATS = ("", "PAC2002", "MF_05", "MF-TYRE", "SWIFT-TYRE", "USER")
 # Without any one of these, the other terms give no force.
@@ -91,7 +92,7 @@ class _Reader:
         keys = NEUTRAL | {"NOMPRES": pressure, "INFLPRES": pressure} | given
         ranges, properties = self.ranges(), self.properties()
         try:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="raise", under="ignore"):
                 tyre = Tyre(model, self.declared(model, keys, given), ranges, properties=properties)
                 self.check(tyre)
         except ArithmeticError:
@@ -200,7 +201,7 @@ class _Reader:
     def ranges(self) -> dict[str, tuple[float, float]]:
         ranges = {}
         for name, (_, low_key, high_key, unit) in RANGES.items():
-            low, high = self.value(low_key, unit), self.value(high_key, unit)
+            low, high = self.limit(low_key, unit), self.limit(high_key, unit)
             if name == "Fz" and high:
                 low = max(low or 0.0, 0.0)
             if low is None or high is None or low == high == 0:
@@ -212,6 +213,12 @@ class _Reader:
         if "Fz" not in ranges:
             self.notes.append("The file gives no load range, so its load terms are never held.")
         return ranges
+
+    def limit(self, key: str, unit: str) -> float | None:
+        """Return a range's end, or the narrower one that our own export notes beside it."""
+        value = self.value(key, unit)
+        own = value is not None and _OWN_LIMIT.search(self.file.line_of(key))
+        return float(own[1]) if own else value
 
     def properties(self) -> dict[str, float]:
         values = {key: self.value(key, p.unit) for key, p in PROPERTIES.items()}

@@ -83,6 +83,13 @@ def characteristics(tyre: Tyre, load: float | None = None) -> Characteristics:
     )
 
 
+def extrapolated(tyre: Tyre, peak_slip: float | None) -> dict[str, bool]:
+    """Tell which characteristics lie outside the slips that the tyre holds for."""
+    low, high = tyre.ranges.get("kappa", (-np.inf, np.inf))
+    beyond = peak_slip is not None and not low <= peak_slip <= high
+    return Characteristics(beyond, beyond, low > 0.1 or high < -0.1, low > -0.97)._asdict()
+
+
 def nominal_traction(tyre: Tyre, k_nom: float | None = None) -> NominalTraction:
     """Return the driving peak at the nominal load, or the force at the slip `k_nom`.
 

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from html import escape
 from typing import TYPE_CHECKING
 
+from fitter.cards import Card
 from fitter.text import Table, interval, number
 from fitter.tyres.models import MODELS
 
@@ -19,20 +19,6 @@ _RANGES = {  # The label, the form of a number, its factor from SI, and its unit
     "p": ("pressure", "{:.0f}", 1e-3, " kPa"),
 }
 _SPINNING = 1000.0  # A slip that only a wheel spinning on the spot reaches.
-_SHORT_TABLE = 20  # Rows. A notebook folds longer ones away.
-
-
-def card(title: str, line: str, *blocks: str) -> str:
-    """Return what a notebook shows: a title, a line of text, and blocks that are HTML already."""
-    # The classes keep MathJax off a `$` in a name, in Jupyter and in its classic notebook.
-    opening = '<div class="fitter tex2jax_ignore mathjax_ignore">'
-    return f"{opening}<p><b>{escape(title)}</b><br>{escape(line)}</p>{''.join(blocks)}</div>"
-
-
-def folded(title: str, table: Table) -> str:
-    if len(table.rows) < _SHORT_TABLE:
-        return table.html()
-    return f"<details><summary>{escape(title)}</summary>{table.html()}</details>"
 
 
 def description(tyre: "Tyre") -> str:
@@ -75,6 +61,6 @@ def coefficient_table(
     return Table(["Coefficient", "Value", "95 % interval", "Meaning", "Held"], rows, "lrr")
 
 
-def tyre_html(tyre: "Tyre") -> str:
+def tyre_card(tyre: "Tyre") -> Card:
     line = f"Nominal load {number(tyre.nominal_load)} N. {ranges(tyre)}"
-    return card(description(tyre), line, folded("Coefficients", coefficient_table(tyre)))
+    return Card(description(tyre), line, [coefficient_table(tyre)])

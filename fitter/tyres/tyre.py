@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fitter.arrays import Array
+from fitter.cards import Card, Shown
 from fitter.errors import DataError, unknown
 from fitter.tyres.models import ANY_LOAD, MODELS, TABLE, find_model
 from fitter.tyres.pacejka import DEFAULT_LOAD
@@ -22,7 +23,7 @@ _WORTH_COMPILING = 250_000  # Points. Below this, loading Numba costs more than 
 
 
 @dataclass(frozen=True)
-class Tyre:
+class Tyre(Shown):
     """Coefficients may be given in any letter case. Those left out take their defaults."""
 
     model: str
@@ -108,10 +109,10 @@ class Tyre:
             return None
         return {"FNOMIN": self.nominal_load} | convert(SimpleNamespace(**self.coefficients))
 
-    def _repr_html_(self) -> str:
-        from fitter.tyres.display import tyre_html
+    def card(self) -> Card:
+        from fitter.tyres.display import tyre_card
 
-        return tyre_html(self)
+        return tyre_card(self)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

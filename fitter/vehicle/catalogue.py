@@ -1,5 +1,6 @@
 """Finds vehicles and runs: built in, in a TOML file, or given as data."""
 
+import io
 import os
 import re
 import reprlib
@@ -68,7 +69,7 @@ def parse(content: bytes, label: str) -> dict[str, Any]:
     if len(content) > LARGEST_FILE:
         raise DataError(f"{label} is over 1 MB. Put a long trace in a CSV file, named by `trace`.")
     try:
-        text = content.decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
         if _LONG_KEY.search(text):
             raise RecursionError
         return tomllib.loads(text)

@@ -53,8 +53,8 @@ def whole(low: int, high: int) -> Reader:
 
 def choice(*words: str, otherwise: Reader | None = None) -> Reader:
     def read(given: Any, key: str) -> Any:
-        if isinstance(given, str) and given in words:
-            return given
+        if isinstance(given, str) and given.lower() in words:
+            return given.lower()
         if otherwise and not (isinstance(given, str) and given.isalpha()):
             return otherwise(given, key)
         wanted = ", ".join(f'"{word}"' for word in words)

@@ -134,10 +134,12 @@ def _finish(machine: Machine, run: Manoeuvre, rows: Any) -> None:
     check_sound(machine)
     if run.duration is None and state["time"] >= TIME_LIMIT - 1e-9:
         goal = "come to rest" if run.until == "rest" else f"reached {run.until:.4g} m/s"
+        speed, advice = state["speeds"][BODY], "Check the pedals, the grade and the grip"
+        if run.until == "rest" and abs(speed - run.brakes.cut_out) < 0.2:
+            advice = "Below that, locked wheels cannot hold this grade. Lower brakes.cut_out"
         raise SimulationError(
             f"The run never ends: after {TIME_LIMIT:g} s the vehicle has not {goal}, and moves at "
-            f"{state['speeds'][BODY]:.3g} m/s. Check the pedals, the grade and the grip, "
-            "or give the run a duration."
+            f"{speed:.3g} m/s. {advice}, or give the run a duration."
         )
 
 

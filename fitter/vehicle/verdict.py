@@ -35,10 +35,14 @@ def _findings(
     differences = {t.name: abs(t.difference) for t in trials if t.difference is not None}
     if differences:
         name, worst = max(differences.items(), key=lambda item: item[1])
-        yield (
-            _graded(worst, TABLE_LIMITS),
-            f"The set and its data's table differ by at most {worst:.1%}, in the {name}.",
-        )
+        grade = _graded(worst, TABLE_LIMITS)
+        reason = f"The set and its data's table differ by at most {worst:.1%}, in the {name}."
+        if grade != "good":
+            reason = (
+                f"The set misses its data's table by {worst:.1%} in the {name}. Look at the "
+                "residuals near the peak, and fit only the loads and conditions that matter."
+            )
+        yield grade, reason
     elif measured is None:
         yield "caution", "No run could be compared with data."
     widths = {t.name: t.high / t.value - 1 for t in trials if t.high is not None}
@@ -47,9 +51,11 @@ def _findings(
         amount = f"up to {worst:.1%}" if worst < 1 else "more than its own size"
         yield _graded(worst, INTERVAL_LIMITS), f"The fit leaves the {name} uncertain by {amount}."
     if names := ", ".join(t.name for t in trials if t.outside_slips_share > MOSTLY):
-        yield "caution", f"Mostly outside the measured slips: {names}. Sweep the slip further."
+        yield "caution", f"Mostly outside the measured slips: {names}. Measure at those slips."
     if names := ", ".join(t.name for t in trials if t.load_excess > LOAD_EXCESS_LIMIT):
         yield "caution", f"Far outside the measured loads: {names}. Measure a wider range of loads."
+    elif any(t.outside_loads_share > MOSTLY for t in trials):
+        yield "good", "The wheels leave the measured loads, but by too little to matter."
     if measured:
         share = measured.speed_rmse / measured.top_speed
         yield (

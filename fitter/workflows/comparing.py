@@ -8,7 +8,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.results.comparison import STOPS, Compared, Comparison
-from fitter.results.fit import Estimate, Fit
+from fitter.results.fit import Estimate, Fit, as_fit
 from fitter.results.lateral import lateral_figures
 from fitter.tyres.characteristics import characteristics
 from fitter.tyres.point import Point
@@ -40,8 +40,8 @@ def compare(
     if not 2 <= len(sets) <= MOST_SETS:
         raise DataError(f"Compare from 2 to {MOST_SETS} sets, not {len(sets)}.")
     fits = [
-        each if isinstance(each, Fit) else Fit(tyre=each, name=f"tyre {place}", origin="typed")
-        for place, each in enumerate(sets, 1)
+        replace(fit, name=f"tyre {place}") if fit.name == "tyre" and fit.id is None else fit
+        for place, fit in enumerate(map(as_fit, sets), 1)
     ]
     newtons = fits[0].tyre.nominal_load if load is None else to_si(load, "N", "the load")
     if not 1e-3 <= newtons <= 1e8:

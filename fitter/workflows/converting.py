@@ -1,6 +1,5 @@
 """Turns a set into a measurement, or into another model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Fit, Residuals, as_fit
 from fitter.tyres.models import MODELS, TABLE, find_model
 from fitter.tyres.tyre import Tyre
+from fitter.units import to_si
 from fitter.workflows.fitting import beyond_straight_running, fit, used_data
 
 _MOST_POINTS = 10_000_000
@@ -31,8 +31,8 @@ def sample(
     tyre = source.tyre
     if "Fx" not in tyre.outputs:
         raise DataError(f"{source.name} has no longitudinal force to sample.")
-    slips = np.ravel(slip_grid(*_slip_span(tyre)) if slips is None else slips).astype(np.float64)
-    loads = np.ravel(_load_grid(tyre) if loads is None else loads).astype(np.float64)
+    slips = slip_grid(*_slip_span(tyre)) if slips is None else _in_si(slips, "-", "the slip")
+    loads = _load_grid(tyre) if loads is None else _in_si(loads, "N", "the load")
     if not (np.isfinite(slips).all() and np.isfinite(loads).all() and np.all(loads > 0)):
         raise DataError("Slips must be finite numbers, and loads above 0 N.")
     if not 0 < slips.size * loads.size <= _MOST_POINTS:
@@ -46,7 +46,7 @@ def sample(
     )
 
 
-def convert(subject: Fit | Tyre, model: str, *, loads: Sequence[float] | None = None) -> Fit:
+def convert(subject: Fit | Tyre, model: str, *, loads: ArrayLike | None = None) -> Fit:
     """Return the closest set of another model. Its first note states what was lost.
 
     The curves are matched from a locked wheel to slip 1, at `loads` or those of `sample`.
@@ -139,6 +139,13 @@ def slip_grid(low: float, high: float, count: int = 201) -> Array:
     """Return slips that lie closest together near zero, where a curve bends most."""
     slips = 0.06 * np.sinh(np.linspace(np.arcsinh(low / 0.06), np.arcsinh(high / 0.06), count))
     return np.clip(np.round(slips, 9), low, high)
+
+
+def _in_si(given: ArrayLike, unit: str, what: str) -> Array:
+    values = np.ravel(given)
+    if values.dtype.kind in "iuf":
+        return values.astype(np.float64)
+    return np.array([to_si(value, unit, what) for value in values.tolist()])
 
 
 def _slip_span(tyre: Tyre) -> tuple[float, float]:

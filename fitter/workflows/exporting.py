@@ -6,13 +6,14 @@ from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any
 
+from fitter.cards import Card, Shown
 from fitter.errors import DataError, unknown
 from fitter.export import FORMATS
 from fitter.export.job import Job, identifier
 from fitter.export.options import ExportOptions
 from fitter.export.region import Deviation, Span
 from fitter.files import write_file
-from fitter.results.fit import Fit
+from fitter.results.fit import Fit, as_fit
 from fitter.tir.keys import PROPERTIES
 from fitter.tir.syntax import LARGEST_FILE
 from fitter.tyres.tyre import Tyre
@@ -24,7 +25,7 @@ _ENDINGS = {"yaml": "commonroad", "yml": "commonroad", "par": "carsim"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Export:
+class Export(Shown):
     format: str
     content: bytes = field(repr=False)
     file_name: str
@@ -39,6 +40,11 @@ class Export:
     def error(self) -> float:
         """The largest force error [N]."""
         return max(d.error for d in self.deviations if d.output[0] == "F")
+
+    def card(self) -> Card:
+        return Card(
+            f"{self.file_name} ({self.format})", notes=[*map(str, self.deviations), *self.notes]
+        )
 
     def summary(self) -> dict[str, Any]:
         record = asdict(replace(self, content=b""))
@@ -59,7 +65,7 @@ def export_set(
     Without a format, the path's ending decides. The options are the fields of
     `ExportOptions`; quantities may be text with a unit.
     """
-    fit = subject if isinstance(subject, Fit) else Fit(tyre=subject, origin="typed")
+    fit = as_fit(subject)
     name = find_format(format, path)
     file_name = (
         PurePath(path).name if path else FORMATS[name].file_name.format(identifier(fit.name))

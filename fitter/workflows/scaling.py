@@ -10,6 +10,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.results.fit import Fit, as_fit
+from fitter.results.run import Run
 from fitter.tyres.characteristics import characteristics, peak_side
 from fitter.tyres.point import Point
 from fitter.tyres.table import Grid
@@ -63,7 +64,7 @@ def scale(
     def scaled(friction: float) -> Tyre:
         return _scaled(tyre, friction, stiffness_factor)
 
-    reason = ""
+    reason, warnings = "", []
     if peak_friction is not None:
         at = tyre.nominal_load if load is None else _positive(load, "N", "the load")
         peak = _positive(peak_friction, "-", "the peak friction")
@@ -74,7 +75,9 @@ def scale(
             raise DataError("A stopping distance needs the speed that the stop began at.")
         distance = _positive(stopping_distance, "m", "the stopping distance")
         start = _positive(speed, "m/s", "the speed")
-        factor, how = _factor_for_stop(scaled, distance, start, vehicle, brakes)
+        factor, stop = _factor_for_stop(scaled, distance, start, vehicle, brakes)
+        how = f"{stop.vehicle}, brakes {stop.brakes}"
+        warnings += [f"The stop on {stop.vehicle}: {line}" for line in stop.warnings]
         reason = f", for a stop in {distance:g} m from {start:.3g} m/s ({how})"
     factor = 1.0 if factor is None else factor
     _require_factor(factor, "The friction factor")
@@ -84,13 +87,14 @@ def scale(
     notes += [f"Slip stiffness is scaled by {stiffness_factor:g}."] * (stiffness_factor != 1)
     notes += ["The offsets at zero slip are removed."] * remove_offsets
     notes += ["The lateral terms are scaled alike."] * ("Fy" in tyre.outputs)
-    doubtful = parent.verdict in ("caution", "poor")
+    if parent.verdict in ("caution", "poor"):
+        warnings.append(f"The verdict on its parent is {parent.verdict}.")
     return Fit(
         tyre=scaled(factor),
         name=name or f"{parent.name}-scaled",
         origin="scaled",
         notes=tuple(notes),
-        warnings=(f"The verdict on its parent is {parent.verdict}.",) if doubtful else (),
+        warnings=tuple(warnings),
         options={
             "parent": parent.name,
             "factor": factor,
@@ -120,11 +124,16 @@ def _scaled(tyre: Tyre, friction: float, stiffness: float) -> Tyre:
     properties, grid = dict(tyre.properties), tyre.grid
     if "LMUX" not in coefficients:  # A .tir export takes the factors out of the terms again.
         properties |= {key: properties.get(key, 1.0) * factor(key) for key in ("LMUX", "LKX")}
+    # Scaling stretches the curve along the slip, and with it the part that was measured.
+    stretch = friction / stiffness
+    ranges = {
+        name: (low * stretch, high * stretch) if name in ("kappa", "alpha") else (low, high)
+        for name, (low, high) in tyre.ranges.items()
+    }
     if grid:
-        slips = tuple(slip * friction / stiffness for slip in grid.slips)
+        slips = tuple(slip * stretch for slip in grid.slips)
         grid = Grid(slips, grid.loads, tuple(tuple(friction * x for x in y) for y in grid.friction))
-        tyre = replace(tyre, ranges={**tyre.ranges, "kappa": (slips[0], slips[-1])})
-    return replace(tyre, coefficients=coefficients, properties=properties, grid=grid)
+    return replace(tyre, coefficients=coefficients, ranges=ranges, properties=properties, grid=grid)
 
 
 def _without_offsets(tyre: Tyre) -> Tyre:
@@ -149,7 +158,7 @@ def _peak(tyre: Tyre, load: float) -> float:
 
 def _factor_for_stop(
     scaled: Callable[[float], Tyre], distance: float, speed: float, vehicle: Any, brakes: str | None
-) -> tuple[float, str]:
+) -> tuple[float, Run]:
     from fitter.workflows.simulating import simulate
 
     runs = []
@@ -161,7 +170,7 @@ def _factor_for_stop(
         return runs[-1].distance
 
     factor = _solve(stop, distance, -1, "a stopping distance, in m, of", tolerance=2e-4)
-    return factor, f"{runs[-1].vehicle}, brakes {runs[-1].brakes}"
+    return factor, runs[-1]
 
 
 def _solve(

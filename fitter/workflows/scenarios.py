@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from fitter.errors import DataError
-from fitter.results.fit import Fit
+from fitter.results.fit import Fit, as_fit
 from fitter.tyres.presets import PRESETS, preset
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.catalogue import Found, Source, find
 from fitter.vehicle.manoeuvre import Manoeuvre
 from fitter.vehicle.scenario import Scenario
-from fitter.vehicle.settings import Described, merged, refusal, table
+from fitter.vehicle.settings import Described, merged, table
 from fitter.vehicle.vehicle import Vehicle
 
 Resolver = Callable[[str], Fit | Tyre]
@@ -29,13 +29,13 @@ def build_scenario(
     paths: bool,
 ) -> Scenario:
     """Read and check everything. Without `paths`, nothing given can make it open a file."""
-    if not isinstance(subject, Fit | Tyre):
-        raise refusal("The set", "a Fit or a Tyre, such as fitter.preset('dry')", subject)
+    fit = as_fit(subject)
     found_vehicle, found_run = find("vehicle", vehicle, paths=paths), find("run", run, paths=paths)
     changes = {name: change for name, change in changes.items() if change is not None}
     if isinstance(changes.get("brakes"), str):
         changes["brakes"] = {"regulator": changes["brakes"]}
-    settings = merged(found_run.settings, changes)
+    road = {name: changes.pop(name) for name in ("grade", "friction") if name in changes}
+    settings = merged(merged(found_run.settings, changes), {"road": road} if road else {})
     if (trace := settings.pop("trace", None)) is not None:
         settings |= _follow(trace, Path() if "trace" in changes else found_run.folder, paths)
         if "duration" not in settings and settings.get("until", "duration") == "duration":
@@ -43,13 +43,12 @@ def build_scenario(
     car = _described(Vehicle, found_vehicle)
     manoeuvre = _described(Manoeuvre, found_run._replace(settings=settings))
 
-    road = manoeuvre.road
-    surfaces = [road, *road.surfaces("left"), *road.surfaces("right")]
+    way = manoeuvre.road
+    surfaces = [way, *way.surfaces("left"), *way.surfaces("right")]
     folders = {wheel.tyre: found_vehicle.folder for wheel in car.wheels}
     folders |= {surface.set: found_run.folder for surface in surfaces}
     sets = {name: _named_set(name, folders[name], resolve, paths) for name in folders if name}
-    name = subject.name if isinstance(subject, Fit) else subject.model
-    return Scenario(_tyre_of(subject), car, manoeuvre, sets, name)
+    return Scenario(fit.tyre, car, manoeuvre, sets, fit.name)
 
 
 def standard_stop(
@@ -62,10 +61,6 @@ def standard_stop(
     if all(wheel.tyre for wheel in stop.vehicle.wheels):
         raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
     return stop
-
-
-def _tyre_of(subject: Fit | Tyre) -> Tyre:
-    return subject.tyre if isinstance(subject, Fit) else subject
 
 
 def _described(kind: type[Described], found: Found) -> Described:
@@ -93,4 +88,4 @@ def _named_set(name: str, folder: Path, resolve: Resolver | None, paths: bool) -
         from fitter.workflows.importing import read_set
 
         return read_set(file).tyre
-    return _tyre_of((resolve or preset)(name))
+    return as_fit((resolve or preset)(name)).tyre

@@ -27,7 +27,7 @@ def simulate(
 
     Each is a built-in name, a TOML file, or such a file's content as a mapping. The run is
     `brake` unless one is given, or a `trace` is. `changes` replace the run's settings, as in
-    `speed="80 km/h"`, `brakes="locked"` or `road={"grade": "5 %"}`.
+    `speed="80 km/h"`, `brakes="locked"` or `grade="5 %"`.
 
     Wheels and patches may name presets and .tir files, and any set that `resolve` returns.
     With `paths=False`, no file is opened; pass a `resolve` that opens none either.

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from fitter.cards import Card, Shown
 from fitter.results.fit import Fit
+from fitter.text import Table, number
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.catalogue import Source
 from fitter.vehicle.settings import quantity
@@ -12,7 +14,7 @@ from fitter.workflows.scenarios import Resolver, build_scenario
 
 
 @dataclass(frozen=True, kw_only=True)
-class CriticalSteps:
+class CriticalSteps(Shown):
     """SI units."""
 
     wheel: str
@@ -26,6 +28,18 @@ class CriticalSteps:
     predicted: dict[str, float]
     found: dict[str, float | None]
     """By method: the least step at which a slip disturbance of 1e-6 grows."""
+
+    def card(self) -> Card:
+        rows = [
+            [method, number(1e3 * step), number((found := self.found[method]) and 1e3 * found)]
+            for method, step in self.predicted.items()
+        ]
+        return Card(
+            f"The {self.wheel.replace('_', ' ')} wheel at {number(self.speed)} m/s",
+            f"Load {number(self.load)} N, radius {number(self.radius)} m, "
+            f"inertia {number(self.inertia)} kg·m², slip stiffness {number(self.slip_stiffness)}.",
+            [Table(["Method", "Predicted [ms]", "Found [ms]"], rows, "lrr")],
+        )
 
 
 def critical_step(

@@ -3,14 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from fitter.errors import DataError
-from fitter.fitting.options import FitOptions, numbers
+from fitter.fitting.options import FitOptions, numbers, pairs
 from fitter.results.fit import Fit
 from fitter.tyres.brush import patch_stiffness
 from fitter.tyres.models import MODELS, find_model
 from fitter.tyres.pacejka import DEFAULT_LOAD
 from fitter.tyres.tyre import Tyre
+from fitter.units import to_si
 
 _PATCH = ("cx", "length", "width")
+_UNITS = {"cx": "N/m^3", "length": "m", "width": "m"} | {
+    k.name.lower(): k.unit for model in MODELS.values() for k in model.coefficients if k.unit != "-"
+}
 
 
 def typed_set(
@@ -19,7 +23,11 @@ def typed_set(
     fz_nom: float | str | None = None,
 ) -> Fit:
     """Return a set from a mapping, or from texts such as `B=10`. The names imply the model."""
-    values = {name.lower(): value for name, value in numbers(coefficients).items()}
+    given = {name.lower(): value for name, value in pairs(coefficients).items()}
+    values = {
+        name: to_si(value, _UNITS[name], name) if name in _UNITS else numbers({name: value})[name]
+        for name, value in given.items()
+    }
     if any(name in values for name in _PATCH):
         if "ks" in values or not all(values.get(name, 0) > 0 for name in _PATCH):
             raise DataError("Give a brush tyre either Ks, or Cx, length and width, all above 0.")

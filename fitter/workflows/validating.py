@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fitter.errors import DataError
-from fitter.results.fit import Fit
+from fitter.results.fit import Fit, as_fit
 from fitter.results.run import Run
 from fitter.results.validation import MeasuredRun, Validation
 from fitter.tyres.tyre import Tyre
@@ -41,7 +41,7 @@ def validate(
     stop = standard_stop(subject, vehicle, speed, **access)
     if vehicle is None:
         stop = replace(stop, vehicle=matched_vehicle(stop.vehicle, stop.tyre))
-    fit = subject if isinstance(subject, Fit) else Fit(tyre=subject, name=stop.name)
+    fit = as_fit(subject)
 
     trials, runs, notes = [], {}, []
     beside = None

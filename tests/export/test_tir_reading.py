@@ -149,6 +149,7 @@ def test_finds_the_version(text, fit_type, model):
         ({"PDX1": "nan"}, "not a usable number"),
         ({"PDX1": "1e999"}, "not a usable number"),
         ({"PKX3": "1e6"}, "no finite force"),
+        ({"NOMPRES": 1e-300}, "no finite force"),
         ({"FNOMIN": None}, "no FNOMIN"),
         ({"FNOMIN": -1}, "FNOMIN.*above 0"),
         ({"FNOMIN": 1e-300}, "no tyre carries"),

@@ -30,7 +30,7 @@ def test_follows_the_rules_of_other_readers(tyres, reference, format):
     content = export_set(tyres["load-dependent"], format).content
     lines = content.decode("ascii").split("\n")
     assert lines.pop() == ""
-    line = r"\[[A-Z_]+\]|! [ -~]+|[A-Z_0-9]+ += ('\w+'|[-+.e0-9]+)( +\$[a-z :]+)?"
+    line = r"\[[A-Z_]+\]|! [ -~]+|[A-Z_0-9]+ += ('\w+'|[-+.e0-9]+)( +\$[-a-z :.0-9]+)?"
     assert [x for x in lines if not re.fullmatch(line, x) or len(x) >= 199] == []
 
     def places(text):

@@ -162,3 +162,17 @@ def test_a_table_states_its_loss_between_its_points():
     table, slips = fitter.convert(dry, "table"), np.linspace(-1, 1, 20001)
     worst = np.abs(table.tyre.friction(slips) - dry.friction(slips)).max()
     assert f"at most by {worst:.2%}" in table.notes[0]
+
+
+def test_the_held_out_error_of_few_points_is_that_of_real_refits():
+    driving = np.array([0, 2, 5, 10, 15, 20, 30, 50, 80]) / 100
+    slip = driving / (1 - driving)
+    force = fitter.Tyre("brush", {"Ks": 63360, "mu_s": 0.95, "mu_d": 0.7}).fx(slip, 6000)
+
+    def fitted(rows):
+        return fitter.fit({"kappa": slip[rows], "Fx": force[rows]}, "constant", load=6000)
+
+    misses = [fitted(slip != left).tyre.fx(left, 6000) for left in slip] - force
+    fit = fitted(slice(None))
+    assert fit.held_out_rmse == pytest.approx(np.sqrt(np.mean(misses**2)), rel=0.3)
+    assert fit.verdict != "poor"

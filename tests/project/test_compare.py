@@ -80,3 +80,16 @@ def test_tagged_sets_are_stopped_on_one_vehicle(cli, samples):
         assert stop["low"] < stop["value"] < stop["high"]
         assert stop["value"] == pytest.approx((50 / 3.6) ** 2 / (2 * 9.81 * peak), rel=0.04)
     assert "autumn" in cli("compare", "--tag", "autumn", status=1).stderr
+
+
+def test_a_repaired_file_replaces_its_earlier_fit_in_a_comparison(cli, samples, tmp_path):
+    (folder := tmp_path / "tests").mkdir()
+    (folder / "README.txt").write_text("Tested on a frozen lake.")
+    for name in ("a.csv", "b.csv"):
+        (folder / name).write_bytes((samples / "winter" / "summer.csv").read_bytes())
+    cli("batch", folder)
+    (folder / "b.csv").write_bytes((samples / "winter" / "studless.csv").read_bytes())
+    cli("tag", "b", "winter")
+    cli("batch", folder, "--tag", "winter")
+    sets = json.loads(cli("compare", "--tag", "winter", "--json").stdout)["sets"]
+    assert {s["name"]: round(s["coefficients"]["D"], 1) for s in sets} == {"a": 0.2, "b": 0.4}

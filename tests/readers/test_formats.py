@@ -236,3 +236,18 @@ def test_paths_that_are_no_file(tmp_path):
         fitter.read(tmp_path / "gone.csv")
     with pytest.raises(DataError, match="folder"):
         fitter.read(tmp_path)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sheet_named_for_braking_holds_braking(curves, tmp_path, sign):
+    slip = np.linspace(0, 0.3, 31)
+    force = curves.at(slip, 4000)
+    sheets = {
+        name: [["Schlupf [%]", "Fx"], *np.c_[100 * slip, way * force].tolist()]
+        for name, way in {"Antrieb": 1, "Bremsen": sign}.items()
+    }
+    path = _workbook(tmp_path / "run.xlsx", sheets)
+    for sheet, slips in {"all": np.r_[slip, -slip], "Bremsen": -slip, "Antrieb": slip}.items():
+        (data,) = fitter.read(path, sheet=sheet, load=4000)
+        assert data["kappa"] == pytest.approx(slips)
+        assert data["Fx"] == pytest.approx(curves.at(slips, 4000))

@@ -242,3 +242,26 @@ def test_gaps_in_a_condition_cost_no_rows(curves):
         {"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "p [bar]": pressure}
     )
     assert data.conditions.pressure == pytest.approx(220e3)
+
+
+@pytest.mark.parametrize("options", [{}, {"slip_definition": "braking"}])
+def test_a_braking_slip_that_is_negative_already_stays_braking(curves, options):
+    slip = np.linspace(0, -0.3, 31)
+    table = {"Bremsschlupf [%]": 100 * slip, "Fx": curves.at(slip, 4000), "Fz": slip * 0 + 4000}
+    (data,) = fitter.read(table, **options)
+    assert (data["kappa"], data["Fx"]) == (pytest.approx(slip), pytest.approx(table["Fx"]))
+
+
+@pytest.mark.parametrize(("heading", "highest"), [("Pressure [bar]", 77), ("Druck", 12)])
+def test_a_brake_pressure_is_no_inflation_pressure(curves, heading, highest):
+    slip = np.linspace(0, -0.3, 31)
+    force = curves.at(slip, 4000)
+    table = {"slip": slip, "Fx": force, "Fz": slip * 0 + 4000, heading: highest * force / -4000}
+    assert "p" not in fitter.read(table)[0]
+    assert fitter.fit(table).rows_used == 31
+
+
+@pytest.mark.parametrize("title", ["Test load: 6000 N", "МКЭ, Pz = 6 кН", "Нагрузка 0,6118 т"])
+def test_more_ways_to_state_the_load(save, title):
+    (data,) = fitter.read(save(title, "slip;Fx", "0;0", "0.1;5000", "0.2;5500"))
+    assert data["Fz"] == pytest.approx(6000, abs=1)

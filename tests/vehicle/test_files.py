@@ -193,3 +193,11 @@ def test_any_value_anywhere_gives_finite_figures_or_a_clear_error(kind, name, da
         return
     assert np.isfinite(run.to_frame()).all(axis=None)
     json.dumps(run.summary(), allow_nan=False)
+
+
+def test_letter_case_and_line_ends_make_no_difference(tmp_path):
+    (path := tmp_path / "run.toml").write_bytes(
+        b'based_on = "brake"\rbrakes.regulator = "Locked"\r'
+    )
+    dry = fitter.preset("dry")
+    assert fitter.simulate(dry, run=path).distance == fitter.simulate(dry, brakes="locked").distance
