@@ -118,7 +118,7 @@ def fit_figures():
                 ratios.mean(),
                 # The default gives up a little of the measured rows for its priors.
                 at_most=None if name == "default" else 1.0,
-                detail=f"{ratios.min():.4f} to {ratios.max():.4f}",
+                detail=", ".join(f"{ratio:.5f}" for ratio in ratios),
             ),
         ]
     return figures

@@ -199,5 +199,5 @@ def test_letter_case_and_line_ends_make_no_difference(tmp_path):
     (path := tmp_path / "run.toml").write_bytes(
         b'based_on = "brake"\rbrakes.regulator = "Locked"\r'
     )
-    dry = fitter.preset("dry")
-    assert fitter.simulate(dry, run=path).distance == fitter.simulate(dry, brakes="locked").distance
+    dry = preset("dry")
+    assert simulate(dry, run=path).distance == simulate(dry, brakes="locked").distance
