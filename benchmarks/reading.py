@@ -106,7 +106,7 @@ def measure() -> list[Figure]:
             slowest_refusal(Path(folder, "too_much")),
             race("a clean CSV of 1,000,000 rows", clean, 1.3),
             race("a messy CSV of 1,000,000 rows", messy, 2, **told),
-            race("the messy one, against the clean one,", messy, None, clean),
+            race("the messy one, with pandas on the clean one", messy, None, clean),
             Figure(
                 "fitter fit on a CSV of 10,000,000 rows: peak memory [GB]",
                 megabytes / 1e3,

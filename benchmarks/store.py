@@ -1,8 +1,6 @@
 """Queries on a large store, and storing a long run."""
 
 import sqlite3
-import subprocess
-import sys
 import tempfile
 from contextlib import closing
 from dataclasses import replace
@@ -12,7 +10,7 @@ import numpy as np
 
 import fitter
 from benchmarks.batch import sweeps
-from benchmarks.harness import Figure, command_cost, main, time_ratio
+from benchmarks.harness import Figure, command_cost, main, python_cost, time_ratio
 from fitter.measurement import Conditions
 
 DISTINCT, MANY = 500, 100_000
@@ -39,15 +37,12 @@ _COPIED = {
     **{t: {"set_id": "set_id + :n"} for t in ("records", "coefficients", "load_trends", "tags")},
 }
 _LONG_RUN = """
-import resource, sys, time
+import sys
 import numpy as np
 from fitter import Fit, Measurement, Project, Tyre
-project = Project(sys.argv[1])
-project.add(Tyre("constant"))
-data = Measurement(channels={name: np.random.rand(10_000_000) for name in ("kappa", "Fz", "Fx")})
-before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-project.add(Fit(tyre=Tyre("constant"), measurements=(data,)))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, time.perf_counter() - start)
+rows = np.random.rand(3, 10_000_000)
+data = Measurement(channels=dict(zip(("kappa", "Fz", "Fx"), rows[:, : int(sys.argv[2])])))
+Project(sys.argv[1]).add(Fit(tyre=Tyre("constant"), measurements=(data,)))
 """
 
 
@@ -95,14 +90,13 @@ def measure() -> list[Figure]:
             figures.append(time_ratio(f"list, 100,000 sets / 100: {label}", many, few, 2))
         large.unlink()
 
-        kilobytes, seconds = map(
-            float,
-            subprocess.check_output([sys.executable, "-c", _LONG_RUN, folder / "long.db"]).split(),
+        short, long = (
+            python_cost("-c", _LONG_RUN, folder / f"{rows}.db", rows, repeats=1)
+            for rows in (10, 10_000_000)
         )
         label = "memory added by storing 10 million rows / their size"
-        figures.append(
-            Figure(label, kilobytes * 1024 / 240e6, at_most=0.1, detail=f"in {seconds:.1f} s")
-        )
+        added, detail = long.megabytes - short.megabytes, f"in {long.seconds - short.seconds:.1f} s"
+        figures.append(Figure(label, added / 240, at_most=0.1, detail=detail))
     return figures
 
 

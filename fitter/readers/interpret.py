@@ -194,7 +194,7 @@ def _close_gaps(draft: Draft, rows: _Rows, needed: list[str]) -> None:
     for name, values in list(draft.channels.items()):
         if values.min() > -_NO_MEASUREMENT and values.max() < _NO_MEASUREMENT:
             continue
-        gaps = ~(np.abs(values) < _NO_MEASUREMENT)
+        gaps = ~((values > -_NO_MEASUREMENT) & (values < _NO_MEASUREMENT))
         share = np.count_nonzero(gaps) / len(gaps)
         # A load written once for each sweep, as merged cells leave it, is a condition too.
         is_condition = (
