@@ -67,12 +67,6 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     return {key.strip(): value for key, _, value in (text.partition("=") for text in given)}
 
 
-def _span(_: click.Context, __: click.Parameter, given: str | None) -> list[str] | None:
-    if given is not None and given.count(":") != 1:
-        raise click.BadParameter("Write LOW:HIGH, as in 2kN:6kN or -0.3:0.3.")
-    return None if given is None else given.split(":")
-
-
 _FORMAT_LIST = "\n".join(f"  {name:<12}{entry.description}" for name, entry in FORMATS.items())
 
 
@@ -88,12 +82,8 @@ _FORMAT_LIST = "\n".join(f"  {name:<12}{entry.description}" for name, entry in F
 )
 @output_option("The file. Default: standard output.")
 @force_option
-@click.option(
-    "--loads", metavar="LOW:HIGH", callback=_span, help="Loads to hold for. Default: measured."
-)
-@click.option(
-    "--slips", metavar="LOW:HIGH", callback=_span, help="Slips to hold for. Default: -1:1."
-)
+@click.option("--loads", metavar="LOW:HIGH", help="Loads to hold for. Default: measured.")
+@click.option("--slips", metavar="LOW:HIGH", help="Slips to hold for. Default: -1:1.")
 @click.option("--pressure", metavar="PRESSURE", help="The pressure at which to take an mf61 set.")
 @click.option(
     "--refit/--no-refit", default=True, help="Refit where the receiver's formula differs (default)."

@@ -19,7 +19,7 @@ def _check(job: Job, read_back: Tyre) -> None:
 def write_json(job: Job) -> bytes:
     _check(job, read_record(write_record(job.fit), "The exported file").tyre)
     if job.options.with_data and not job.fit.measurements:
-        job.note("The set has no measurements to include.")
+        job.note(f"The set has no measurements to include.{job.fit.data_hint}")
     return write_record(job.fit, with_data=job.options.with_data)
 
 

@@ -55,7 +55,14 @@ def write_into_base(job: Job) -> bytes:
     names += ["PDX3"] if keys["PDX3"] else []
     if keys["RCX1"]:
         names += [k for k in section_terms(_SECTION, dict(base.coefficients)) if k[0] == "R"]
-    if "NOMPRES" in base.coefficients and any(keys[key] for key in _PRESSURE_TERMS):
+    has_pressure = "NOMPRES" in base.coefficients and any(keys[key] for key in _PRESSURE_TERMS)
+    if has_pressure and not job.options.pressure:
+        ours, theirs = keys["INFLPRES"] / 1e3, base.coefficients["INFLPRES"] / 1e3
+        if ours != theirs:
+            job.note(
+                f"The base file runs at {theirs:g} kPa, so Fx is the set's at that pressure, not "
+                f"at its own {ours:g} kPa. --pressure fixes the one to take."
+            )
         keys = fx_at_reference_pressure(keys, base.coefficients["NOMPRES"])
         names += _PRESSURE_TERMS
     else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitter.arrays import Array, Indices
+from fitter.arrays import Array, Indices, Mask
 from fitter.fitting.kernels import LIMIT, TARGET, WEIGHT
 from fitter.fitting.options import FitOptions
 from fitter.fitting.repairs import corrected, delayed, find_breaks
@@ -82,10 +82,11 @@ def find_lag(problem: Problem, samples: Samples, rough: Draft, part: int) -> flo
     start, stop = samples.part_edges[part : part + 2]
     edges, slip = _sweep_edges(samples, part), samples.table[samples.swept, start:stop]
     length = (stop - start) / (len(edges) - 1)
-    rising = slip[edges[1:] - start - 1] > slip[edges[:-1] - start]
-    if not samples.ordered or length < _SHORTEST_SWEEP or rising.all() or not rising.any():
+    if not samples.ordered or length < _SHORTEST_SWEEP:
         return 0.0
     picks, breaks = spread_picks(stop - start, 1500), find_breaks(slip)
+    if not _goes_both_ways(slip, np.union1d(edges - start, breaks)):
+        return 0.0
     table = samples.table.take(start + picks, axis=1)
 
     def delayed_by(lag: float) -> tuple[Array, Array]:
@@ -115,6 +116,12 @@ def find_lag(problem: Problem, samples: Samples, rough: Draft, part: int) -> flo
     return lag if abs(lag) < length / 4 else 0.0
 
 
+def _goes_both_ways(slip: Array, edges: Indices) -> bool:
+    """Tell whether the slip travels far in both directions, in the stretches between `edges`."""
+    travel = slip[edges[1:] - 1] - slip[edges[:-1]]
+    return bool(min(travel.max(), -travel.min()) > 0.2 * np.abs(travel).max())
+
+
 def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) -> tuple[int, ...]:
     """Return the first sweeps of a run, if they depart from the curve that later ones agree on."""
     edges, table = _sweep_edges(samples, part), samples.table
@@ -122,11 +129,7 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     if not samples.ordered or sweeps < 3 or edges[-1] - edges[0] < _SHORTEST_SWEEP * sweeps:
         return ()
     numbers = samples.parts[part].sweep[edges[:-1] - edges[0]]
-    # Only a sweep whose load, camber and so on come again can be told from an effect of those.
-    alike = np.ones((min(sweeps, _MOST_WARM_UP), sweeps), dtype=bool)
-    for line in set(range(len(table) + TARGET)) - {samples.swept}:
-        held = np.add.reduceat(table[line, : edges[-1]], edges[:-1]) / np.diff(edges)
-        alike &= np.abs(held[:_MOST_WARM_UP, None] - held) < max(0.06 * abs(held).max(), 0.005)
+    alike = _alike(samples, part, edges)
     suspects = 0
     while suspects < sweeps // 2 and max(numbers[suspects], suspects + 1) <= _MOST_WARM_UP:
         if not alike[: suspects + 1, suspects + 1 :].any(axis=1).all():
@@ -155,6 +158,25 @@ def find_warm_up(problem: Problem, samples: Samples, rough: Draft, part: int) ->
     usual = settled * (2.5 + 4 / len(later))  # Few later sweeps say little about their scatter.
     cold = drift[:suspects] > np.maximum(_SMALLEST_DRIFT, usual)
     return tuple(numbers[: np.argmin(np.append(cold, False))].tolist())
+
+
+def _alike(samples: Samples, part: int, edges: Indices) -> Mask:
+    """Tell, for each early sweep, which sweeps repeat its slips, conditions and weight.
+
+    Only a sweep that is repeated can be told from an effect of those.
+    """
+    data, table = samples.parts[part], samples.table[:, edges[0] : edges[-1]]
+    starts, early = edges[:-1] - edges[0], slice(_MOST_WARM_UP)
+    low, high = (end.reduceat(table[samples.swept], starts) for end in (np.minimum, np.maximum))
+    shared = np.minimum(high[early, None], high) - np.maximum(low[early, None], low)
+    alike = shared >= 0.4 * (high - low)[early, None]
+    lines = [line for index, line in enumerate(table[:TARGET]) if index != samples.swept]
+    for line in (*lines, *(data[name] for name in ("Vx", "weight") if name in data)):
+        held = np.add.reduceat(line, starts) / np.diff(edges)
+        alike &= np.abs(held[early, None] - held) < max(0.06 * abs(held).max(), 0.005)
+    # A label that has a column and no single value differs between the rows.
+    labels = data.reading.columns.keys() & {"surface", "tyre", "size"}
+    return alike & all(getattr(data.conditions, label) for label in labels)
 
 
 def _sweep_edges(samples: Samples, part: int) -> Indices:

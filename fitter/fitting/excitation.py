@@ -73,6 +73,11 @@ def plan_coefficients(
     """
     fixed = {model.spelling(name): value for name, value in options.fix.items()}
     bounds = {model.spelling(name): span for name, span in options.bounds.items()}
+    for name in fixed.keys() & bounds.keys():
+        if not bounds[name][0] <= fixed[name] <= bounds[name][1]:
+            raise DataError(
+                f"{name} is fixed outside its bounds. In a refit, --fix {name}= frees it."
+            )
     fixed |= {name: low for name, (low, high) in bounds.items() if low == high}
     plan = Plan()
     for k in coefficients:

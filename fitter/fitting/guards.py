@@ -11,6 +11,7 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.fitting.equation import Equation
+from fitter.fitting.excitation import covers_both_ways
 from fitter.fitting.kernels import WEIGHT
 from fitter.fitting.objective import Penalty, make_table, term
 from fitter.fitting.options import FitOptions, Span
@@ -19,7 +20,7 @@ from fitter.tyres.point import Point
 from fitter.tyres.tracing import Value
 
 # A row watches one of these. Its other columns are zero.
-_WATCHES = ("curvature", "grip", "friction", "stiffness")
+_WATCHES = ("curvature", "grip", "friction", "stiffness", "offset")
 _FAR_SLIP = 10.0
 
 
@@ -30,6 +31,7 @@ def shortfall(curve: Value, nominal: Value, side: Value, x: Mapping[str, Value])
         + x["grip"] * side * (curve.force - curve.V) / (abs(curve.D) + 1e-12)
         + x["friction"] * curve.D / nominal.D * x["load_ratio"]
         + x["stiffness"] * curve.K / nominal.K * x["load_ratio"]
+        + x["offset"] * (abs(curve.force) - abs(curve.V)) / (abs(curve.D) + 1e-12)
     )
     return np.maximum(x["floor"] - watched, 0.0)
 
@@ -70,6 +72,9 @@ def pacejka_guards(
         for what in ("friction", "stiffness"):
             firm += [(what, load, 1.0, 0.05) for load in ends]
             soft += [(what, load, 1.0, 0.2, 0.1) for load in (0.1 * low, 2 * high)]
+    if varies and not covers_both_ways(*slips) and options.loss == "robust":
+        # Seen from one side, the two shifts can cancel, at the cost of the other side's force.
+        firm += [("offset", load, 0.0, -0.025) for load in ends]
     if options.loss != "robust":
         soft = []
     if not firm and not soft:

@@ -35,6 +35,12 @@ def fit_longitudinal(measurements: Sequence[Measurement], options: FitOptions) -
 
     samples = _samples(parts)
     coverage = Coverage.of(samples, nominal)
+    low, high = coverage.ranges["Fz"]
+    if not low / 50 < nominal < 50 * high:
+        raise DataError(
+            f"The nominal load, {nominal:g} N, lies far from the measured {low:.0f} to "
+            f"{high:.0f} N. Give --fz-nom with its unit, as in 4kN."
+        )
     names = choice.candidates(coverage, len(samples), options)
     forms = {name: build_form(name, coverage, len(samples), options) for name in names}
     richest = forms[names[-1]].problem

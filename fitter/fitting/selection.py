@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.errors import DataError
+from fitter.fitting.cleaning import cleaned
 from fitter.measurement import Measurement
 from fitter.sweeps import levels
 
@@ -58,7 +59,7 @@ def straight_rows(measurements: Sequence[Measurement]) -> Selection:
             if np.any(angle >= limit):
                 part = part.keep(angle < limit, f"{name} over {limit:.2g}°")
                 taken.append(f"{name} under {limit:.2g}°")
-        parts.append(part)
+        parts.append(cleaned(part))
     for source in dict.fromkeys(part.source for part in parts):
         group = [i for i, p in enumerate(parts) if p.source == source and "p" in p and len(p)]
         pressure = keep_usual_pressure(parts, group)
@@ -140,7 +141,7 @@ def _check_enough(parts: Sequence[Measurement]) -> None:
     names, rows = ", ".join(part.name for part in parts), sum(map(len, parts))
     if rows < FEWEST_ROWS:
         raise DataError(
-            f"{names}: too few rows to fit ({rows} usable). A curve needs at least {FEWEST_ROWS}, "
+            f"{names}: too few rows ({rows} usable). A curve needs at least {FEWEST_ROWS}, "
             "from small slip to past the peak."
         )
     slips = [part["kappa"] for part in parts if len(part)]

@@ -135,6 +135,9 @@ def coverage_concerns(
         reason = f"The force is still rising where the data ends, at slip {reach:.2g}: {beyond}."
         # A peak that the other side shows makes this one's no wild guess.
         yield from concern(min(rising[0], max(rising[1], STILL_RISING[1])), STILL_RISING, reason)
+    elif _rising(tyre, tyre.nominal_load, np.array([reach]))[0] > STILL_RISING[1]:
+        reason = "The force rises almost straight up to slip 1. If that is 1 %, give --unit slip=%."
+        yield Concern("caution", reason)
     for name, limits in WIDTH.items():
         figure = figures[name]
         if figure.value and figure.high is not None:

@@ -22,8 +22,8 @@ from fitter.tyres.tyre import Tyre
 if TYPE_CHECKING:
     import pandas as pd
 
-Reference = int | str
-"""An id, or a name, which means the newest of that name."""
+Reference = int | str | Fit
+"""An id; a name, which means the newest of that name; or a stored set itself."""
 
 _PAGE = 200  # Sets read in one transaction, so that a long listing never keeps writers waiting.
 
@@ -61,7 +61,7 @@ class Library:
 
         `data` attaches its measurements. Without `paths`, no file is ever read.
         """
-        text = str(reference)
+        text = str(_key(reference))
         if text in PRESETS:
             return Fit(tyre=PRESETS[text], name=text, origin="preset")
         if paths and (isinstance(reference, os.PathLike) or text.lower().endswith(names.SET_FILES)):
@@ -182,18 +182,18 @@ class Library:
             ids = (
                 None
                 if of is None
-                else measurements.of_set(connection, sets.resolve(connection, of))
+                else measurements.of_set(connection, sets.resolve(connection, _key(of)))
             )
             return query.measurement_overviews(connection, Filter(**filters), ids)
         return []
 
-    def measurement(self, reference: Reference) -> StoredMeasurement:
+    def measurement(self, reference: int | str) -> StoredMeasurement:
         """Return a stored measurement with its samples."""
         with self._store.reading() as connection:
             return measurements.get(connection, measurements.resolve(connection, reference))
 
     def write_measurement(
-        self, reference: Reference, path: str | os.PathLike[str], *, force: bool = False
+        self, reference: int | str, path: str | os.PathLike[str], *, force: bool = False
     ) -> Path:
         """Write a measurement's samples as CSV, in SI units and ISO signs."""
         with drafted(path, replace=force) as draft, draft.open("wb") as file:
@@ -232,7 +232,7 @@ class Library:
                     measurements.delete(connection, measurement_id)
         return ids
 
-    def delete_measurements(self, *references: Reference) -> list[int]:
+    def delete_measurements(self, *references: int | str) -> list[int]:
         """Delete measurements that no set uses, all or none, and return their ids."""
         with self._store.reading() as connection:
             ids = list(dict.fromkeys(measurements.resolve(connection, r) for r in references))
@@ -265,7 +265,7 @@ class Library:
     def _id(self, reference: Reference) -> int:
         """Resolve by reading, so that a failed change never creates a store."""
         with self._store.reading() as connection:
-            return sets.resolve(connection, reference)
+            return sets.resolve(connection, _key(reference))
 
     def _coefficient_names(self, ids: Sequence[int]) -> list[str]:
         found: set[str] = set()
@@ -273,6 +273,14 @@ class Library:
             with self._store.reading() as connection:
                 found |= query.coefficient_names(connection, page)
         return sorted(found)
+
+
+def _key(reference: Any) -> int | str:
+    if not isinstance(reference, Fit):
+        return reference
+    if reference.id is None:
+        raise NotFoundError(f"{reference.name!r} is not stored. Store it with `add` first.")
+    return reference.id
 
 
 def _pages(ids: Sequence[int]) -> Iterator[Sequence[int]]:

@@ -218,12 +218,21 @@ def _close_gaps(draft: Draft, rows: _Rows, needed: list[str]) -> None:
 
 
 def _leave_out_false_loads(draft: Draft, rows: _Rows) -> None:
+    """Leave out a lifted wheel, and spikes and dropouts of the load channel."""
     loads = sample(draft.channels["Fz"])
-    least, most = max(0.005 * quantile(loads), 1e-6), 100 * quantile(loads, 0.9)
-    if draft.channels["Fz"].min() <= least:
+    most = 100 * quantile(loads, 0.9)
+    least = max(0.012 * quantile(loads, 0.9), 1e-6)
+    lowest, highest = draft.channels["Fz"].min(), draft.channels["Fz"].max()
+    if lowest <= least:
         rows.leave_out(draft.channels["Fz"] <= least, "no load")
-    if draft.channels["Fz"].max() > most > 100 * least:
+    if highest > most > 100 * least:
         rows.leave_out(draft.channels["Fz"] > most, "a load 100 times the others")
+    low, high = (quantile(loads[loads > least], share) for share in (0.04, 0.96))
+    if rows.count >= 50 and (lowest < low / 2 or highest > 2 * high):
+        far = np.pad((draft.channels["Fz"] < low / 2) | (draft.channels["Fz"] > 2 * high), 2)
+        # Three or more in a row are a short sweep at that load.
+        runs = far[:-2] & far[1:-1] & far[2:]
+        rows.leave_out(far[2:-2] & ~(runs[:-2] | runs[1:-1] | runs[2:]), "a glitch in the load")
 
 
 def _check_counters(draft: Draft, rows: _Rows) -> None:

@@ -24,7 +24,9 @@ _RADII = (0.01, 3.0)
 def settle_axes(draft: Draft) -> None:
     """Make the load positive, and turn the other channels to ISO axes with it."""
     axes = draft.options.axes
-    if "Fz" in draft and quantile(sample(draft.channels["Fz"])) < 0:
+    loads = sample(draft.channels.get("Fz", np.empty(0)))
+    # By the large loads, since a lifted wheel reads a little to either side of zero.
+    if quantile(loads, 0.04) + quantile(loads, 0.96) < 0:
         draft.channels["Fz"] = -draft.channels["Fz"]
         if axes is None:
             axes = "sae"

@@ -116,8 +116,8 @@ def _compare(recording: Recording, test: Comparison, spans: list[str], doubts: l
     spans.append(f"{test.name} is {span} {unit if unit not in (None, '-') else ''}".rstrip())
     # Rounding in a conversion must not decide whether 2 kN is at least 2000 N.
     width = 1e-9 * abs(value)
-    if test.operator in ("==", "!=") and _is_measured(finite) and test.name != "sweep":
-        width = _LEVEL_WIDTH * reach(sample(finite))
+    if test.operator in ("==", "!=") and _is_measured(finite, channel):
+        width = _level_width(finite)
     rows = COMPARISONS[test.operator](np.where(np.abs(cells - value) <= width, value, cells), value)
     if is_bare and channel and (rows.all() or not rows.any()):
         changed = not np.array_equal(sample(cells), sample(recording.measurement[channel]))
@@ -129,9 +129,20 @@ def _compare(recording: Recording, test: Comparison, spans: list[str], doubts: l
     return rows
 
 
-def _is_measured(values: Array) -> bool:
+def _level_width(values: Array) -> float:
+    """Return how far apart two values of one level may be: less where close levels are sharp."""
     few = sample(values)
-    return len(np.unique(few)) > _MOST_SET_VALUES and bool(np.any(few % 1))
+    width = _LEVEL_WIDTH * reach(few)
+    centres, level = levels(few, tolerance=width / 5)
+    half_gap = np.diff(centres).min(initial=2 * width) / 2
+    return float(half_gap if 4 * np.std(few - centres[level]) < half_gap else width)
+
+
+def _is_measured(values: Array, channel: str | None) -> bool:
+    """Tell a noisy signal from set values. Whole numbers of no known quantity are counters."""
+    few = sample(values)
+    counts = channel == "sweep" or (channel is None and not np.any(few % 1))
+    return not counts and len(np.unique(few)) > _MOST_SET_VALUES
 
 
 def _distinct(cells: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
@@ -221,12 +232,11 @@ def _levels(recordings: Sequence[Recording], name: str) -> tuple[list[str], NDAr
         factor = 1e-3 if unit == "Pa" else 1.0
         unit = "kPa" if unit == "Pa" else unit
         cells = factor * np.concatenate([values.cells for values in found])
-    if _is_measured(cells) and np.isfinite(cells).all() and name != "sweep":
+    if _is_measured(cells, found[0].channel) and np.isfinite(cells).all():
         sweeps = [recording.measurement.sweep for recording in recordings]
         firsts = np.cumsum([0, *(sweep.max() for sweep in sweeps)])
-        centres, index = levels(
-            cells, np.concatenate([s + f for s, f in zip(sweeps, firsts, strict=False)])
-        )
+        sweep = np.concatenate([s + f for s, f in zip(sweeps, firsts, strict=False)])
+        centres, index = levels(cells, sweep, _level_width(cells))
         digits = 2 - int(np.floor(np.log10(np.max(np.abs(centres)) or 1)))
         centres = np.round(centres, digits)
     else:

@@ -21,6 +21,7 @@ def load_of(heading: str) -> tuple[Stated, Heading] | None:
     """Return the load in a heading such as `2000`, `Fz=2kN` or `mu @ 2 kN`, and the rest."""
     if not re.search(r"\d", heading) or parse_heading(heading).quantity:
         return None
+    heading = heading.removeprefix("-")  # A load in SAE axes.
     found = load_in_name(heading)
     if found is None:
         stem = parse_heading(heading.replace("_", " "))

@@ -157,6 +157,12 @@ class Fit(Shown):
     def coefficients(self) -> Mapping[str, float]:
         return self.tyre.coefficients
 
+    @property
+    def data_hint(self) -> str:
+        """A sentence to follow a complaint of no data, if the store may have some."""
+        detached = self.origin == "fit" and self.id is not None and not self.measurements
+        return " In Python, attach its data with Project.get(..., data=True)." * detached
+
     def band(self, at: Point, output: str = "Fx0") -> Array | None:
         """Return the half-width of the curve's 95 % interval, or None if it has none."""
         if self.uncertainty is None:

@@ -82,6 +82,7 @@ def comparisons(wanted: Filter) -> list[Comparison]:
 def figure(name: str) -> tuple[str, str]:
     """Return the spelling and the SI unit of something numeric that a set has."""
     key = re.sub("[ -]", "_", name.strip()).lower()
+    key = "nominal_load" if key == "fz_nom" else key  # Every set has one, whatever its model.
     units = _UNITS | CONDITION_UNITS
     if key in units:
         return key, units[key]
@@ -100,11 +101,13 @@ def load_of(load: float | str | None) -> float | None:
 
 
 def moment(given: str | date, *, end: bool = False) -> datetime:
-    """Return a local time. A bare day means its start, or with `end` its last instant."""
+    """Return a local time. A day or a minute means its start, or with `end` its last instant."""
     text = str(given).strip()
     try:
         if len(text) > len("YYYY-MM-DD"):
-            return datetime.fromisoformat(text).astimezone()
+            to_minute = end and re.fullmatch(r".{11}\d\d:\d\d", text)
+            rest = timedelta(minutes=1, microseconds=-1) if to_minute else timedelta()
+            return (datetime.fromisoformat(text) + rest).astimezone()
         start = datetime.combine(date.fromisoformat(text), time())
         return (start + timedelta(days=1, microseconds=-1) if end else start).astimezone()
     except (ValueError, OverflowError, OSError):

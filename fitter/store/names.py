@@ -39,5 +39,7 @@ def measurement_name(name: str) -> str:
 
 def tag_list(tags: str | Iterable[str]) -> list[str]:
     """Return the tags one by one. Commas separate them too."""
-    given = [tags] if isinstance(tags, str) else tags
+    given = [tags] if isinstance(tags, str) else list(tags)
+    if not all(isinstance(text, str) for text in given):
+        raise DataError("Each tag must be text, as in tag(name, 'winter', 'approved').")
     return [checked(tag, "tag").strip() for text in given for tag in text.split(",")]

@@ -178,8 +178,11 @@ def add_batch_item(connection: sa.Connection, fingerprint: str, set_id: int) -> 
 
 def _pressure_used(fit: Fit) -> float | None:
     mixed = any("p" in data and data.conditions.pressure is None for data in fit.measurements)
-    if not mixed or "p" in fit.tyre.ranges:  # A range says that it describes several.
+    if not mixed:
         return None
+    if "p" in fit.tyre.ranges:
+        low, high = fit.tyre.ranges["p"]
+        return (low + high) / 2 if high < 1.1 * low else None
     from fitter.workflows.fitting import used_data
 
     pressures = [data["p"] for data in used_data(fit) if "p" in data]

@@ -1,6 +1,7 @@
 """A road: its grade, and patches of surface laid along it."""
 # ruff: noqa: RUF009 (`setting` returns a dataclass field)
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,11 +56,7 @@ class Road(Surface):
         layers = [
             (self, getattr(self, side), patch, getattr(patch, side)) for patch in self.patches
         ]
-        names = vars(Surface())
-        return [
-            Surface(**{n: x for s in stack for n in names if (x := getattr(s, n)) is not None})
-            for stack in layers
-        ]
+        return [_combined(stack) for stack in layers]
 
     def stripes(self) -> tuple[Array, Indices]:
         """Return the edges [m] of the stripes from 0, and the patch of each. They then repeat."""
@@ -73,3 +70,11 @@ class Road(Surface):
                 0.2, 1.8, len(order)
             )
         return np.concatenate([[0.0], np.cumsum(lengths)]), order
+
+
+def _combined(layers: tuple[Surface, ...]) -> Surface:
+    """Let each layer's settings win over those before it. Factors on friction multiply."""
+    settings = {n: x for s in layers for n in vars(Surface()) if (x := getattr(s, n)) is not None}
+    if "friction" in settings:
+        settings["friction"] = math.prod(layer.friction or 1.0 for layer in layers)
+    return Surface(**settings)

@@ -79,7 +79,7 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
         error=error,
         energy=energy,
         wheels={name: wheel.geometry(load) for name, wheel, load in standing},
-        warnings=_warnings(scenario, tally, result, error),
+        warnings=_warnings(scenario, machine, result, error),
         series=series(rows[: tally["rows"]].copy()),
         **result._asdict(),
     )
@@ -153,6 +153,9 @@ def _outcome(machine: Machine) -> Outcome:
     ):
         overrun = (speed - target) / state["acceleration"]
         distance, duration, speed = distance - overrun * speed, duration - overrun, target
+    elif _rolled_back(machine):
+        overrun = speed / state["acceleration"]
+        distance, duration, speed = distance - overrun * speed / 2, duration - overrun, 0.0
     return Outcome(
         float(distance),
         float(duration),
@@ -160,6 +163,13 @@ def _outcome(machine: Machine) -> Outcome:
         _share(tally, "locked_time", of="fast_time"),
         _share(tally, "outside_slips_time"),
     )
+
+
+def _rolled_back(machine: Machine) -> bool:
+    """Tell whether a run until rest ended because the vehicle began to roll backwards."""
+    state = machine.state[0]
+    turned = state["speeds"][BODY] < -REST_SPEED and state["acceleration"] < 0
+    return bool(machine.design[0]["ends_at_rest"] and state["distance"] > 0 and turned)
 
 
 def _share(tally: Any, part: str, of: str = "moving_time") -> float:
@@ -173,8 +183,9 @@ def _kinetic_energy(machine: Machine) -> float:
 
 
 def _warnings(
-    scenario: Scenario, tally: Any, result: Outcome, error: dict[str, float] | None
+    scenario: Scenario, machine: Machine, result: Outcome, error: dict[str, float] | None
 ) -> tuple[str, ...]:
+    tally = machine.tally[0]
     warnings = [
         f"{share:.0%} of the run lies outside the measured {what}."
         for what in ("slips", "loads")
@@ -183,6 +194,8 @@ def _warnings(
     until = scenario.manoeuvre.until
     if until != "duration" and result.final_speed != (0.0 if until == "rest" else until):
         warnings.append("The run's duration ran out before it met its `until`.")
+    if _rolled_back(machine):
+        warnings.append("The vehicle stops, but is not held: it then rolls back down the grade.")
     low, high = scenario.tyre.ranges.get("p", (0.0, math.inf))
     pressures = [wheel.pressure for wheel in scenario.vehicle.wheels if wheel.pressure]
     if any(not 0.95 * low <= pressure <= 1.05 * high for pressure in pressures):

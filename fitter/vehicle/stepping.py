@@ -189,7 +189,9 @@ def _status(machine: Machine) -> int:
             return DIVERGED
     target = design.target_speed
     reached = target > 0 and (before - target) * (speed - target) <= 0
-    stopped = design.ends_at_rest and state.parked and machine.tally[0].top_speed >= REST_SPEED
+    # Uphill, it may stop and roll straight back. Rolling back from the start is no stop.
+    halted = state.parked or (speed < -REST_SPEED and state.distance > 0)
+    stopped = design.ends_at_rest and halted and machine.tally[0].top_speed >= REST_SPEED
     return FINISHED if reached or stopped or state.time >= design.duration - 1e-9 else RUNNING
 
 

@@ -11,6 +11,7 @@ from fitter.fitting.selection import straight_sweeps
 from fitter.fitting.table import table_tyre
 from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Fit, Residuals, as_fit
+from fitter.text import number
 from fitter.tyres.models import MODELS, TABLE, find_model
 from fitter.tyres.tyre import Tyre
 from fitter.units import to_si
@@ -80,15 +81,19 @@ def convert(subject: Fit | Tyre, model: str, *, loads: ArrayLike | None = None) 
         loss = (
             f"Converted from {source.name} ({tyre.model}). Over {where}, the force differs by "
             f"{np.sqrt(np.mean(share**2)):.2%} of the peak (RMS), and at most by "
-            f"{share[worst]:.2%} ({abs(error[worst]):.3g} N, at slip {points['kappa'][worst]:.2g})."
+            f"{share[worst]:.2%}, at slip {points['kappa'][worst]:.2g}. The largest difference "
+            f"is {number(np.abs(error).max(), 3)} N."
         )
     lost = [output for output in tyre.outputs if output not in result.outputs]
+    notes = [loss, *[f"It has no {', '.join(lost)}."] * bool(lost)]
+    if model == TABLE and source.data_hint:
+        notes.append(f"The table is of the formula, not of data.{source.data_hint}")
     return Fit(
         tyre=result,
         name=f"{source.name} {model}",
         origin="converted",
         rmse=float(np.sqrt(np.mean(error**2))),
-        notes=(loss, *([f"It has no {', '.join(lost)}."] if lost else [])),
+        notes=tuple(notes),
     )
 
 

@@ -117,9 +117,10 @@ def _options(format: str, options: dict[str, Any]) -> ExportOptions:
         given[name] = to_si(value, _UNITS[name], name) if name in _UNITS else value
     for name, unit in ("loads", "N"), ("slips", "-"):
         if name in given:
-            if len(given[name]) != 2:
-                raise DataError(f"Give the {name} as two values: the lowest and the highest.")
-            given[name] = tuple(to_si(value, unit, name) for value in given[name])
+            ends = given[name].split(":") if isinstance(given[name], str) else given[name]
+            if len(ends) != 2:
+                raise DataError(f"Give the {name} as two values, LOW:HIGH.")
+            given[name] = tuple(to_si(value, unit, name) for value in ends)
     if "properties" in given:
         units = {key: p.unit.replace("m2", "m^2") or "-" for key, p in PROPERTIES.items()}
         given["properties"] = {

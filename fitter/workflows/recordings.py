@@ -29,6 +29,8 @@ class Drive:
     speed: Array | None
     pedals: dict[str, Trace]
     """Empty, or both pedals. One that was not recorded is never pressed."""
+    gear: int | None
+    """The gear, if one was recorded and held throughout. 0 is neutral."""
 
 
 def read_recording(data: Any, *, folder: Path = Path(), paths: bool) -> Drive:
@@ -42,7 +44,7 @@ def read_recording(data: Any, *, folder: Path = Path(), paths: bool) -> Drive:
         data = folder / data
         name = str(data)
     try:
-        names = tuple(name for spellings in _PEDALS.values() for name in spellings)
+        names = ("gear", *(name for spellings in _PEDALS.values() for name in spellings))
         return _drive(name, read_table(data, Request(ReadOptions(), names)))
     except ValueError as error:  # Ours, or that of a name that no file can have.
         raise DataError(f"{name}: {error}") from None
@@ -70,7 +72,14 @@ def _drive(name: str, table: Table) -> Drive:
             pedals[pedal] = Trace(time, _travel(column))
     if pedals:
         pedals = {pedal: pedals.get(pedal, Trace(time, 0 * time)) for pedal in _PEDALS}
-    return Drive(name, time, _values(speedometer, "m/s") if speedometer else None, pedals)
+    speed = _values(speedometer, "m/s") if speedometer else None
+    return Drive(name, time, speed, pedals, _held_gear(table))
+
+
+def _held_gear(table: Table) -> int | None:
+    column = next((c for c in table.columns if c.answers_to("gear") and not c.is_text), None)
+    gears = np.unique([] if column is None or column.values is None else column.values)
+    return int(gears[0]) if len(gears) == 1 and gears[0] in range(25) else None
 
 
 def _without_blank_rows(table: Table) -> Table:

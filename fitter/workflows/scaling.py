@@ -10,9 +10,9 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.results.fit import Fit, as_fit
+from fitter.results.lateral import lateral_figures
 from fitter.results.run import Run
 from fitter.tyres.characteristics import characteristics, peak_side
-from fitter.tyres.point import Point
 from fitter.tyres.table import Grid
 from fitter.tyres.tyre import Tyre
 from fitter.units import to_si
@@ -153,14 +153,16 @@ def _peak(tyre: Tyre, load: float) -> float:
     slips = np.linspace(0, 1, 2001)
     if "Fx" in tyre.outputs:
         return float(np.max(peak_side(tyre) * tyre.friction(peak_side(tyre) * slips, load)))
-    return float(abs(tyre.forces(Point(load, alpha=slips / 2), ["Fy"])["Fy"]).max()) / load
+    return lateral_figures(tyre, None, load)["lateral_friction"].value or 0.0
 
 
 def _factor_for_stop(
     scaled: Callable[[float], Tyre], distance: float, speed: float, vehicle: Any, brakes: str | None
 ) -> tuple[float, Run]:
+    from fitter.workflows.scenarios import standard_stop
     from fitter.workflows.simulating import simulate
 
+    standard_stop(scaled(1.0), vehicle, speed, resolve=None, paths=True)  # It must test the set.
     runs = []
     stop_from: dict[str, Any] = {"speed": speed} | ({"brakes": brakes} if brakes else {})
 

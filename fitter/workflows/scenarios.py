@@ -30,6 +30,8 @@ def build_scenario(
 ) -> Scenario:
     """Read and check everything. Without `paths`, nothing given can make it open a file."""
     fit = as_fit(subject)
+    if "Fx" not in fit.tyre.outputs:
+        raise DataError(f"{fit.name} has no longitudinal force, so it cannot drive a vehicle.")
     found_vehicle, found_run = find("vehicle", vehicle, paths=paths), find("run", run, paths=paths)
     changes = {name: change for name, change in changes.items() if change is not None}
     if isinstance(changes.get("brakes"), str):

@@ -49,7 +49,7 @@ def validate(
         beside, runs["measured run"] = _beside_measured(fit, vehicle, run, measured, access)
     table = _table(fit)
     if table is None:
-        notes.append("The set has no straight-running data, so there is no table to compare with.")
+        notes.append(f"There is no table of straight-running data to compare with.{fit.data_hint}")
     for trial, driven in run_trials(standard_runs(stop), fit, table):
         trials.append(trial)
         runs[trial.name] = driven
@@ -86,14 +86,15 @@ def _beside_measured(
     time, speed = recording.time, recording.speed
     if speed is None or not speed.max() > 0:
         raise DataError(f"{recording.name} needs a column named speed, in which the vehicle moves.")
-    if run is None:
-        run = {} if recording.pedals else "launch" if speed[-1] > speed[0] else "brake"
     changes: dict[str, Any] = {
         "speed": max(float(speed[0]), 0.0),
         "duration": float(time[-1]),
         "until": "duration",
     }
     changes |= recording.pedals
+    if run is None:
+        run = {} if recording.pedals else "launch" if speed[-1] > speed[0] else "brake"
+        changes |= {} if recording.gear is None else {"gear": recording.gear or "neutral"}
     simulated = simulate(fit, vehicle, run, **changes, **access)
     miss = np.interp(time, simulated.series["time"], simulated.series["speed"]) - speed
     beside = MeasuredRun(

@@ -1,5 +1,8 @@
 """What was measured stays known through scaling, exporting and importing."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import fitter
@@ -45,3 +48,21 @@ def test_the_size_gives_the_dimensions(fit, tmp_path):
     fitter.export_set(fit, "tir", tmp_path / "a.tir")
     known = fitter.read_set(tmp_path / "a.tir").tyre.properties
     assert (known["WIDTH"], known["UNLOADED_RADIUS"]) == pytest.approx((0.205, 0.31595))
+
+
+def test_a_base_file_says_or_takes_the_pressure(reference, tmp_path):
+    base = reference / "mf61.tir"
+    tyre = fitter.read_set(base).tyre
+    soft = replace(tyre, coefficients={**tyre.coefficients, "INFLPRES": 190e3})
+    assert "190 kPa" in " ".join(fitter.export_set(soft, "tir", base=base).notes)
+    fitter.export_set(tyre, "tir", tmp_path / "a.tir", base=base, pressure="1.9 bar")
+    assert fitter.read_set(tmp_path / "a.tir").tyre.fx(0.02, 4000) == pytest.approx(
+        soft.fx(0.02, 4000)
+    )
+
+
+def test_a_conversion_states_its_largest_difference_in_newtons(fit):
+    constant = fitter.convert(fit, "constant")
+    slips, loads = np.linspace(-1, 1, 2001)[:, None], np.linspace(*fit.tyre.ranges["Fz"], 9)
+    largest = np.abs(constant.tyre.fx(slips, loads) - fit.tyre.fx(slips, loads)).max()
+    assert float(constant.notes[0].split()[-2]) == pytest.approx(largest, rel=0.02)

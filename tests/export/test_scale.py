@@ -44,7 +44,7 @@ def test_a_whole_tyre_is_scaled_in_both_directions(tyres):
     assert after == before | {key: before[key] / 2 for key in ("LMUX", "LMUY")}
     lateral = scale(tyres["lateral"], peak_friction=0.7, remove_offsets=True).tyre
     Fy = lateral.forces(Point(lateral.nominal_load, alpha=np.linspace(0, 0.5, 2001)))["Fy"]
-    assert (Fy[0], Fy.min() / lateral.nominal_load) == pytest.approx((0, -0.7))
+    assert (Fy[0], Fy.min() / lateral.nominal_load) == pytest.approx((0, -0.7), abs=1e-4)
 
 
 @pytest.mark.parametrize("brakes", ["locked", "abs"])

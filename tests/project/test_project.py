@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -72,3 +73,13 @@ def test_a_set_is_found_by_the_pressure_that_it_was_fitted_at(project, outside_d
     project.fit(outside_data / "measured/ttc_obscured_drivebrake.mat", "constant")
     assert project.measurements()[0]["pressure"] is None  # The file has several.
     assert (project.ids(pressure="83 kPa"), project.ids(pressure="69 kPa")) == ([1], [])
+
+
+def test_a_stored_set_is_its_own_reference_and_is_found_by_what_the_table_shows(tmp_path):
+    project = fitter.Project(tmp_path / "tyres.db")
+    fit = project.add(fitter.Tyre("constant", {"D": 0.9}, nominal_load=7000))
+    assert project.tag(fit, "heavy") == ["heavy"]
+    minute = datetime.fromisoformat(project.table()["created"].iloc[0]).astimezone()
+    minute = minute.strftime("%Y-%m-%dT%H:%M")
+    assert project.ids(where="Fz_nom > 6 kN", since=minute, until=minute) == [fit.id]
+    assert project.delete(fit) == [fit.id]

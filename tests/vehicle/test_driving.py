@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fitter
 from fitter import RealTime, Tyre, critical_step, preset, simulate, tune_abs
 from fitter.errors import DataError, SimulationError
 from fitter.vehicle import resistance
@@ -263,3 +264,27 @@ def test_tuning_beats_a_badly_set_abs_and_its_settings_repeat_the_stop():
     assert tuning.settings["target_slip"] == pytest.approx(0.0882, abs=0.03)
     again = simulate(wet, brakes=tuning.settings, **start)
     assert (again.distance, again.locked_share) == (tuning.distance, 0)
+
+
+def test_a_factor_on_friction_acts_on_every_patch():
+    def distance(left, right, **more):
+        road = {"left": {"friction": left}, "right": {"friction": right}}
+        return fitter.simulate(fitter.preset("dry"), speed=15, road=road, **more).distance
+
+    assert distance(0.2, 1.0, friction=0.5) == pytest.approx(distance(0.1, 0.5))
+
+
+def test_coasting_uphill_ends_where_the_vehicle_turns_back():
+    bare = {"based_on": "sedan", "body": {"drag_area": 0}, "wheels": {"rolling_resistance": 0}}
+    coast = {"speed": 20, "gear": "neutral", "until": "rest"}
+    run = fitter.simulate(fitter.preset("dry"), bare, coast, grade="10 %")
+    # The wheels' inertia adds a few percent to V²/(2·g·sin(grade)).
+    assert 1 < run.distance / (20**2 / (2 * 9.81 * 0.0995)) < 1.06
+    assert run.final_speed == 0
+    assert "rolls back" in run.warnings[0]
+
+
+def test_a_recorded_gear_is_held_in_the_replay():
+    dry = fitter.preset("dry")
+    recorded = fitter.simulate(dry, "offroad", "launch").to_frame()
+    assert fitter.validate(dry, "offroad", measured=recorded).measured.speed_rmse < 0.02
