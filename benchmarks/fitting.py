@@ -11,7 +11,7 @@ from benchmarks.tyres import random_tyre
 RACES = (  # Rows, tyres, the script, and how many times faster we must be
     (2_000, 60, baselines.plain_lmfit, 2),
     (100_000, 11, baselines.expert_scipy, 8),
-    (1_000_000, 3, baselines.expert_scipy, 15),
+    (1_000_000, 11, baselines.expert_scipy, 15),
 )
 
 
