@@ -83,6 +83,8 @@ def find_layout(
     columns: Sequence[Column], lines: Sequence[str], delimiter: str, encoding: str, request: Request
 ) -> Layout:
     """Work out the layout from the first `lines` below the header."""
+    if not columns:
+        raise DataError("Its header names no columns. Put a line of names above the numbers.")
     rows = (split_line(line, delimiter) for line in lines)
     least = min(2, len(columns))
     data = [row for row in rows if sum(map(is_quantity, row[:100])) >= least][:_SAMPLE_ROWS]

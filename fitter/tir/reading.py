@@ -202,7 +202,7 @@ class _Reader:
         ranges = {}
         for name, (_, low_key, high_key, unit) in RANGES.items():
             low, high = self.limit(low_key, unit), self.limit(high_key, unit)
-            if name == "Fz" and high:
+            if name == "Fz" and high is not None:
                 low = max(low or 0.0, 0.0)
             if low is None or high is None or low == high == 0:
                 continue

@@ -44,6 +44,8 @@ class Tyre(Shown):
         if not 0 < nominal < math.inf:
             raise DataError(f"The nominal load must be above 0 N, not {nominal}.")
         ranges = {name: (float(low), float(high)) for name, (low, high) in self.ranges.items()}
+        if not ranges.get("Fz", ANY_LOAD)[1] > 0:
+            raise DataError(f"The load range must reach above 0 N, not {ranges['Fz']}.")
         object.__setattr__(self, "coefficients", values)
         object.__setattr__(self, "ranges", ranges)
         object.__setattr__(self, "nominal_load", float(nominal * values.get("LFZO", 1)))

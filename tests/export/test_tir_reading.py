@@ -185,3 +185,7 @@ def test_any_value_gives_a_finite_tyre_or_a_message(text, line, value):
     except DataError:
         return
     assert np.isfinite(tyre.fx(0.1, tyre.nominal_load))
+
+
+def test_a_load_range_that_ends_at_zero_is_no_range(text):
+    assert "Fz" not in read(with_values(text, FZMIN=-700, FZMAX=0)).tyre.ranges

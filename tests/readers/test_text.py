@@ -322,3 +322,10 @@ def test_a_large_file_gives_the_same_as_a_small_one(curves, save, monkeypatch, t
 def test_what_cannot_be_read_says_why(save, lines, message):
     with pytest.raises(DataError, match=rf"run\.csv: .*{message}"):
         fitter.read(save(*lines))
+
+
+def test_a_header_with_no_names_is_refused(save):
+    with pytest.raises(DataError, match="no columns"):
+        fitter.read(
+            save("******!", "SLIP\xff\x0eB@ n-4", "LONGVEL\x022  1 FZW", encoding="latin-1")
+        )
