@@ -1,7 +1,7 @@
 """Measured samples in SI units and ISO signs, with where they came from."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -142,3 +142,9 @@ class Measurement(Shown):
         import pandas as pd
 
         return pd.DataFrame({name: self[name] for name in CHANNELS if name in self})
+
+
+def joined_sweeps(parts: Sequence[Measurement]) -> Indices:
+    """Return the sweep of every row of `parts`, end to end, numbered on from part to part."""
+    firsts = np.cumsum([0, *(part.sweep.max() for part in parts[:-1])])
+    return np.concatenate([part.sweep + first for part, first in zip(parts, firsts, strict=True)])

@@ -37,6 +37,17 @@ files_argument = click.argument(
 )
 
 
+def option_group(*options: Decorator) -> Decorator:
+    """Return one decorator that adds these options, in this order."""
+
+    def add(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
 def output_option(help: str, required: bool = False) -> Decorator:
     return click.option(
         "-o", "--output", metavar="FILE", type=click.Path(), required=required, help=help

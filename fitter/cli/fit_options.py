@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fitter.cli.common import complete_set
+from fitter.cli.common import complete_set, option_group
 from fitter.errors import DataError, unknown
 
 MODELS = ("auto", "constant", "load-dependent", "nominal", "brush", "rational", "mf52", "mf61")
@@ -62,7 +62,7 @@ def _known(name: str, example: str) -> Callable[[Any], Any]:
     )
 
 
-_OPTIONS = (
+fit_options = option_group(
     click.option(
         "--model",
         type=click.Choice(MODELS, case_sensitive=False),
@@ -100,13 +100,7 @@ _OPTIONS = (
         help="Take any of these options from a file.",
     ),
 )
-
-
-def fit_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the fit options, named as in `FitOptions`. Those not given arrive as None or ()."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+"""They are named as in `FitOptions`. Those not given arrive as None or ()."""
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

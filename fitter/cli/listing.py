@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from fitter.cli.common import note, print_table
+from fitter.cli.common import note, option_group, print_table
+from fitter.readers.options import SOURCES
 from fitter.text import number, spreadsheet_text
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 Row = Mapping[str, Any]
 
 TABLE_ROWS = 50
@@ -22,9 +22,9 @@ CONDITIONS = ("source", "tyre", "size", "surface", "pressure", "speed", "tempera
 
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
-_FILTERS = (
+filter_options = option_group(
     click.option("--name", metavar="PATTERN", help="Only this name; * stands for anything."),
-    click.option("--source", type=click.Choice(["rig", "fem", "brush"], case_sensitive=False)),
+    click.option("--source", type=click.Choice(SOURCES, case_sensitive=False)),
     click.option("--tyre", metavar="PATTERN", help="Only this tyre."),
     click.option("--size", metavar="PATTERN", help="Only this tyre size."),
     click.option("--surface", metavar="PATTERN", help="Only this surface."),
@@ -62,12 +62,6 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "speed": ("V [m/s]", _scaled(1)),
     "temperature": ("T [°C]", _scaled(1)),
 }
-
-
-def filter_options(command: _Command) -> _Command:
-    for option in reversed(_FILTERS):
-        command = option(command)
-    return command
 
 
 def one_format(as_json: bool, as_csv: bool) -> None:

@@ -1,14 +1,10 @@
 """The options of every command that reads measurements."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import click
 
+from fitter.cli.common import option_group
 from fitter.readers.options import AXES, SOURCES
 from fitter.units import SLIP_DEFINITIONS
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 column_option = click.option(
     "--column",
@@ -20,7 +16,7 @@ column_option = click.option(
 unit_option = click.option(
     "--unit", "units", multiple=True, metavar="QUANTITY=UNIT", help="A column's unit: load=kN."
 )
-_OPTIONS = (
+reading_options = option_group(
     column_option,
     unit_option,
     click.option(
@@ -58,10 +54,4 @@ _OPTIONS = (
     click.option("--speed", metavar="SPEED", help='Record the road speed: "60 km/h".'),
     click.option("--temperature", metavar="DEGREES", help="Record the temperature, in °C."),
 )
-
-
-def reading_options(command: _Command) -> _Command:
-    """Add the options, which arrive as keyword arguments named as in `ReadOptions`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+"""They arrive as keyword arguments named as in `ReadOptions`."""

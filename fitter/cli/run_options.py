@@ -1,12 +1,11 @@
 """Options that the commands which drive a vehicle share."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import click
 
-from fitter.cli.common import Decorator, names_or_files, plot_option
+from fitter.cli.common import Decorator, names_or_files, option_group, plot_option
 
 VEHICLES, RUNS = ("sedan", "offroad"), ("brake", "launch")
 brakes_option = partial(
@@ -36,7 +35,7 @@ def _built_in_or_file(
     )
 
 
-_RUN_OPTIONS = (
+run_options = option_group(
     vehicle_option(default="sedan"),
     run_option(),
     click.option("--speed", metavar="SPEED", help='At the start: m/s, or such as "80 km/h".'),
@@ -46,12 +45,6 @@ _RUN_OPTIONS = (
     click.option("--step", metavar="TIME", help="The integration step. Default: 1 ms."),
     plot_option("Plot the run to this file."),
 )
-
-
-def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_RUN_OPTIONS):
-        command = option(command)
-    return command
 
 
 def run_changes(gear: str | None, **others: Any) -> dict[str, Any]:

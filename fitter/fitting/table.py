@@ -7,7 +7,7 @@ import numpy as np
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.fitting.selection import straight_rows, with_load
-from fitter.measurement import Measurement
+from fitter.measurement import Measurement, joined_sweeps
 from fitter.sweeps import levels
 from fitter.tyres.pacejka import DEFAULT_LOAD
 from fitter.tyres.table import Grid
@@ -24,9 +24,7 @@ def table_tyre(measurements: Sequence[Measurement]) -> Tyre:
     nominal = float(np.median(np.concatenate(known))) if known else DEFAULT_LOAD
     parts = [with_load(part, nominal) for part in parts]
     slip, load, force = (np.concatenate([p[name] for p in parts]) for name in ("kappa", "Fz", "Fx"))
-    first_sweeps = np.cumsum([0, *(part.sweep.max() for part in parts)])
-    sweep = np.concatenate([p.sweep + first for p, first in zip(parts, first_sweeps, strict=False)])
-    loads, level = levels(load, sweep)
+    loads, level = levels(load, joined_sweeps(parts))
     curves = {
         float(at): _curve(slip[level == index], (force / load)[level == index])
         for index, at in enumerate(loads)

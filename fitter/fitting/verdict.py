@@ -1,6 +1,6 @@
 """Judges a fit from its held-out error, the structure of its residuals, and its coverage."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,24 @@ def concern(value: float, limits: tuple[float, float], reason: str) -> list[Conc
     if value <= limits[0]:
         return []
     return [Concern("caution" if value <= limits[1] else "poor", reason)]
+
+
+def width_concern(figure: Estimate, limits: tuple[float, float], label: str) -> list[Concern]:
+    """Return a concern if half the figure's interval, as a share of it, is above a limit."""
+    if not figure.value or figure.high is None:
+        return []
+    width = figure.high / figure.value - 1
+    return concern(width, limits, f"The {label} is uncertain by ±{width:.0%}.")
+
+
+def rise(force: Callable[[Array], Array], reach: float | Array) -> Array:
+    """Return the slope of `force` at the slip `reach`, over its mean slope from zero up to it."""
+    origin, before, at = force(np.multiply.outer([0.0, 0.99, 1.0], reach))
+    return (at - before) / (0.01 * (at - origin) + 1e-300)
+
+
+def worst_first(concerns: Sequence[Concern]) -> tuple[str, ...]:
+    return tuple(c.reason for c in sorted(concerns, key=lambda c: c.verdict != "poor"))
 
 
 def error_concerns(scatter: Scatter, what: str = "force", slack: float = 1.0) -> list[Concern]:
@@ -139,11 +157,7 @@ def coverage_concerns(
         reason = "The force rises almost straight up to slip 1. If that is 1 %, give --unit slip=%."
         yield Concern("caution", reason)
     for name, limits in WIDTH.items():
-        figure = figures[name]
-        if figure.value and figure.high is not None:
-            width = figure.high / figure.value - 1
-            reason = f"The {CHARACTERISTICS[name]} is uncertain by ±{width:.0%}."
-            yield from concern(width, limits, reason)
+        yield from width_concern(figures[name], limits, CHARACTERISTICS[name])
     if (figures["locked_friction"].value or 0) <= 0:
         yield Concern("poor", "The force has the wrong sign when the wheel is locked.")
 
@@ -189,9 +203,7 @@ def advise(tyre: Tyre, scatter: Scatter, concerns: Sequence[Concern], has_load: 
 
 
 def _rising(tyre: Tyre, load: float | Array, reach: Array) -> Array:
-    """Return the slope at the slip `reach`, over the mean slope from zero up to it."""
-    origin, before, at = tyre.fx(np.multiply.outer([0.0, 0.99, 1.0], reach), load)
-    return (at - before) / (0.01 * (at - origin) + 1e-300)
+    return rise(lambda slip: tyre.fx(slip, load), reach)
 
 
 def _where_worst(scatter: Scatter) -> str:
@@ -205,7 +217,7 @@ def _where_worst(scatter: Scatter) -> str:
 def reasons(concerns: Sequence[Concern], evidence: Evidence) -> tuple[str, ...]:
     """Return the concerns, worst first, or else why there are none."""
     if concerns:
-        return tuple(c.reason for c in sorted(concerns, key=lambda c: c.verdict != "poor"))
+        return worst_first(concerns)
     held_out = "sweeps" if evidence.scatter.samples.whole_sweeps else "rows"
     return (
         f"Held-out {held_out} are predicted within {evidence.held_out:.1%} of the peak (RMS), "

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fitter.arrays import Array, Mask
 from fitter.errors import DataError
-from fitter.measurement import CHANNELS, Conditions, Measurement
+from fitter.measurement import CHANNELS, Conditions, Measurement, joined_sweeps
 from fitter.readers.columns import find_column
 from fitter.readers.evidence import quantile, reach, sample
 from fitter.readers.interpret import Recording
@@ -233,9 +233,7 @@ def _levels(recordings: Sequence[Recording], name: str) -> tuple[list[str], NDAr
         unit = "kPa" if unit == "Pa" else unit
         cells = factor * np.concatenate([values.cells for values in found])
     if _is_measured(cells, found[0].channel) and np.isfinite(cells).all():
-        sweeps = [recording.measurement.sweep for recording in recordings]
-        firsts = np.cumsum([0, *(sweep.max() for sweep in sweeps)])
-        sweep = np.concatenate([s + f for s, f in zip(sweeps, firsts, strict=False)])
+        sweep = joined_sweeps([recording.measurement for recording in recordings])
         centres, index = levels(cells, sweep, _level_width(cells))
         digits = 2 - int(np.floor(np.log10(np.max(np.abs(centres)) or 1)))
         centres = np.round(centres, digits)

@@ -23,7 +23,7 @@ from fitter.results.run import WHEELS, Run
 from fitter.results.score import Score
 from fitter.text import error
 from fitter.tyres.display import description
-from fitter.tyres.models import MODELS
+from fitter.tyres.models import is_whole
 from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.workflows.comparing import compare
@@ -98,7 +98,7 @@ def _set_sheets(
 
 
 def _straight_panels(fit: Fit, rows: Rows, definition: str, loads: bool) -> list[Panel]:
-    if fit.tyre.grid or not MODELS[fit.model].whole:
+    if not is_whole(fit.model):
         held = Point(fit.tyre.nominal_load)
         return longitudinal_panels(fit, rows.levelled("Fz"), held, definition, loads)
     rows = rows.sweeping("kappa").levelled(*CONDITIONS).nearest("alpha", 0.0)

@@ -58,6 +58,11 @@ class Uncertainty:
         moved = moved + np.zeros((len(changes), *[1] * ndim))
         return (moved[1:] - moved[0]) / step
 
+    def band(self, tyre: Tyre, at: Point, output: str) -> Array | None:
+        """Return half an output's 95 % interval, or None if no fitted term moves it."""
+        changes = self.sensitivity(tyre, at, output)
+        return self.student_t * np.sqrt(np.sum(changes**2, axis=0)) if changes.any() else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Residuals:
@@ -165,12 +170,7 @@ class Fit(Shown):
 
     def band(self, at: Point, output: str = "Fx0") -> Array | None:
         """Return the half-width of the curve's 95 % interval, or None if it has none."""
-        if self.uncertainty is None:
-            return None
-        changes = self.uncertainty.sensitivity(self.tyre, at, output)
-        if not changes.any():  # The output came from elsewhere, as from a set to start from.
-            return None
-        return self.uncertainty.student_t * np.sqrt(np.sum(changes**2, axis=0))
+        return self.uncertainty.band(self.tyre, at, output) if self.uncertainty else None
 
     def summary(self, k_nom: float | None = None) -> dict[str, Any]:
         """Return the object that `--json` prints."""

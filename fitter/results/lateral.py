@@ -26,8 +26,8 @@ def lateral_figures(
         at = Point(load, alpha=np.array([angle]))
         value = abs(float(tyre.forces(at, [output])[output][0])) / load
         ends: tuple[float | None, float | None] = (None, None)
-        if uncertainty and (spread := np.linalg.norm(uncertainty.sensitivity(tyre, at, output))):
-            half = uncertainty.student_t * float(spread) / load
+        if uncertainty and (band := uncertainty.band(tyre, at, output)) is not None:
+            half = float(band[0]) / load
             ends = (max(value - half, 0.0), value + half)
         figures[name] = Estimate(
             value, *ends, extrapolated=bool(angle) and not low <= angle <= high

@@ -109,6 +109,11 @@ TABLE = "table"
 """The one kind of tyre that has a grid in place of an equation, and so no `Model`."""
 
 
+def is_whole(name: str) -> bool:
+    """Tell whether `name` is a model of a whole tyre. `table` and `auto` are not."""
+    return name in MODELS and MODELS[name].whole
+
+
 def find_model(name: str) -> Model:
     if name not in MODELS:
         raise unknown("model", name, MODELS)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from fitter.arrays import Array
 from fitter.cards import Card, Shown
 from fitter.errors import DataError, unknown
-from fitter.tyres.models import ANY_LOAD, MODELS, TABLE, find_model
+from fitter.tyres.models import ANY_LOAD, MODELS, TABLE, find_model, is_whole
 from fitter.tyres.pacejka import DEFAULT_LOAD
 from fitter.tyres.point import Point
 from fitter.tyres.table import Grid
@@ -53,7 +53,7 @@ class Tyre(Shown):
     @property
     def outputs(self) -> tuple[str, ...]:
         """Which of Fx, Fy, Mz, Mx and My this tyre has."""
-        if self.grid or not MODELS[self.model].whole:
+        if not is_whole(self.model):
             return ("Fx",)
         used = [name for name, value in self.coefficients.items() if value]
         return tuple(

@@ -12,7 +12,7 @@ from fitter.fitting.table import table_tyre
 from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Fit, Residuals, as_fit
 from fitter.text import number
-from fitter.tyres.models import MODELS, TABLE, find_model
+from fitter.tyres.models import TABLE, find_model, is_whole
 from fitter.tyres.tyre import Tyre
 from fitter.units import to_si
 from fitter.workflows.fitting import beyond_straight_running, fit, used_data
@@ -135,7 +135,7 @@ def _other_version(source: Fit, model: str) -> Fit:
 def measured_table(fit: Fit) -> Tyre | None:
     """Return the table tyre of a set's own straight-running data, if it has any."""
     parts = list(used_data(fit))
-    if fit.model in MODELS and MODELS[fit.model].whole:
+    if is_whole(fit.model):
         parts = straight_sweeps(parts, fit.coefficients.get("INFLPRES"))
     return table_tyre(parts) if parts else None
 

@@ -38,10 +38,10 @@ def validate(
     if run is not None and measured is None:
         raise DataError("--run describes a measured run. Give that with --measured.")
     access: dict[str, Any] = {"resolve": resolve, "paths": paths}
-    stop = standard_stop(subject, vehicle, speed, **access)
+    fit = as_fit(subject)
+    stop = standard_stop(fit, vehicle, speed, **access)
     if vehicle is None:
         stop = replace(stop, vehicle=matched_vehicle(stop.vehicle, stop.tyre))
-    fit = as_fit(subject)
 
     trials, runs, notes = [], {}, []
     beside = None

@@ -49,7 +49,6 @@ def judged(tyre: Tyre, staging: Staging) -> Fit:
     ]
     rows = r.pick(staging.runs, "drive/brake" if main.label == "Fx" else "all", main.label)
     swept = "kappa" if main.label == "Fx" else "alpha"
-    worst_first = sorted(concerns, key=lambda c: c.verdict != "poor")
     return Fit(
         tyre=tyre,
         characteristics=figures,
@@ -60,7 +59,7 @@ def judged(tyre: Tyre, staging: Staging) -> Fit:
         rmse_unit=unit,
         held_out_rmse=(main.held_out_rmse or 0.0) / per,
         verdict=verdict.worst(c.verdict for c in concerns),
-        reasons=tuple(c.reason for c in worst_first) or (_agreement(outcomes),),
+        reasons=verdict.worst_first(concerns) or (_agreement(outcomes),),
         advice=_advice(tyre, staging, concerns, set(unexcited.values())),
         warnings=(*(c.reason for c in concerns), *_scope(tyre, staging)),
         notes=(*verdict.held_lines(unexcited), *outliers, *verdict.bound_lines(tyre, bounds)),
@@ -135,10 +134,10 @@ def _reach(tyre: Tyre) -> float:
 
 
 def _rising(tyre: Tyre) -> float:
-    """Return the slope of Fy where the data ends, over its mean slope up to there."""
-    angles: Array = _reach(tyre) * np.array([0.0, 0.99, 1.0])
-    origin, before, at = tyre.forces(Point(tyre.nominal_load, alpha=angles), ["Fy0"])["Fy0"]
-    return float((at - before) / (0.01 * (at - origin) + 1e-300))
+    def lateral(angles: Array) -> Array:
+        return tyre.forces(Point(tyre.nominal_load, alpha=angles), ["Fy0"])["Fy0"]
+
+    return float(verdict.rise(lateral, _reach(tyre)))
 
 
 def _lateral_concerns(
@@ -153,11 +152,8 @@ def _lateral_concerns(
     # Lateral curves flatten slowly, and many never fall.
     yield from verdict.concern(_rising(tyre), (0.2, 0.7), reason)
     for name, limits in _WIDTH.items():
-        figure = figures.get(name)
-        if figure and figure.value and figure.high is not None:
-            width = figure.high / figure.value - 1
-            reason = f"The {name.replace('_', ' ')} is uncertain by ±{width:.0%}."
-            yield from verdict.concern(width, limits, reason)
+        if name in figures:
+            yield from verdict.width_concern(figures[name], limits, name.replace("_", " "))
 
 
 def _missing_weights(staging: Staging) -> list[Concern]:
