@@ -4,7 +4,17 @@ import subprocess
 import sys
 
 NAMES = (
-    *("fitting", "trust", "real_tyres", "whole_tyre", "models", "reading", "startup", "store"),
+    *(
+        "fitting",
+        "trust",
+        "real_tyres",
+        "gallery",
+        "whole_tyre",
+        "models",
+        "reading",
+        "startup",
+        "store",
+    ),
     *("vehicle", "identify", "export", "report", "batch", "service", "features"),
 )
 
