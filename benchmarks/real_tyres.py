@@ -6,7 +6,7 @@ import pandas as pd
 import fitter
 from benchmarks.harness import OUTSIDE_DATA, Figure, main
 from benchmarks.rigs import rig_test
-from fitter.fitting import rows
+from fitter.fitting.data import runs
 from fitter.results.figures import figures
 from fitter.tyres.point import Point
 
@@ -96,7 +96,7 @@ def held_out_rmse(part, model, output, folds=5):
         unseen = part.sweep % folds == fold
         tyre = fitter.fit(part.keep(~unseen, "held out"), model).tyre
         rest = part.keep(unseen, "fitted")
-        errors.append(tyre.forces(rows.point(rest), [output])[output] - rest[output])
+        errors.append(tyre.forces(runs.point(rest), [output])[output] - rest[output])
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 
@@ -104,7 +104,7 @@ def rig_figures():
     if not all(file.exists() for file in RIG_FILES):
         return []
     driven, cornering = fitter.read(RIG_FILES)
-    straight = driven.keep(np.abs(driven["alpha"]) < rows.STRAIGHT, "steered")
+    straight = driven.keep(np.abs(driven["alpha"]) < runs.STRAIGHT, "steered")
     found = []
     for name, part, output, most in (
         ("cornering", cornering, "Fy", 32),

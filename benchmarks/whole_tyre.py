@@ -10,11 +10,13 @@ import fitter
 from benchmarks.harness import OUTSIDE_DATA, Figure, best_time, main, timed
 from fitter.api.exchange import read_set
 from fitter.api.reading import read
-from fitter.fitting import penalties, rows
-from fitter.fitting.gram import WEIGHT
+from fitter.fitting.data.preparing import prepare
+from fitter.fitting.data.runs import point
 from fitter.fitting.options import FitOptions
-from fitter.fitting.pipeline import prepare
-from fitter.fitting.staging import Drafted, Outcome
+from fitter.fitting.pipeline import staged
+from fitter.fitting.solve import penalties
+from fitter.fitting.solve.gram import WEIGHT
+from fitter.fitting.solve.staging import StageFit
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
 from sample_data.make_whole import REFERENCE
@@ -35,7 +37,7 @@ MOST_RMSE = {
 def errors(tyre, driven, cornering):
     """Return the RMSE on the rows as they were read, in the order of MOST_RMSE."""
     d, c = (
-        {name: x - part[name] for name, x in tyre.forces(rows.point(part)).items()}
+        {name: x - part[name] for name, x in tyre.forces(point(part)).items()}
         for part in (driven, cornering)
     )
     straight = d["Fx"][np.abs(driven["alpha"]) < np.radians(0.3)]
@@ -49,22 +51,20 @@ def scipy_fit(measurements):
     Like ours, each stage computes once what the earlier ones have settled.
     """
     options = FitOptions.of(model="mf61", **PLAIN)
-    staging, _ = prepare(MODEL, rows.find_runs(measurements, MODEL.inputs)[0], options)
+    staging, _ = staged(MODEL, prepare(measurements, MODEL.inputs, options), options)
     for stage in MODEL.stages:
         if found := staging.rows_for(stage):
             _scipy_stage(staging, stage, found)
-            staging.outcomes.append(Outcome(Drafted(stage, found, *[None] * 4), None))
+            staging.finished.append(StageFit(stage, None, None))
     return fitter.Tyre("mf61", staging.values)
 
 
 def _scipy_stage(staging, stage, found):
     plan, problem = staging.problem(stage, found)
     values, names = problem.equation.values(problem.start), list(plan.bounds)
-    parts = found.parts.values()
-    data = {n: np.concatenate([p[n] for p in parts]) for n in (*MODEL.inputs, stage.output)}
-    at = Point(*(data[name] for name in MODEL.inputs))
+    at = Point(*found.table)
     known = {name: getattr(MODEL.state(values, at), name) for name in stage.known}
-    scale = np.quantile(np.abs(data[stage.output]), 0.95)
+    scale = np.quantile(np.abs(found.measured), 0.95)
     watched = [limit for part in stage.parts for limit in part.limits]
     if watched:
         guard = penalties.limit_rows(
@@ -76,7 +76,7 @@ def _scipy_stage(staging, stage, found):
         trial = values | dict(zip(names, x, strict=True))
         state = MODEL.state(trial, at)
         vars(state).update(known)
-        error = (getattr(state, stage.quantity or stage.output) - data[stage.output]) / scale
+        error = (getattr(state, stage.quantity or stage.output) - found.measured) / scale
         if not watched:
             return error
         short = penalties.shortfall(MODEL, guard.watches, trial, columns)

@@ -138,6 +138,9 @@ class _FitOptions_no_model(TypedDict, total=False):
     """The rows that matter most, such as 'load < 900 N'."""
     symmetric: bool | None
     """Fit a tyre that is the same both ways."""
+    slip_offset: float | str | None
+    """What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without it,
+    a shift is the tyre's."""
     longitudinal_relaxation: float | str | None
     """The relaxation length of Fx, if known. [m]"""
     lateral_relaxation: float | str | None
@@ -308,8 +311,26 @@ def read_log(data: Any, **options: Unpack[_ReadOptions]) -> list[Measurement]:
     positive forwards and to the left. Slower channels are interpolated to the fastest.
     """
 
-def score(subject: SetLike, data: Any, **reading: Unpack[_ReadOptions]) -> Score:
-    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes."""
+class _RigOptions(TypedDict, total=False):
+    slip_offset: float | str | None
+    """What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without it,
+    a shift is the tyre's."""
+    longitudinal_relaxation: float | str | None
+    """The relaxation length of Fx, if known. [m]"""
+    lateral_relaxation: float | str | None
+    """The relaxation length of Fy, if known. [m]"""
+    keep_warm_up: bool | None
+    """Keep warm-up sweeps."""
+    no_lag: bool | None
+    """Do not allow for a force lag."""
+
+class _RigOptions_ReadOptions(_RigOptions, _ReadOptions): ...
+
+def score(subject: SetLike, data: Any, **options: Unpack[_RigOptions_ReadOptions]) -> Score:
+    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes.
+
+    The rows are prepared and judged as for a fit. A set's own data is taken as its fit took it.
+    """
 
 def simulate(
     subject: SetLike,

@@ -28,6 +28,18 @@ def quantile(values: Array, share: float = 0.5) -> float:
     return float(np.partition(values, place)[place])
 
 
+def noise_size(values: Array, places: Array | None = None, order: int = 2) -> float:
+    """Return the standard deviation of a smooth signal's white noise, from its differences.
+
+    Uneven values need their rising `places`. A higher `order` leaves less of the signal's bend.
+    """
+    rows = spread_picks(max(len(values) - order, 0), 4000) + np.arange(order + 1)[:, None]
+    at = rows[:, :1] if places is None else places[rows]
+    weights = 1 / np.prod(at[:, None] - at + np.eye(order + 1)[:, :, None], axis=1)
+    differences = np.sum(weights * values[rows], axis=0) / np.linalg.norm(weights, axis=0)
+    return quantile(np.abs(differences), 0.6827)  # The share within one standard deviation.
+
+
 @cache
 def _jitter(count: int) -> Array:
     return np.random.default_rng(0).random(count)

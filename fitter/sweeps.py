@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,6 @@ _SAMPLE = 4000
 _LOAD_STEP = 0.08  # Of the highest load: more than a rig's control lets it stray.
 _STEP_OVER_NOISE = 8
 _PAUSE = 20  # Times the usual interval between rows.
-_LEVEL_WIDTH = 0.05  # Of the largest value.
 _STUB = 0.05  # Of the usual length of a sweep.
 _MOST_LOAD_STEPS = 0.3  # Of the rows. With more, a table goes through its loads at each slip.
 # Rows are in order if this share of the steps goes one way, or if the mean step is under the
@@ -24,6 +24,29 @@ _MOST_LOAD_STEPS = 0.3  # Of the rows. With more, a table goes through its loads
 _ONE_WAY, _SHORT_STEP = 0.75, 0.15
 _HELD = 0.3  # Of a condition's scatter: the most that may lie within sweeps.
 _WIDEST_LEVEL = 6  # In tolerances. A wider one is a ramp.
+
+
+class Control(NamedTuple):
+    """How closely a rig holds a condition: to a share of its largest value, plus an amount."""
+
+    share: float = 0.0
+    amount: float = 0.0
+
+    def tolerance(self, size: float) -> float:
+        return self.share * abs(size) + self.amount
+
+
+CONTROL = {
+    "Fz": Control(share=0.05),
+    "kappa": Control(amount=0.015),
+    "alpha": Control(amount=float(np.radians(0.3))),
+    "gamma": Control(amount=float(np.radians(0.3))),
+    "p": Control(share=0.03),
+    "Vx": Control(share=0.12, amount=0.1),
+    "T": Control(amount=1.0),
+    "weight": Control(share=0.05),
+}
+"""Values that are closer than this, in SI units, are the same setting."""
 
 
 def find_sweeps(channels: Mapping[str, Array]) -> Indices:
@@ -82,7 +105,7 @@ def levels(
     continuously is cut into five bands.
     """
     if tolerance is None:
-        tolerance = _LEVEL_WIDTH * float(np.max(np.abs(values)))
+        tolerance = CONTROL["Fz"].tolerance(float(np.max(np.abs(values))))
     picks = spread_picks(len(values), _SAMPLE)
     held, sample, counts, by_sweep = values, values[picks], None, None
     if sweep is not None:
@@ -103,6 +126,20 @@ def levels(
     totals = np.bincount(level, held if counts is None else held * counts)
     level = (np.cumsum(sizes > 0) - 1)[level]
     return totals[sizes > 0] / sizes[sizes > 0], level if by_sweep is None else level[by_sweep]
+
+
+def settings(conditions: Mapping[str, Array], count: int, sweep: Indices | None = None) -> Indices:
+    """Return a number for each of `count` rows, the same where all `conditions` are at one level.
+
+    With `sweep`, noise within a sweep does not blur the levels.
+    """
+    key, size = np.zeros(count, np.intp), 1
+    for name, values in conditions.items():
+        low, high = values.min(), values.max()
+        if high - low > (tolerance := CONTROL[name].tolerance(max(high, -low))):
+            held, level = levels(values, sweep, tolerance)
+            key, size = key * len(held) + level if size > 1 else level, size * len(held)
+    return key
 
 
 def _pauses(times: Array) -> Indices:

@@ -13,9 +13,9 @@ from fitter.api.fitting import used_data
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.findings import Finding
-from fitter.fitting.matching import closest
+from fitter.fitting.data.runs import straight_sweeps
 from fitter.fitting.measured_table import table_tyre, two_sided_grid
-from fitter.fitting.rows import straight_sweeps
+from fitter.fitting.solve.matching import closest
 from fitter.measurement import Measurement, Reading
 from fitter.results.fit import Fit, SetLike
 from fitter.results.goodness import Residuals

@@ -10,9 +10,9 @@ import numpy as np
 from fitter.api.reading import read, read_groups
 from fitter.errors import DataError, unknown
 from fitter.findings import Finding, option
-from fitter.fitting.corrections import used_runs
-from fitter.fitting.options import FitOptions
-from fitter.fitting.rows import held_pressure, scored_inputs
+from fitter.fitting.data.preparing import prepare
+from fitter.fitting.data.runs import held_pressure
+from fitter.fitting.options import FitOptions, RigOptions
 from fitter.measurement import Measurement
 from fitter.options import takes
 from fitter.readers.options import ReadOptions
@@ -27,6 +27,8 @@ AnyModel = str | Model | type[Model]
 
 _FIT_OPTIONS = tuple(f.name for f in fields(FitOptions))
 _READ_OPTIONS = tuple(f.name for f in fields(ReadOptions))
+# The concerns that arise in fitting a set to some data, and not in comparing the two.
+_OF_THE_FIT = ("unconverged", "not-held", "no-cornering", "no-combined-slip")
 
 
 @takes(FitOptions, ReadOptions)
@@ -65,12 +67,15 @@ def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
     """Return the rows of its measurements that a fit or a score used, as it used them."""
     if all(part.source == "log" for part in subject.measurements):  # A log has no tyre's rows.
         return ()
-    tyre, data = subject.tyre, subject.measurements
-    if isinstance(subject, Fit):
-        runs = used_runs(data, tyre.formula_alone().definition.inputs, subject.corrections, tyre)
-    else:
-        runs = used_runs(data, scored_inputs(tyre), (), tyre, tyre.own_conditions.get("p"))
-    return tuple(run.part for run in runs)
+    if isinstance(subject, Score):
+        return subject.used
+    # What the set has no record of was not found, and is not looked for now.
+    rig = RigOptions.among(subject.options) | {"no_lag": True, "keep_warm_up": True}
+    inputs = subject.tyre.formula_alone().definition.inputs
+    prepared = prepare(
+        subject.measurements, inputs, RigOptions.of(**rig), known=subject.corrections
+    )
+    return tuple(prepared.parts)
 
 
 def fitted_pressure(fit: Fit) -> float | None:
@@ -132,16 +137,29 @@ def _reading_findings(measurements: Sequence[Measurement]) -> tuple[Finding, ...
     return tuple(dict.fromkeys(f for part in measurements for f in part.reading.findings))
 
 
-@takes(ReadOptions)
-def score(subject: SetLike, data: Any, **reading: Any) -> Score:
-    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes."""
+@takes(RigOptions, ReadOptions)
+def score(subject: SetLike, data: Any, **options: Any) -> Score:
+    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes.
+
+    The rows are prepared and judged as for a fit. A set's own data is taken as its fit took it.
+    """
     from fitter.api.exchange import as_set  # Deferred, with the exports behind it.
 
+    given = RigOptions.checked(**RigOptions.among(options))
+    reading = {name: x for name, x in options.items() if name not in RigOptions.among(options)}
     measurements, fit = read(data, **reading), as_set(subject)
-    from fitter.fitting.scoring import score_tyre  # Deferred, as the fit is.
+    from fitter.fitting.judge.scoring import score_tyre  # Deferred, as the fit is.
 
     tyre = fit.tyre
     if "p" not in tyre.own_conditions:  # Finding it takes a pass over the set's own data.
         tyre = tyre.fitted_at(fitted_pressure(fit))
-    result = score_tyre(tyre, fit.name, measurements)
+    own, known = RigOptions.among(fit.options), [x for x in fit.findings if x.code in _OF_THE_FIT]
+    if (own or known) and _digests(measurements) != _digests(fit.measurements):
+        own, known = {}, []
+    with np.errstate(all="ignore"):
+        result = score_tyre(tyre, fit.name, measurements, RigOptions.of(**own | given), known)
     return replace(result, findings=(*_reading_findings(measurements), *result.findings))
+
+
+def _digests(measurements: Sequence[Measurement]) -> set[str]:
+    return {part.digest for part in measurements}

@@ -22,7 +22,7 @@ from fitter.tyres.characteristics import PEAK_OF, STIFFNESS_OF, TRAIL_SPAN, main
 from fitter.tyres.point import CONDITIONS, FORCES, INPUTS, OTHER_SLIP, OUTPUTS, Point
 from fitter.tyres.tyre import Tyre
 
-_BLOCK = 1000  # Conditions at once, each of which takes some hundred points of a curve.
+_BLOCK = 250  # Conditions at once, each of which takes some hundred draws of a curve.
 _STEP, _LOAD_STEP = 1e-6, 1e-4  # For slopes by differences: of a slip or angle, and a load's share.
 _ROUNDING = 1e-12  # Frictions that differ by less are equal.
 _NUDGE = 1e-3  # Of a standard deviation, for its effect on a figure.
@@ -95,10 +95,7 @@ def moment_figures(fit: Fit, at: Point) -> dict[str, Figure]:
         [*_about("Mz", at, "alpha", step), *_about("Fy", at, "alpha", step)]
         for step in (_STEP, TRAIL_SPAN)
     )
-    spreads = fit.uncertainty.spreads if fit.uncertainty else ()
-    slope = max((each.slope for each in spreads if each.surface.output == "Mz"), default=0.0)
-    scatter = NORMAL_95 * slope * at.Fz / abs(fit.tyre.forces(at, ["Ky"])["Ky"])
-    trail = _derived(fit, probes, lambda m0, m1, f0, f1: (m1 - m0) / (f0 - f1), scatter, spanning)
+    trail = _derived(fit, probes, lambda m0, m1, f0, f1: (m1 - m0) / (f0 - f1), spanning)
     return {"trail": trail, "aligning_moment": _peak_moment(fit, at)}
 
 
@@ -125,45 +122,40 @@ def _derived(
     fit: Fit,
     probes: Sequence[Probe],
     formula: Callable[..., Array],
-    scatter: Array,
     spanning: Sequence[Probe] | None = None,
+    shown: bool = True,
 ) -> Figure:
-    """Return a formula of some outputs, with an interval about the data's own value of it.
+    """Return a formula of some outputs, with the interval that the doubt about them gives it.
 
-    Its half-width is the larger of what the coefficients give, and of the data's `scatter`.
-    The set and the data are compared at the same probes, or else at `spanning` ones.
+    That doubt is taken at the same probes, or else at `spanning` ones. A figure that the data has
+    not `shown` gets no interval.
     """
-    values, uncertainty = _values(fit.tyre, probes), fit.uncertainty
-    value = formula(*values)
-    own, half = value, np.full(len(value), np.nan)
-    if uncertainty:
-        changes = (uncertainty.sensitivity(fit.tyre, at, output) for output, at in probes)
-        moved = formula(*(x + _NUDGE * dx for x, dx in zip(values, changes, strict=True)))
-        half = uncertainty.student_t * np.linalg.norm(moved - value, axis=0) / _NUDGE
-        shown, fitted = (
-            formula(*_values(t, spanning or probes)) for t in (fit.reference, fit.tyre)
-        )
-        own, half = value + shown - fitted, np.maximum(half, scatter)
-    low, high = np.minimum(own - half, value), np.maximum(own + half, value)
+    value = formula(*_values(fit.tyre, probes))
+    true, half = value, np.full(len(value), np.nan)
+    if fit.uncertainty and shown:
+        probes = spanning or probes
+        values = _values(fit.tyre, probes)
+        doubts = [fit.uncertainty.doubt(fit.tyre, at, output) for output, at in probes]
+        own, variance = formula(*values), 0.0
+        true = value + formula(*(x + d.offset for x, d in zip(values, doubts, strict=True))) - own
+        for output in dict(probes):  # Each output's doubt is its own.
+            each = zip(values, doubts, probes, strict=True)
+            moved = (x + _NUDGE * d.lines if probe[0] == output else x for x, d, probe in each)
+            variance = variance + np.sum(((formula(*moved) - own) / _NUDGE) ** 2, axis=0)
+        half = NORMAL_95 * np.sqrt(variance)
+    low, high = np.minimum(true - half, value), np.maximum(true + half, value)
     return Figure(value, low, high, np.zeros(len(value), dtype=bool))
 
 
-def _slope_scatter(fit: Fit, output: str, at: Point, name: str) -> Array:
-    """Return how closely two sweeps, at the ends of a condition's range, show a slope along it.
-
-    It is per unit load, and NaN where the condition was hardly varied.
-    """
-    low, high = fit.tyre.ranges.get(name, (0.0, 0.0))
-    if not fit.uncertainty or high - low <= 2 * level_gap(name, high):
-        return np.full(len(at.Fz), np.nan)
-    size = fit.tyre.forces(at, [output])[output] / at.Fz
-    return np.sqrt(2) * fit.uncertainty.widened(fit.tyre, at, output, size, 0 * size) / (high - low)
+def _was_varied(tyre: Tyre, name: str) -> bool:
+    low, high = tyre.ranges.get(name, (0.0, 0.0))
+    return bool(high - low > 2 * level_gap(name, high))
 
 
 def _camber_stiffness(fit: Fit, at: Point) -> Figure:
     probes = _about("Fy", _inside(fit.tyre, at, "gamma"), "gamma")
-    scatter = _slope_scatter(fit, "Fy", at, "gamma")
-    return _derived(fit, probes, lambda a, b: (a - b) / (2 * _STEP * at.Fz), scatter)
+    shown = _was_varied(fit.tyre, "gamma")
+    return _derived(fit, probes, lambda a, b: (a - b) / (2 * _STEP * at.Fz), shown=shown)
 
 
 def _at_zero_slip(tyre: Tyre, force: str, at: Point, steepest: Figure) -> Figure:
@@ -188,7 +180,7 @@ def _load_sensitivity(fit: Fit, force: str, at: Point, peak: Figure) -> Figure:
         gain = abs(heavier) / heavy - abs(lighter) / light
         return np.where(np.isnan(peak.value), np.nan, gain / (heavy - light))
 
-    value, low, high, _ = _derived(fit, probes, slope, _slope_scatter(fit, *probes[0], "Fz"))
+    value, low, high, _ = _derived(fit, probes, slope, shown=_was_varied(tyre, "Fz"))
     value = np.where(abs(value * (heavy - light)) < _ROUNDING, 0.0, value)
     return Figure(value, np.minimum(low, value), np.maximum(high, value), peak.extrapolated)
 

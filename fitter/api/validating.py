@@ -80,6 +80,6 @@ def reference_tyres(fit: Fit) -> dict[str, Tyre]:
     if not fit.measurements or tyre.definition.vectors:  # Such a set already is its data's curve.
         return {}
     from fitter.api.fitting import used_data
-    from fitter.fitting.review import corrected_towards
+    from fitter.fitting.judge.review import corrected_towards
 
     return corrected_towards(tyre, parts) if (parts := used_data(fit)) else {}

@@ -34,6 +34,7 @@ from fitter.cli.common import (
 )
 from fitter.cli.flags import given, options_of
 from fitter.files import write_file
+from fitter.fitting.options import RigOptions
 from fitter.readers.options import ReadOptions
 from fitter.text import plain
 
@@ -129,6 +130,7 @@ def eval_command(
 @files_argument
 @plot_option("Draw the set over the data.")
 @force_option
+@options_of(RigOptions)
 @options_of(ReadOptions)
 @json_option
 @db_option

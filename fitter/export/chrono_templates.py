@@ -20,7 +20,7 @@ from fitter.export.job import ExportJob
 from fitter.export.lists import Found
 from fitter.export.refits import receiver, refitted, without_limit
 from fitter.findings import Finding, command
-from fitter.fitting.matching import match
+from fitter.fitting.solve.matching import match
 from fitter.tir.importing import listed, read_keys
 from fitter.tir.keys import ASSUMED, NO_EFFECT
 from fitter.tyres.model import Model

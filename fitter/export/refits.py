@@ -7,7 +7,7 @@ import numpy as np
 from fitter.errors import DataError
 from fitter.export.job import ExportJob
 from fitter.findings import option
-from fitter.fitting.matching import match
+from fitter.fitting.solve.matching import match
 from fitter.symbolic.tracing import Value
 from fitter.tyres.model import Model
 from fitter.tyres.models import MODELS

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, noise_size
 from fitter.errors import DataError
-from fitter.fitting.coverage import covers_both_ways
-from fitter.fitting.rows import find_runs, with_load
+from fitter.fitting.data.coverage import covers_both_ways
+from fitter.fitting.data.preparing import prepare
+from fitter.fitting.data.runs import with_load
+from fitter.fitting.options import RigOptions
 from fitter.measurement import Measurement, joined_sweeps
 from fitter.sweeps import levels
 from fitter.tyres.model import DEFAULT_LOAD
@@ -16,7 +18,7 @@ from fitter.tyres.tyre import Tyre
 
 _MOST_SLIPS = 81
 _ROWS_PER_POINT = 6
-_NOISY = 2e-3  # Of the peak: more than a smooth curve bends from row to row.
+_NOISY = 1.2e-3  # Of the peak: more than a smooth curve bends from row to row.
 _KNEE = 0.1  # Bins are even below about this slip, and widen beyond it.
 _OUTLIER = 5  # In median distances from the median.
 
@@ -26,7 +28,7 @@ def table_tyre(measurements: Sequence[Measurement]) -> Tyre:
 
     Its ranges are the measured ones, though its grid may go on as their mirror image.
     """
-    parts = [part for part, _ in find_runs(measurements, ("Fz", "kappa"))[0] if len(part)]
+    parts = prepare(measurements, ("Fz", "kappa"), RigOptions()).parts
     known = [part["Fz"] for part in parts if "Fz" in part]
     nominal = float(np.median(np.concatenate(known))) if known else DEFAULT_LOAD
     parts = [with_load(part, nominal) for part in parts]
@@ -72,8 +74,7 @@ def _curve(slip: Array, friction: Array) -> tuple[Array, Array]:
     order = np.argsort(slip, kind="stable")
     slip, friction = slip[order], friction[order]
     points, starts = np.unique(slip, return_index=True)
-    wiggle = np.median(np.abs(np.diff(friction, 2))) if len(slip) > 2 else 0.0
-    noisy = wiggle > _NOISY * np.max(np.abs(friction))
+    noisy = noise_size(friction) > _NOISY * np.max(np.abs(friction))
     if len(points) > (_MOST_SLIPS if noisy else 5 * _MOST_SLIPS):
         # Narrow near zero slip, where the curve bends most.
         place = np.arcsinh(slip / _KNEE)

@@ -1,6 +1,6 @@
 """What the user can say about a fit. Nothing has to be said."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from fitter.options import (
     text,
 )
 from fitter.options import Span as Span
-from fitter.units import POSSIBLE
+from fitter.units import POSSIBLE, as_written, conversion, to_si
 
 if TYPE_CHECKING:
     from fitter.tyres.tyre import Tyre
@@ -29,6 +29,7 @@ ALL = "all"
 """In place of a model's name: try each, and keep the best."""
 LOSSES = ("robust", "linear")
 _RELAXATION = positive("m", 1e-3, 5.0)
+_LARGEST_OFFSET = 0.2  # As κ, or in radians: about the slip at a peak.
 NOMINAL_LOAD = positive("N", 1e-2, POSSIBLE["N"][1])
 
 
@@ -70,11 +71,56 @@ def _tyre(given: Any, key: str) -> "Tyre":
     return tyre
 
 
-@dataclass(frozen=True, kw_only=True)
-class FitOptions(Options):
-    """How to fit. Nothing has to be given."""
+def _slip_offset(given: Any, key: str) -> float | str:
+    """Return a bare number or a percentage as a number, and an angle as text in radians."""
+    unit = as_written(given, "")[1] if isinstance(given, str) else ""
+    if unit and unit != "%" and conversion(unit, "rad"):
+        return f"{quantity('rad', -_LARGEST_OFFSET, _LARGEST_OFFSET)(given, key)!r} rad"
+    if abs(offset := quantity()(given, key)) > _LARGEST_OFFSET:
+        raise DataError(f"{key} cannot be {given}. Give it with its unit, as in 1.3deg or 2%.")
+    return float(offset)
 
-    noun = "fit option"
+
+@dataclass(frozen=True, kw_only=True)
+class RigOptions(Options):
+    """What the user knows of the rig. A fit and a score take these alike."""
+
+    slip_offset: float | str | None = declare(
+        replace(quantity(), read=_slip_offset),
+        "What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without "
+        "it, a shift is the tyre's.",
+        metavar="VALUE",
+    )
+    longitudinal_relaxation: float | None = declare(
+        _RELAXATION, "The relaxation length of Fx, if known.", label="Relaxation length of Fx"
+    )
+    lateral_relaxation: float | None = declare(
+        _RELAXATION, "The relaxation length of Fy, if known.", label="Relaxation length of Fy"
+    )
+    keep_warm_up: bool = declare(flag, "Keep warm-up sweeps.", label="Keep warm-up sweeps")
+    no_lag: bool = declare(flag, "Do not allow for a force lag.", label="No lag correction")
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of some options that are about the rig."""
+        return {name: x for name, x in options.items() if name in RigOptions.__dataclass_fields__}
+
+    def offset_of(self, swept: Collection[str]) -> tuple[str, float]:
+        """Return the slip that has the offset, and its size. A bare number is of a `swept` one."""
+        if isinstance(self.slip_offset, str):
+            return "alpha", to_si(self.slip_offset, "rad", option("slip_offset"))
+        return "kappa" if "kappa" in swept else "alpha", self.slip_offset or 0.0
+
+    @property
+    def relaxation_lengths(self) -> dict[str, float]:
+        """The lengths [m] that the user has given, by force."""
+        given = {"Fx": self.longitudinal_relaxation, "Fy": self.lateral_relaxation}
+        return {force: length for force, length in given.items() if length}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ModelOptions(Options):
+    """What the user knows of the tyre, and wants of its model."""
 
     model: str = declare(
         choice(lambda: ("auto", ALL, "flexible", *model_names()), "model"),
@@ -115,14 +161,13 @@ class FitOptions(Options):
         text, "The rows that matter most, such as 'load < 900 N'.", metavar="CONDITION"
     )
     symmetric: bool = declare(flag, "Fit a tyre that is the same both ways.")
-    longitudinal_relaxation: float | None = declare(
-        _RELAXATION, "The relaxation length of Fx, if known.", label="Relaxation length of Fx"
-    )
-    lateral_relaxation: float | None = declare(
-        _RELAXATION, "The relaxation length of Fy, if known.", label="Relaxation length of Fy"
-    )
-    keep_warm_up: bool = declare(flag, "Keep warm-up sweeps.", label="Keep warm-up sweeps")
-    no_lag: bool = declare(flag, "Do not allow for a force lag.", label="No lag correction")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(RigOptions, _ModelOptions):
+    """How to fit. Nothing has to be given."""
+
+    noun = "fit option"
 
     def __post_init__(self) -> None:
         if self.formula and self.model != "auto":
@@ -135,12 +180,6 @@ class FitOptions(Options):
 
         names = (name for names in FIGURES_OF.values() for name in names)
         return {name: ends for name in names if (ends := getattr(self, name))}
-
-    @property
-    def relaxation_lengths(self) -> dict[str, float]:
-        """The lengths [m] that the user has given, by force."""
-        given = {"Fx": self.longitudinal_relaxation, "Fy": self.lateral_relaxation}
-        return {force: length for force, length in given.items() if length}
 
     def to_dict(self) -> dict[str, Any]:
         return {"model": self.model} | super().to_dict()

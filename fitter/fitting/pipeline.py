@@ -7,15 +7,19 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding, command, option
-from fitter.fitting import choice, coverage, faults, rows
-from fitter.fitting.ellipse import missing_weights, with_ellipse
-from fitter.fitting.judging import judged
-from fitter.fitting.matching import closest
+from fitter.fitting.data import coverage
+from fitter.fitting.data.corrections import relaxation_length
+from fitter.fitting.data.preparing import Prepared, prepare
+from fitter.fitting.data.rows import RowSets
+from fitter.fitting.data.runs import held_pressure, left_out, with_load
 from fitter.fitting.options import FitOptions
-from fitter.fitting.plan import fixed_values
-from fitter.fitting.radius import fit_radii
-from fitter.fitting.staging import Staging
-from fitter.fitting.uncertainty import Evidence
+from fitter.fitting.record import recorded
+from fitter.fitting.solve import choice
+from fitter.fitting.solve.ellipse import missing_weights, with_ellipse
+from fitter.fitting.solve.matching import closest
+from fitter.fitting.solve.plan import fixed_values
+from fitter.fitting.solve.radius import fit_radii
+from fitter.fitting.solve.staging import StageFit, Staging
 from fitter.measurement import Measurement
 from fitter.results.fit import Fit
 from fitter.results.goodness import Candidate
@@ -29,59 +33,62 @@ _FAR_LOAD = 50  # A nominal load this many times off the measured ones is in ano
 
 
 def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
-    """Select and clean the rows, run the model's stages, and judge the result."""
+    """Prepare the rows, run the model's stages, and judge the result."""
     models = choice.candidates(measurements, options)
-    runs, findings = rows.find_runs(measurements, models[-1].inputs)
-    has_load = any("Fz" in run.part for run in runs)
-    staging, radius_findings = prepare(models[-1], runs, options)
-    compared: Mapping[str, Evidence] = {}
-    if len(models) > 1 and (found := staging.rows_for(staging.model.stages[0])):
+    prepared = prepare(measurements, models[-1].inputs, options)
+    staging, radius_findings = staged(models[-1], prepared, options)
+    compared: Mapping[str, StageFit] = {}
+    if len(models) > 1 and (rows := staging.rows_for(staging.model.stages[0])):
         stagings = [
             staging if model is staging.model else _beside(staging, model)
-            for model in choice.worth_trying(models, found)
+            for model in choice.worth_trying(models, rows)
         ]
-        staging, compared = choice.choose(stagings, found)
+        staging, compared = choice.choose(stagings, rows)
     else:
         staging.run()
     _check_outcome(staging, measurements)
 
-    parts = [run.part for run in staging.runs]
-    for part, correction in zip(parts, staging.corrections, strict=True):
-        findings += faults.describe(part, correction)
-    if any(outcome.drafted.rows.load_follows_slip for outcome in staging.outcomes[:1]):
+    findings, first = [*prepared.findings, *radius_findings], staging.finished[0].rows
+    if "loads" not in first.excited and coverage.load_follows_slip(first.layout):
         text = "The load moves with the slip, so its own effect cannot be told, and is left out."
         findings.append(Finding("load-follows-slip", "warning", text))
-    tyre = _finished_tyre(staging, has_load)
-    staging.assumed = [
+    tyre = _finished_tyre(staging, prepared)
+    assumed = [
         p for p in missing_weights(tyre) if not staging.fixed.keys() & {k.name for k in p.terms}
     ]
-    fit = judged(with_ellipse(tyre, staging.assumed) if staging.assumed else tyre, staging)
-    per = 1.0 if has_load else fit.tyre.nominal_load
+    fit = recorded(with_ellipse(tyre, assumed) if assumed else tyre, staging, assumed)
+    per = 1.0 if fit.rmse_unit == "N" else fit.tyre.nominal_load
+    parts = [run.part for run in prepared.runs]
     return replace(
         fit,
         rows_read=sum(part.rows_read for part in measurements),
         rows_used=sum(map(len, parts)),
-        left_out=rows.left_out(parts),
-        findings=(*findings, *radius_findings, *fit.findings),
-        corrections=tuple(staging.corrections),
+        left_out=left_out(parts),
+        findings=(*findings, *fit.findings),
+        corrections=prepared.corrections,
         comparison=tuple(
-            Candidate(
-                model=name,
-                coefficients=each.scatter.fitted,
-                rmse=each.scatter.rmse / per,
-                held_out_rmse=each.held_out_rmse / per,
-                chosen=name == staging.model.name,
-            )
+            _candidate(name, each, per, name == staging.model.name)
             for name, each in compared.items()
         ),
     )
 
 
-def prepare(
-    model: Model, runs: Sequence[rows.RigRun], options: FitOptions
+def _candidate(model: str, fit: StageFit, per: float, chosen: bool) -> Candidate:
+    evidence, rows = fit.evidence, fit.solution.cells.compared.sum()
+    return Candidate(
+        model=model,
+        coefficients=fit.solution.problem.fitted,
+        rmse=float(np.sqrt(evidence.squares / rows)) / per,
+        held_out_rmse=float(np.sqrt((evidence.squares + evidence.held_out_excess) / rows)) / per,
+        chosen=chosen,
+    )
+
+
+def staged(
+    model: Model, prepared: Prepared, options: FitOptions
 ) -> tuple[Staging, tuple[Finding, ...]]:
     """Settle the references and the radius. Returns the stages, ready to run."""
-    parts = [run.part for run in runs if len(run.part)]
+    parts = prepared.parts
     usual = _usual_conditions(model, parts)
     fixed = fixed_values(model, options)
     chosen_load = _chosen_load(model, options)
@@ -91,8 +98,9 @@ def prepare(
     check_fixed(model, fixed, load)
     blank = Tyre.of(model, given | fixed, nominal_load=load)
 
-    runs = [run._replace(part=rows.with_load(run.part, blank.nominal_load)) for run in runs]
-    parts = [run.part for run in runs if len(run.part)]
+    runs = [run for run in prepared.runs if len(run.part)]
+    runs = [run._replace(part=with_load(run.part, blank.nominal_load)) for run in runs]
+    parts = [run.part for run in runs]
     spans = coverage.spans(parts, model.inputs)
     low, high = spans["Fz"]
     if not low / _FAR_LOAD < blank.nominal_load < _FAR_LOAD * high:
@@ -112,7 +120,9 @@ def prepare(
         given, properties["UNLOADED_RADIUS"] = model.with_radius(given, radius), radius
     blank = replace(blank, coefficients=given | fixed, ranges=spans, properties=properties)
     prior_centres = {n: x for n, x in given.items() if start and model.declared[n].fitted}
-    return Staging(blank, runs, prior_centres, options), findings
+    return Staging(
+        blank, RowSets(runs, model.inputs, blank.references), prior_centres, options
+    ), findings
 
 
 def _beside(staging: Staging, model: Model) -> Staging:
@@ -122,7 +132,9 @@ def _beside(staging: Staging, model: Model) -> Staging:
     given = model.given_values({"Fz": like.nominal_load}, start, like.nominal_load)
     blank = Tyre.of(model, given | fixed_values(model, options), like.ranges, like.nominal_load)
     prior_centres = {n: x for n, x in given.items() if model.declared[n].fitted}
-    return Staging(replace(blank, properties=like.properties), staging.runs, prior_centres, options)
+    return Staging(
+        replace(blank, properties=like.properties), staging.row_sets, prior_centres, options
+    )
 
 
 def _usual_conditions(model: Model, parts: Sequence[Measurement]) -> dict[str, float]:
@@ -157,7 +169,7 @@ def _start(model: Model, start: Tyre | None) -> StartingSet | None:
 
 
 def _check_outcome(staging: Staging, measurements: Sequence[Measurement]) -> None:
-    fitted = {outcome.stage.output for outcome in staging.outcomes}
+    fitted = {each.stage.output for each in staging.finished}
     if fitted.isdisjoint(FORCES):
         raise DataError(
             f"{', '.join(m.name for m in measurements)}: nothing to fit. A tyre needs Fx over a "
@@ -169,16 +181,16 @@ def _check_outcome(staging: Staging, measurements: Sequence[Measurement]) -> Non
             raise DataError(f"Known figures of {force} need {data} data to act on.")
 
 
-def _finished_tyre(staging: Staging, has_load: bool) -> Tyre:
+def _finished_tyre(staging: Staging, prepared: Prepared) -> Tyre:
     """Return the tyre with the spans that it holds for, and without outputs that nothing gave."""
     model, start, values = staging.model, staging.options.start, dict(staging.values)
     present = {k.name for k in model.terms([*staging.fitted, *staging.supplied])} | {*staging.fixed}
     for names in model.output_terms.values():
         values |= {name: 0.0 for name in names if name in values and name not in present}
     ranges: dict[str, Span] = dict(staging.blank.ranges)
-    excited = {need for outcome in staging.outcomes for need in outcome.drafted.rows.excited}
-    fitted = {OUTPUTS[o.stage.output].slip for o in staging.outcomes if o.stage.output in FORCES}
-    unmeasured = {"kappa": "kappa" not in fitted, "Fz": not has_load}
+    excited = {need for each in staging.finished for need in each.rows.excited}
+    fitted = {OUTPUTS[o.stage.output].slip for o in staging.finished if o.stage.output in FORCES}
+    unmeasured = {"kappa": "kappa" not in fitted, "Fz": not any("Fz" in x for x in prepared.parts)}
     unmeasured["alpha"] = not np.ptp(ranges.get("alpha", 0.0))
     if start:  # Its terms act where the data has only one level.
         levels = {"gamma": "cambers", "p": "pressures"}
@@ -187,19 +199,19 @@ def _finished_tyre(staging: Staging, has_load: bool) -> Tyre:
         del ranges[name]
         if start and name in start.ranges:
             ranges[name] = start.ranges[name]
-    properties = {**staging.blank.properties, **_relaxation_lengths(staging)}
+    properties = {**staging.blank.properties, **_relaxation_lengths(prepared, staging.options)}
     properties.pop("INFLPRES", None)  # That of a set to start from.
-    if "p" not in model.inputs and (p := rows.held_pressure([run.part for run in staging.runs])):
+    if "p" not in model.inputs and (p := held_pressure(prepared.parts)):
         properties["INFLPRES"] = p
     return replace(staging.blank, coefficients=values, ranges=ranges, properties=properties)
 
 
-def _relaxation_lengths(staging: Staging) -> dict[str, float]:
+def _relaxation_lengths(prepared: Prepared, options: FitOptions) -> dict[str, float]:
     """Return the lengths [m] that were given, or else found, as a tyre's properties."""
     found: dict[str, list[float]] = {}
-    for (part, swept), correction in zip(staging.runs, staging.corrections, strict=True):
-        if length := faults.relaxation_length(part, correction):
+    for (part, swept, _), correction in zip(prepared.runs, prepared.corrections, strict=True):
+        if length := relaxation_length(part, correction):
             found.setdefault(FORCE_OF[swept], []).append(length)
     lengths = {force: float(np.mean(each)) for force, each in found.items()}
-    lengths |= staging.options.relaxation_lengths
+    lengths |= options.relaxation_lengths
     return {RELAXATION_KEYS[force]: length for force, length in lengths.items()}

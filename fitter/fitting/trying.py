@@ -9,8 +9,8 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding, option
-from fitter.fitting import rows
-from fitter.fitting.corrections import used_runs
+from fitter.fitting.data.preparing import prepare
+from fitter.fitting.data.runs import SMALLEST_RANGE, RigRun, point, swept_slip, with_load
 from fitter.fitting.options import ALL, FitOptions
 from fitter.fitting.pipeline import fit_tyre
 from fitter.measurement import FRICTION_OF, Measurement
@@ -60,7 +60,7 @@ def _fit_formula(measurements: Sequence[Measurement], options: FitOptions, model
 
 def _for_data(model: Formula, measurements: Sequence[Measurement], options: FitOptions) -> Formula:
     """Return the part of a formula that the data can fit, in the slip that the data sweeps."""
-    swept = {rows.swept_slip(part) for part in measurements}
+    swept = {swept_slip(part) for part in measurements}
     lateral = options.curve == "lateral" if options.curve else swept == {"alpha"}
     if lateral and model.results == [FRICTION] and "alpha" not in model.inputs:
         model = formula_model(model.rewritten(lambda run, at: run(kappa=at.alpha)))
@@ -68,7 +68,7 @@ def _for_data(model: Formula, measurements: Sequence[Measurement], options: FitO
     def is_measured(output: str) -> bool:
         slip, names = OUTPUTS[output].slip, (output, FRICTION_OF.get(output, output))
         having = [part for part in measurements if any(name in part for name in names)]
-        return any(slip in p and np.ptp(p[slip]) > rows.SMALLEST_RANGE[slip] for p in having)
+        return any(slip in p and np.ptp(p[slip]) > SMALLEST_RANGE[slip] for p in having)
 
     outputs = [output for output in model.outputs if is_measured(output)]
     if len(outputs) < len(model.outputs) and not set(outputs).isdisjoint(FORCES):
@@ -103,7 +103,7 @@ def _lopsidedness(tyre: Tyre) -> float:
 
 def _fit_all(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
     """Fit each model that suits the data. Return the best, with the ranking as its comparison."""
-    both = len({rows.swept_slip(part) for part in measurements}) > 1 and not options.curve
+    both = len({swept_slip(part) for part in measurements}) > 1 and not options.curve
     fits, refusals = [], {}
     for name in (name for name, model in MODELS.items() if len(model.outputs) > 1 or not both):
         log.info(f"Trying {name}")
@@ -115,7 +115,10 @@ def _fit_all(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
         raise next(iter(refusals.values()))
     # All are judged on the same rows, so that none gains by leaving out what it cannot describe.
     widest = max(fits, key=lambda fit: (fit.rows_used or 0, -(fit.held_out_rmse or 0)))
-    runs = used_runs(measurements, widest.tyre.definition.inputs, widest.corrections, widest.tyre)
+    prepared = prepare(
+        measurements, widest.tyre.definition.inputs, options, known=widest.corrections
+    )
+    runs = [run for run in prepared.runs if len(run.part)]
     if options.curve:
         runs = [run for run in runs if (run.swept == "alpha") == (options.curve == "lateral")]
     tried = [_candidate(fit, runs) for fit in fits]
@@ -132,13 +135,13 @@ def _fit_all(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
     return replace(best, comparison=ranking, findings=(*best.findings, *findings))
 
 
-def _candidate(fit: Fit, runs: Sequence[rows.RigRun]) -> Candidate:
+def _candidate(fit: Fit, runs: Sequence[RigRun]) -> Candidate:
     """Return a fit's error in the swept force of `runs`, and what it would be on unseen rows."""
     tyre, squares, count = fit.tyre, 0.0, 0
-    for part, swept in runs:
-        part, force = rows.with_load(part, tyre.nominal_load), FORCE_OF[swept]
+    for part, swept, _ in runs:
+        part, force = with_load(part, tyre.nominal_load), FORCE_OF[swept]
         if force in part:
-            predicted = tyre.forces(rows.point(part), [force])[force] * (force in tyre.outputs)
+            predicted = tyre.forces(point(part), [force])[force] * (force in tyre.outputs)
             squares, count = squares + np.sum((part[force] - predicted) ** 2), count + len(part)
     rmse = math.sqrt(squares / count) / (1.0 if fit.rmse_unit == "N" else tyre.nominal_load)
     # Its own folds show how much of its closeness to its own rows is overfitting.
@@ -153,8 +156,8 @@ def _candidate(fit: Fit, runs: Sequence[rows.RigRun]) -> Candidate:
     )
 
 
-def _size(runs: Sequence[rows.RigRun]) -> float:
+def _size(runs: Sequence[RigRun]) -> float:
     """Return the largest force [N] in some runs, or the largest friction if they have no load."""
-    pairs = ((part, FORCE_OF[swept]) for part, swept in runs)
+    pairs = ((part, FORCE_OF[swept]) for part, swept, _ in runs)
     channels = (part.channels.get(F, part.channels.get(FRICTION_OF[F], 0.0)) for part, F in pairs)
     return max(float(np.max(np.abs(values))) for values in channels)

@@ -8,13 +8,14 @@ import numpy as np
 
 from fitter.arrays import Array, quantile
 from fitter.findings import Finding
-from fitter.fitting.plan import FIXED
+from fitter.fitting.solve.plan import FIXED
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
-from fitter.results.figures import Estimate, Uncertainty, estimates
+from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
+from fitter.results.uncertainty import Uncertainty
 from fitter.text import number
 from fitter.tyres.characteristics import FIGURES_OF, PEAK_OF, STIFFNESS_OF
 from fitter.tyres.point import OUTPUTS, Point, Span

@@ -10,8 +10,8 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.findings import Finding
-from fitter.fitting.problem import Objective
-from fitter.fitting.solver import Minimum, descend, minimise
+from fitter.fitting.solve.problem import Objective
+from fitter.fitting.solve.solver import Minimum, descend, minimise
 from fitter.identification import first_look, motion, unknowns
 from fitter.identification.axle_curves import HELD, Curves, Form, shapes_fx
 from fitter.identification.recurrence import AXLES, Recurrence

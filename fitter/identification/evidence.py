@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fitter.arrays import NORMAL_95, Array
-from fitter.fitting.solver import Minimum
+from fitter.fitting.solve.solver import Minimum
 from fitter.identification.estimation import Search
 from fitter.identification.stretches import FOLDS, GROUPS, fold_of
 from fitter.symbolic.tracing import Value

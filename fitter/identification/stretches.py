@@ -12,7 +12,7 @@ import numpy as np
 
 from fitter.arrays import Array, Mask, quantile, spread_picks
 from fitter.compiled import threads
-from fitter.fitting.gram import LIMIT, NO_LIMIT, WEIGHT, add_gram
+from fitter.fitting.solve.gram import LIMIT, NO_LIMIT, WEIGHT, add_gram
 from fitter.identification.recurrence import Recurrence
 from fitter.identification.signals import TimeGrid
 

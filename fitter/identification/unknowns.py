@@ -12,7 +12,7 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import unknown
-from fitter.fitting.problem import Unknowns
+from fitter.fitting.solve.problem import Unknowns
 from fitter.identification.recurrence import AXLES
 from fitter.options import positive, quantity
 from fitter.symbolic.tracing import Value

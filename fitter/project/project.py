@@ -11,7 +11,7 @@ from fitter.errors import DataError, NotFoundError
 from fitter.export import FORMATS
 from fitter.export.options import ExportOptions
 from fitter.findings import command
-from fitter.fitting.options import FitOptions
+from fitter.fitting.options import FitOptions, RigOptions
 from fitter.identification.options import IdentifyOptions
 from fitter.options import pairs, takes
 from fitter.project.library import Library, Reference
@@ -224,12 +224,13 @@ class Project(Library):
         scaled = scale(source, **self.access, **ScaleOptions.checked(**options))
         return self.add(scaled, name, parent=source.id, tags=tags)
 
-    @takes(ReadOptions)
-    def score(self, reference: Reference, data: Any, **reading: Any) -> "Score":
+    @takes(RigOptions, ReadOptions)
+    def score(self, reference: Reference, data: Any, **options: Any) -> "Score":
         """Score as `fitter.score` does. Data may also be a stored measurement."""
         from fitter.api.fitting import score
 
-        return score(self._with_pressure(self.get(reference)), self.data(data), **reading)
+        fit = self._with_pressure(self.get(reference, data=True))
+        return score(fit, self.data(data), **options)
 
     @takes(ValidateOptions)
     def validate(self, reference: Reference, **options: Any) -> "Validation":

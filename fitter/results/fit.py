@@ -10,7 +10,7 @@ from fitter.cards import SHORT_TABLE, Card, Shown
 from fitter.errors import DataError
 from fitter.findings import PYTHON, Finding, Verdict, speaking
 from fitter.measurement import Measurement
-from fitter.results.figures import Estimate, Uncertainty, estimates
+from fitter.results.figures import Estimate, estimates
 from fitter.results.goodness import (
     Accuracy,
     Candidate,
@@ -21,6 +21,7 @@ from fitter.results.goodness import (
     load_error_table,
     residual_table,
 )
+from fitter.results.uncertainty import Uncertainty
 from fitter.text import Table, error, interval, number
 from fitter.tyres.characteristics import FIGURES, nominal_traction, peak_side
 from fitter.tyres.point import Point

@@ -195,6 +195,8 @@ class Score(Judged, Shown):
     by_load: tuple[Residuals, ...] = ()
     by_output: tuple[Residuals, ...] = ()
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
+    used: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
+    """The rows of those that were compared, with the rig's faults treated."""
 
     @property
     def verdict(self) -> Verdict:
@@ -218,7 +220,7 @@ class Score(Judged, Shown):
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
-        record = asdict(replace(self, measurements=()))
-        del record["measurements"], record["tyre"]
+        record = asdict(replace(self, measurements=(), used=()))
+        del record["measurements"], record["used"], record["tyre"]
         record["findings"] = [asdict(finding.spelled()) for finding in self.findings]
         return record | {"verdict": self.verdict, "reasons": self.reasons, "notes": self.notes}

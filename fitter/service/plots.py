@@ -84,7 +84,7 @@ class Plots:
 
     def _with_used_rows(self, set_id: int) -> Fit:
         fit = self._with_data(set_id)
-        return replace(fit, measurements=used_data(fit), corrections=())
+        return replace(fit, measurements=used_data(fit), corrections=(), options={})
 
     def _draw(self, set_id: int, look: PlotOptions) -> dict[str, Sheet]:
         return sheets(self._with_data(set_id), **look.to_dict())

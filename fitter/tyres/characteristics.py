@@ -35,7 +35,8 @@ DEFAULT_K_NOM = 0.1
 IMPOSSIBLE = "impossible-value"
 TRAIL_SPAN = 0.0175
 """The slip angle [rad], either side of zero, over which data shows a trail above its noise."""
-_WIDEST_ANGLE = 0.6  # rad. A lateral curve that still rises there is taken to peak there.
+FURTHEST_PEAK = {"Fx": 1.0, "Fy": 0.6}
+"""The slip up to which a peak is looked for. A lateral curve that still rises there peaks there."""
 _FURTHEST_SPIN = 10.0
 _PAST_MOST_PEAKS = 0.15  # A side that is measured this far is measured, whatever the other.
 _SEARCH = np.linspace(0, 1, 129) ** 2
@@ -83,7 +84,7 @@ def peak_side(tyre: Tyre, force: str = "Fx") -> int:
 def find_peaks(tyre: Tyre, force: str, side: int, at: Point) -> Peaks:
     """Search a pure curve on one side. The members of `at` are numbers or flat arrays."""
     name, pure = OUTPUTS[force].slip, f"{force}0"
-    reach = _WIDEST_ANGLE if force == "Fy" else 1.0
+    reach = FURTHEST_PEAK[force]
     if force == "Fx" and side > 0:
         reach = min(max(tyre.ranges.get("kappa", (0, 1))[1], 1.0), _FURTHEST_SPIN)
     reach = max(min(reach, side * tyre.definition.slip_domain[side > 0]), 0.0)

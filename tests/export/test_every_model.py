@@ -8,7 +8,7 @@ import pytest
 
 from fitter import DataError, Tyre, convert, export_set, sample, scale
 from fitter.export import FORMATS
-from fitter.fitting.matching import match
+from fitter.fitting.solve.matching import match
 from fitter.tyres.characteristics import pure_force
 from fitter.tyres.models import MODELS
 from fitter.tyres.models.magic_stages import FX_WEIGHT, FY_WEIGHT

@@ -6,9 +6,9 @@ from scipy.optimize import lsq_linear
 
 import fitter
 from benchmarks import baselines
-from fitter.fitting.gram import LIMIT, damped_step
-from fitter.fitting.problem import full_pass, make_table
-from fitter.fitting.staging import stage_equation
+from fitter.fitting.solve.gram import LIMIT, damped_step
+from fitter.fitting.solve.problem import large_term, make_table, predict, term
+from fitter.fitting.solve.staging import stage_equation
 from fitter.tyres.models import MODELS
 
 
@@ -21,14 +21,15 @@ def test_gram_matrices_equal_the_handwritten_jacobian(rows, seed):
     rng = np.random.default_rng(seed)
     slip, load = rng.uniform(-1, 1, rows), rng.uniform(2000, 6000, rows)
     target, weight = rng.normal(0, 3000, rows), rng.uniform(0.5, 2, rows)
-    table, cut = make_table([load, slip], target, weight, rows), rng.integers(1, rows)
-    x = np.append(baselines.START, 4000)
-    result = full_pass(longitudinal_equation("load-dependent"), table, x, np.array([0, cut, rows]))
-    residual = baselines.force(baselines.START, slip, load, 4000) - target
-    lines = np.c_[baselines.jacobian(baselines.START, slip, load, 4000), residual] * weight[:, None]
-    for gram, part in zip(result.grams, np.split(lines, [cut]), strict=True):
-        scale = np.outer(*[np.linalg.norm(part, axis=0)] * 2)
-        assert np.abs((gram - part.T @ part) / scale).max() < 1e-8
+    table, x = make_table([load, slip], target, weight, rows), np.append(baselines.START, 4000)
+    equation, gram = longitudinal_equation("load-dependent"), np.zeros((15, 15))
+    large_term(equation, table)(x, gram)
+    force = baselines.force(baselines.START, slip, load, 4000)
+    lines = np.c_[baselines.jacobian(baselines.START, slip, load, 4000), force - target]
+    lines *= weight[:, None]
+    scale = np.outer(*[np.linalg.norm(lines, axis=0)] * 2)
+    assert np.abs((gram - lines.T @ lines) / scale).max() < 1e-8
+    assert predict(equation, table, x) == pytest.approx(force)
 
 
 @pytest.mark.parametrize(("residual", "cost"), [(1, 1), (2, 4), (4, 8), (1e9, 12)])
@@ -36,8 +37,9 @@ def test_the_cost_of_an_outlier_levels_off(residual, cost):
     table = make_table([4000.0, 0.0], residual, 1.0, 1)
     table[LIMIT] = 2
     x = np.array([10, 1.9, 1, 0.97, 0])
-    result = full_pass(longitudinal_equation("constant"), table, x, np.array([0, 1]))
-    assert result.grams[0, -1, -1] + result.excess == pytest.approx(cost)
+    gram = np.zeros((6, 6))
+    excess = term(longitudinal_equation("constant"), table)(x, gram)
+    assert gram[-1, -1] + excess == pytest.approx(cost)
 
 
 def test_a_step_stops_at_a_bound_and_solves_for_the_rest():

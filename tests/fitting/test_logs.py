@@ -38,7 +38,7 @@ def test_free_rolling_does_not_bend_the_curve(path, idle, slip_noise):
     assert (fit.verdict, fit.corrections[0].lag) == ("good", 0)
     assert miss(fit) < 0.04
     assert miss(fit, [0.1, 0.5]) < 0.12
-    assert fit.rows_used + fit.left_out["free rolling"] == len(data["slip"])
+    assert fit.rows_used == len(data["slip"])
 
 
 def test_free_rolling_does_not_flatter_a_wrong_set():

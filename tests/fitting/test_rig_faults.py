@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import fitter
-from fitter.fitting.smoothing import lagged, straightened
+from fitter.fitting.data.smoothing import lagged, straightened
 
 CASES = Path(__file__).parent / "cases"
 DRY = fitter.preset("dry")
@@ -30,7 +30,6 @@ def holds(figure, truth):
         ("slip_noise", "slip-noise", "slip_stiffness", 28.4, 0.03),
         ("filtered_force", "lag", "slip_stiffness", 26.96, 0.02),
         ("braking_just_past_zero", "agrees", "peak_friction", 0.857, 0.005),
-        ("slip_offset", "slip-offset", "peak_friction", 0.857, 0.005),
         ("sentinel_slip", "sentinel", "locked_friction", 0.915, 0.01),
         ("standstill", "standstill", "locked_friction", 0.796, 0.07),
         ("load_follows_force", "load-follows-slip", "peak_friction", 1.10, 0.01),

@@ -49,6 +49,25 @@ class Condition:
         return [1.0, z, 1.5 * z * z - 0.5, z * (2.5 * z * z - 1.5)], 1 / (1 + beyond * beyond)
 
 
+@dataclass(frozen=True)
+class Gate:
+    """Where a surface acts, in the slip that tells pure from combined slip."""
+
+    gated_by: str = "alpha"
+    pure_within: float | None = None
+    """That slip's size at which a surface of pure slip has faded to a half."""
+    combined_beyond: float | None = None
+    """Its size at which a surface of combined slip has grown to a half."""
+
+    def share(self, at: Point) -> Value:
+        """Return how far the surface acts at a point."""
+        if not (half := self.pure_within or self.combined_beyond):
+            return 1.0
+        squared = (getattr(at, self.gated_by) / half) ** 2
+        pure = 1 / (1 + squared * squared)
+        return pure if self.pure_within else 1 - pure
+
+
 @dataclass(frozen=True, kw_only=True)
 class Surface:
     output: str
@@ -61,11 +80,9 @@ class Surface:
     """For each curve, the degree of its polynomial in each condition."""
     curves: tuple[tuple[float, ...], ...] = field(repr=False)
     gated_by: str = "alpha"
-    """The slip that tells pure from combined slip."""
     pure_within: float | None = None
-    """Its size at which a surface of pure slip has faded to a half."""
     combined_beyond: float | None = None
-    """Its size at which a surface of combined slip has grown to a half."""
+    """These three are its `Gate`."""
 
     def __post_init__(self) -> None:
         widths = {len(curve) for curve in self.curves}
@@ -103,7 +120,7 @@ class Surface:
         place = (np.arcsinh(getattr(at, self.slip) / scale) / reach + 1) * ((knots - 1) / 2)
         place = np.minimum(np.maximum(place, 0.0), knots - 1.0)
         knot = np.minimum(np.floor(place), knots - 2.0)
-        onward, total, weight = place - knot, 0.0, self.share(at)
+        onward, total, weight = place - knot, 0.0, self.gate.share(at)
         polynomials = []
         for index, condition in enumerate(self.conditions):
             own = spans[3 * index : 3 * index + 3]
@@ -119,13 +136,9 @@ class Surface:
             total = total + term
         return total * weight
 
-    def share(self, at: Point) -> Value:
-        """Return how far it acts at a point, from how pure that point's slip is."""
-        if not (half := self.pure_within or self.combined_beyond):
-            return 1.0
-        squared = (getattr(at, self.gated_by) / half) ** 2
-        pure = 1 / (1 + squared * squared)
-        return pure if self.pure_within else 1 - pure
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.gated_by, self.pure_within, self.combined_beyond)
 
     def scaled(self, friction: float, stiffness: float) -> "Surface":
         curves = tuple(tuple(friction * x for x in curve) for curve in self.curves)

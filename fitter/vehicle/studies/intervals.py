@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices
+from fitter.arrays import NORMAL_95, Array, Indices
 from fitter.measurement import WHEELS
 from fitter.results.figures import Estimate
 from fitter.results.fit import Fit
@@ -103,15 +103,12 @@ class Visit:
         """Return the share by which each independent doubt, at 95 %, moves each axle's force."""
         if fit.uncertainty is None or self.force not in self.tyre.outputs:
             return None
-        band = fit.band(self.at, self.force)
-        if band is None:
+        doubt = fit.uncertainty.doubt(self.tyre, self.at, self.force)
+        if not doubt.lines.any():
             return None
-        one_sigma = fit.uncertainty.sensitivity(self.tyre, self.at, self.force)
-        changes = fit.uncertainty.student_t * one_sigma
+        # The set's known offset from its data counts as one more doubt.
+        changes = np.concatenate([NORMAL_95 * doubt.lines, [doubt.offset]])
         changes = changes * (self.mirror if self.force == "Fy" else 1.0)
-        # What the band holds beyond the coefficients' doubt moves every wheel the same way.
-        rest = np.sqrt(np.maximum(band**2 - np.sum(changes**2, axis=0), 0.0))
-        changes = np.concatenate([changes, [rest * np.sign(self.forces)]])
         of_axle = np.repeat(self.forces[::2] + self.forces[1::2], 2, axis=0)
         weights = self.weights * np.sign(of_axle)
         moved, whole = ((x * weights).sum(axis=-1) for x in (changes, self.forces))

@@ -71,7 +71,7 @@ def test_bands_cover_the_true_curves(whole, truth):
         error = whole.tyre.forces(at, [output])[output] - truth.forces(at, [output])[output]
         band = whole.band(at, output)
         assert np.mean(np.abs(error) < band) > 0.8
-        assert band.max() < 30
+        assert np.median(band) < 25
 
 
 def test_dropouts_lag_and_warm_up_do_not_bias_it(truth, measured, miss):

@@ -1,0 +1,123 @@
+"""What the data covers: its spans, the coefficients that it can excite, and its rough size."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from fitter.arrays import Array, quantile, spread_picks
+from fitter.fitting.data.layout import BINS, SAMPLE, Layout
+from fitter.fitting.data.runs import is_swept
+from fitter.measurement import Measurement
+from fitter.sweeps import CONTROL
+from fitter.tyres.point import FORCE_OF, OTHER_SLIP, OUTPUTS, Span
+from fitter.tyres.stages import BOTH_WAYS, Outline
+
+VARIED = {
+    **{"Fz": "loads", "kappa": "slips", "alpha": "slip angles", "gamma": "cambers"},
+    **{"p": "pressures", "Vx": "speeds", "T": "temperatures"},
+}
+"""For each input, the need that the data meets by varying it."""
+_STEP = 2.3  # Times what a rig's control lets a condition stray: an effect then stands out.
+_SPIKE = 1.5  # A lone load or pressure this many times beyond the others is no measurement.
+# The shorter side of a sweep must reach this share of the longer, or of a slip past most peaks.
+_SHORT_SIDE, _PAST_PEAK = 0.2, 0.3
+_SLOPES = (0.2, 300)  # Over the peak: the softest and the stiffest, from soil to ice.
+
+
+def some_rows(parts: Sequence[Measurement], names: Sequence[str]) -> Array:
+    """Return a line for each of `names`, with rows drawn evenly from the parts."""
+    total = sum(map(len, parts))
+    picks = [spread_picks(len(part), max(SAMPLE * len(part) // total, BINS)) for part in parts]
+    return np.array(
+        [np.concatenate([p[n][rows] for p, rows in zip(parts, picks, strict=True)]) for n in names]
+    )
+
+
+def spans(parts: Sequence[Measurement], inputs: Collection[str]) -> dict[str, Span]:
+    """Return the measured span of each input but the speed."""
+    result = {}
+    for name in ("Fz", "kappa", "alpha", "gamma", "p"):
+        if name not in inputs or not (having := [p for p in parts if name in p and len(p)]):
+            continue
+        low, high = min(p[name].min() for p in having), max(p[name].max() for p in having)
+        if name in ("Fz", "p") and sum(map(len, having)) > SAMPLE // 4:
+            usual = np.sort(some_rows(having, [name])[0])[[3, -4]]
+            low, high = max(low, usual[0] / _SPIKE), min(high, _SPIKE * usual[1])
+        result[name] = (float(low), float(high))
+    return result
+
+
+def covers_both_ways(low: float, high: float) -> bool:
+    """Tell whether the shorter side of a sweep reaches far enough to show its own shape."""
+    return min(-low, high) > _SHORT_SIDE * min(max(-low, high), _PAST_PEAK)
+
+
+def excitation(layout: Layout) -> frozenset[str]:
+    """Return which of the coefficients' needs some rows meet."""
+    met: set[str] = set()
+    for name, need in VARIED.items():
+        if name not in layout.centres:
+            continue
+        values = layout.centres[name] if name == layout.swept else layout.held(name)
+        if name == "T" and name not in layout.columns:  # It is no setting, and varies in a cell.
+            values = np.quantile(some_rows(layout.parts, ["temperature"]), [0.05, 0.95])
+        low, high = values.min(), values.max()
+        if name in OTHER_SLIP:
+            if is_swept(name, low, high):
+                met |= {need, BOTH_WAYS[name]} if covers_both_ways(low, high) else {need}
+        elif name == "gamma":
+            if high - low > (least := _STEP * CONTROL[name].amount):
+                met |= {need} | levels_met(name, np.abs(values))
+                met |= {"both cambers"} if min(-low, high) > least else set()
+        elif name != "Fz" or not load_follows_slip(layout):
+            met |= levels_met(name, values)
+    return frozenset(met)
+
+
+def levels_met(name: str, held: Array) -> set[str]:
+    """Return a condition's need if the levels `held` differ, and "three" of it if more do."""
+    low, high, need = held.min(), held.max(), VARIED[name]
+    if high - low < _STEP * CONTROL[name].tolerance(low):
+        return set()
+    # A level near to an end shows no bend.
+    between = np.any(np.minimum(held - low, high - held) > (high - low) / 10)
+    return {need, f"three {need}"} if between else {need}
+
+
+def load_follows_slip(layout: Layout) -> bool:
+    """Tell whether the load moves with the slip, as on a vehicle, so that its effect is hidden."""
+    load, rows = layout.centres["Fz"], layout.count
+    if len(layout) < 2 * BINS or not levels_met("Fz", load):
+        return False
+    at_slip = np.bincount(layout.band, rows * load) / np.maximum(np.bincount(layout.band, rows), 1)
+    own, whole = (
+        rows @ (load - mean) ** 2 for mean in (at_slip[layout.band], rows @ load / rows.sum())
+    )
+    return bool(own < whole / 4)
+
+
+def outline(layout: Layout, means: Array, output: str) -> Outline:
+    """Estimate an output's peak and first slope from its cells' `means` per unit load."""
+    centres = layout.centres
+    own = OUTPUTS[output].slip if OUTPUTS[output].slip in centres else layout.swept
+    slip, pure = centres[own], np.ones(len(means), dtype=bool)
+    for name in {OTHER_SLIP[own], "gamma"} & centres.keys():
+        size = np.abs(centres[name])
+        pure &= size <= quantile(size[pure], 0.3) + CONTROL[name].amount
+    slip, means = slip[pure], means[pure]
+    peak = max(quantile(np.abs(means), 0.95), 0.006)  # A moment may be all but zero.
+    if output == FORCE_OF[layout.swept] and slip.min() <= 0 <= slip.max():
+        # The rise starts from the force at zero slip, which on soil or with ply steer is large.
+        band = layout.band[pure]
+        count = np.bincount(band)
+        profile = [np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means)]
+        means = means - np.interp(0.0, *profile)
+    load = quantile(layout.table[0, spread_picks(len(layout), SAMPLE)])
+    risen = (slip != 0) & (np.abs(means) > peak / 5)
+    if not risen.any():
+        return Outline(peak, 10 * peak, load)
+    reach, size = np.abs(slip[risen]), np.abs(means[risen])
+    nearest = np.argsort(reach)[: max(1, len(reach) // 4)]
+    # Undo the curve's bend, as if it were a tanh.
+    slope = quantile(np.arctanh(np.minimum(size[nearest] / peak, 0.999)) / reach[nearest])
+    return Outline(peak, peak * min(max(slope, _SLOPES[0]), _SLOPES[1]), load)

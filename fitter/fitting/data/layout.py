@@ -1,0 +1,219 @@
+"""Sorts rows into cells. A cell is one narrow band of slip at one setting of the conditions.
+
+Which cell a row is in does not depend on its file, or on its place in that file.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fitter.arrays import Array, Indices, quantile, spread_picks
+from fitter.fitting.data.runs import RigRun
+from fitter.measurement import Measurement
+from fitter.sweeps import CONTROL, is_ordered, levels, settings
+from fitter.tyres.point import INPUTS, Point
+
+BINS = 40
+"""Bands of slip at each setting: about ten on each rise, and as many on each fall."""
+_MOST_CELLS = 3000  # With many settings, each gets fewer bands.
+_KNEE = 1 / 40  # Of the largest slip. Bands are even below this, and widen in proportion beyond.
+SAMPLE = 2000
+"""Rows that stand for the rest, in a quantile."""
+_SORTED = 0.98  # Of the steps. No noisy channel goes one way so often, unless it was sorted.
+
+
+def conditions_of(part: Measurement, swept: str) -> dict[str, Array]:
+    """Return the channels that a rig holds while it sweeps a slip."""
+    return {n: part[n] for n in Point._fields if n in part and n != swept}
+
+
+def is_recording(part: Measurement, swept: str, force: Array) -> bool:
+    """Tell whether the rows are in the order of time, and so are no mere table of points."""
+    slip = part[swept]
+    if len(slip) < BINS or not is_ordered(slip):
+        return False
+    at = spread_picks(len(slip) - 1, SAMPLE)
+    for name, values in conditions_of(part, swept).items():
+        usual_step = quantile(np.abs(values[at + 1] - values[at]), 0.7)
+        if usual_step > 2 * CONTROL[name].tolerance(values[at].max()):
+            return False
+
+    def is_sorted(before: Array, after: Array) -> bool:
+        return bool(max(np.mean(after >= before), np.mean(after <= before)) > _SORTED)
+
+    if "t" in part or is_sorted(slip[at], slip[at + 1]):
+        return True
+    pair = force[at], force[at + 1]
+    return not (is_sorted(*pair) or is_sorted(*np.abs(pair)))
+
+
+def slip_bands(slip: Array, count: int = BINS) -> Indices:
+    """Return each row's band, from 0 to `count`. They are narrow about zero slip, which is in the
+    middle of one, so that noise does not cut a long spell of free rolling in two."""
+    low, high = slip.min(), slip.max()
+    knee = _KNEE * min(max(high, -low), 1.0) or 1.0
+    first, last = np.arcsinh([low / knee, high / knee])
+    width = max(last - first, 1e-12) / count
+    edges = knee * np.sinh((round(first / width) + 0.5 + np.arange(count)) * width)
+    return np.searchsorted(edges, slip)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Layout:
+    """The rows of some runs, end to end, each with its cell. Cells go by setting, then by slip."""
+
+    runs: tuple[RigRun, ...]
+    swept: str
+    columns: tuple[str, ...]
+    """The inputs that `table` has a line for. The first is the load."""
+    table: Array
+    cell: Indices
+    """For each row."""
+    count: Indices
+    """For each cell, as are the following: its rows."""
+    setting: Indices
+    band: Indices
+    source: Indices
+    """The same for rows from the same kind of source, such as a rig."""
+    sweep: Indices | None
+    """For each row, where all are of recordings."""
+
+    def __len__(self) -> int:
+        return self.table.shape[1]
+
+    @property
+    def parts(self) -> list[Measurement]:
+        return [run.part for run in self.runs]
+
+    @cached_property
+    def centres(self) -> dict[str, Array]:
+        """Each cell's mean of the columns, and of any speed, temperature and focus."""
+        lines = dict(zip(self.columns, self.table, strict=True))
+        for name, channel in ("Vx", "Vx"), ("T", "temperature"), ("focus", "focus"):
+            if name not in lines and self.has(channel):
+                lines[name] = self.line(channel)
+        return {name: self.means(line) for name, line in lines.items()}
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kind of each `source`."""
+        return sorted({run.part.source for run in self.runs})
+
+    @cached_property
+    def load_level(self) -> Indices:
+        return self.level("Fz")
+
+    @cached_property
+    def loads(self) -> Array:
+        """The mean load [N] at each level."""
+        level = self.load_level
+        return np.bincount(level, self.centres["Fz"] * self.count) / np.bincount(level, self.count)
+
+    @cached_property
+    def passes(self) -> Array:
+        """For each cell, how many sweeps were made at its setting."""
+        if self.sweep is None:
+            return np.ones(len(self.count))
+        starts = np.flatnonzero(np.diff(self.sweep, prepend=-1))
+        middles = (starts + np.append(starts[1:], len(self))) // 2
+        sweeps = np.bincount(self.setting[self.cell[middles]], minlength=self.setting[-1] + 1)
+        return np.clip(sweeps[self.setting], 1.0, self.count)
+
+    def has(self, channel: str) -> bool:
+        return all(channel in run.part for run in self.runs)
+
+    def line(self, channel: str, default: float = 0.0) -> Array:
+        """Return a channel for every row. A run that lacks it has the `default`."""
+        return _joined(self.parts, channel, default)
+
+    def means(self, values: Array) -> Array:
+        return np.bincount(self.cell, values) / self.count
+
+    def held(self, name: str) -> Array:
+        """Return each setting's mean of a condition."""
+        totals = np.bincount(self.setting, self.centres[name] * self.count)
+        return totals / np.bincount(self.setting, self.count)
+
+    def level(self, name: str) -> Indices:
+        """Return, for each cell, the level of a condition. They rise from 0."""
+        held = self.held(name)
+        return levels(held, tolerance=CONTROL[name].tolerance(np.abs(held).max()))[1][self.setting]
+
+    @classmethod
+    def of(
+        cls,
+        runs: Sequence[RigRun],
+        swept: str,
+        inputs: Sequence[str],
+        usual: Mapping[str, float] | None = None,
+        also: Collection[str] = (),
+    ) -> "Layout":
+        """Lay out runs against a model's `inputs`. One that was not measured is at its `usual`.
+
+        The conditions `also` tell settings apart too, where every run has them.
+        """
+        parts, usual = [run.part for run in runs], usual or {}
+        edges = np.cumsum([0, *map(len, parts)])
+        channels = {n: INPUTS[n].channel if n in INPUTS else n for n in (*inputs, "Vx", *also)}
+        table = np.empty((len(inputs), edges[-1]))
+        for line, name in zip(table, inputs, strict=True):
+            line[:] = _joined(parts, channels[name], usual.get(name, 0.0))
+        conditions = dict(zip(inputs, table, strict=True))
+        for name in ("Vx", *also):
+            if name not in conditions and all(channels[name] in part for part in parts):
+                conditions[name] = _joined(parts, channels[name])
+        slip, sweep = conditions.pop(swept), _sweeps(runs)
+        key = settings(conditions, len(slip), sweep)
+        kinds, sources = sorted({part.source for part in parts}), int(key.max()) + 1
+        for part, start, stop in zip(parts, edges, edges[1:], strict=False):
+            key[start:stop] += sources * kinds.index(part.source)
+        in_use = np.count_nonzero(np.bincount(key))
+        bands = min(max(_MOST_CELLS // in_use, BINS // 8), BINS)
+        key *= bands + 1
+        key += slip_bands(slip, bands)
+
+        # A table is sorted, so that a row's neighbours mean the same whatever its order was.
+        runs = list(runs)
+        for index, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
+            if not runs[index].recorded:
+                order = np.lexsort((slip[start:stop], key[start:stop]))
+                key[start:stop], table[:, start:stop] = key[start + order], table[:, start + order]
+                runs[index] = runs[index]._replace(part=_reordered(parts[index], order))
+        count = np.bincount(key)
+        keys = np.flatnonzero(count)
+        setting, band = np.divmod(keys, bands + 1)
+        return cls(
+            runs=tuple(runs),
+            swept=swept,
+            columns=tuple(inputs),
+            table=table,
+            cell=(np.cumsum(count > 0) - 1)[key],
+            count=count[keys],
+            setting=np.cumsum(np.diff(setting, prepend=setting[0]) > 0),
+            band=band,
+            source=setting // sources,
+            sweep=sweep if all(run.recorded for run in runs) else None,
+        )
+
+
+def _joined(parts: Sequence[Measurement], channel: str, default: float = 0.0) -> Array:
+    lines = [part[channel] if channel in part else np.full(len(part), default) for part in parts]
+    return lines[0] if len(lines) == 1 else np.concatenate(lines)
+
+
+def _sweeps(runs: Sequence[RigRun]) -> Indices | None:
+    """Number the sweeps on from run to run. Each row of a table counts as one."""
+    if not any(run.recorded for run in runs):
+        return None
+    numbers, last = [], 0
+    for part, _, recorded in runs:
+        own = part.sweep if recorded else np.arange(len(part))
+        numbers.append(own + (last - own.min()))
+        last = int(numbers[-1].max()) + 1
+    return numbers[0] if len(numbers) == 1 else np.concatenate(numbers)
+
+
+def _reordered(part: Measurement, order: Indices) -> Measurement:
+    return replace(part, channels={name: x[order] for name, x in part.channels.items()})

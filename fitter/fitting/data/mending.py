@@ -1,0 +1,221 @@
+"""Treats what a recording gets wrong about its slip, and marks a clipped force.
+
+The robust loss cannot catch these faults, since it takes every slip as true. Each is treated only
+where no tyre could have given the rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fitter.arrays import Array, Mask, noise_size, quantile, spread_picks
+from fitter.findings import Finding, Level, option
+from fitter.fitting.data.grip import CLEAR
+from fitter.fitting.data.layout import BINS, SAMPLE, conditions_of, is_recording
+from fitter.fitting.data.rows import Rows
+from fitter.fitting.data.runs import (
+    FREE_ROLLING,
+    SLIP_BLUR,
+    SLIP_ERROR,
+    RigRun,
+    channel_of,
+    clipped_channel,
+)
+from fitter.fitting.data.smoothing import straightened
+from fitter.measurement import Measurement
+from fitter.sweeps import settings
+from fitter.tyres.point import FORCE_OF, INPUTS, OUTPUTS
+from fitter.units import SPIN_SLIP
+
+NOTICEABLE = 0.03
+"""Of the rise. A smaller error in the slip moves the force by under 1.5 % of its peak."""
+_AT_REST = 0.03  # Of the usual speed. Slip is a ratio to the speed, and means nothing below.
+_SENTINEL = 5.0  # Loggers mark a missing slip by 9.99, 999 or more; a test stays far below.
+_APART = 10  # Times what is usual: a slip, or a step of it, that is no part of the sweep.
+_FEWEST_TIES = 5  # Rows. Fewer may share a rounded value by chance.
+_EXACT = 1e-3  # Of a value. Rows that follow a smooth curve this closely have no noise.
+
+
+def mended(run: RigRun) -> tuple[RigRun, list[Finding]]:
+    """Return the run with its slip as a faultless rig would have logged it, and what was done."""
+    if not len(run.part) or not run.part.has_force(FORCE_OF[run.swept]):
+        return run, []
+    mender = _Mender(run)
+    mender.leave_out_standstill()
+    mender.leave_out_sentinels()
+    if is_recording(mender.part, run.swept, mender.force):
+        mender.run = mender.run._replace(recorded=True)
+        mender.leave_out_glitches()
+        mender.smooth_slip()
+    return mender.run, mender.findings
+
+
+class _Mender:
+    def __init__(self, run: RigRun) -> None:
+        self.run, self.shown, self.findings = run, INPUTS[run.swept], list[Finding]()
+
+    @property
+    def part(self) -> Measurement:
+        return self.run.part
+
+    @property
+    def slip(self) -> Array:
+        return self.part[self.run.swept]
+
+    @property
+    def force(self) -> Array:
+        return self.part[channel_of(self.part, FORCE_OF[self.run.swept])]
+
+    def leave_out_standstill(self) -> None:
+        if "Vx" in self.part:
+            speed = np.abs(self.part["Vx"])
+            resting = (speed < _AT_REST * quantile(_some(speed), 0.9)) & (self.slip < 1)
+            self._leave_out(
+                resting, "standstill", "standstill", "at rest, where slip has no meaning"
+            )
+
+    def leave_out_sentinels(self) -> None:
+        if max(self.slip.max(), -self.slip.min()) < _SENTINEL:
+            return
+        size = np.abs(self.slip)
+        wild = (size >= _SENTINEL) & (self.slip != SPIN_SLIP)
+        # A sweep to full spin passes through such slips. A marker stands apart from all others.
+        if wild.any() and size[wild].min() > _APART * size[size < _SENTINEL].max(initial=0.0):
+            which = f"with a {self.shown.label} of {self.slip[wild][0]:g}, a logger's marker"
+            self._leave_out(wild, "sentinel", "sentinel", which)
+
+    def leave_out_glitches(self) -> None:
+        """Leave out rows at which the slip jumps, sticks and comes back, and the force does not."""
+        slip, force = self.slip, self.force
+        size = np.abs(np.diff(slip))
+        least = max(_APART * quantile(_some(size), 0.7), 2 * FREE_ROLLING)
+        jumps = np.flatnonzero(size > least)
+        before, last = jumps[:-1], jumps[1:]
+        brief = (last - before <= BINS) & (np.abs(slip[last + 1] - slip[before]) < least)
+        brief &= slip[last] == slip[before + 1]
+        bump = np.abs(force[before + 1] - (force[before] + force[last + 1]) / 2)
+        if (chosen := brief & (_APART * bump < quantile(np.abs(_some(force)), 0.95))).any():
+            marks = np.zeros(len(slip) + 1)
+            np.add.at(marks, before[chosen] + 1, 1)
+            np.add.at(marks, last[chosen] + 1, -1)
+            which = "at which the slip jumps and the force does not"
+            self._leave_out(
+                np.cumsum(marks[:-1]) > 0, "glitch", "a glitch in the slip", which, "note"
+            )
+
+    def smooth_slip(self) -> None:
+        """Take out noise in the slip, which would flatten the rise and round off the peak.
+
+        If the wheel really moved so, the force on the rise follows. If the sensor did, it does not.
+        """
+        slip, swept, noise = self.slip, self.run.swept, noise_size(self.slip)
+        if noise < _EXACT * FREE_ROLLING:
+            return
+        rows = Rows.of_force(self.run)
+        size, grip = rows.size, OUTPUTS[rows.output].sign * rows.measured / rows.table[0]
+        if noise < NOTICEABLE * size.rise:
+            return
+        # The slope of a tanh of that size, where it is steep.
+        slope = size.stiffness * (1 - (grip[1:-1] / size.friction) ** 2)
+        moved, followed = np.diff(slip, 2), np.diff(grip, 2)
+        rising = (slope > size.stiffness / 2) & (np.abs(slip[1:-1]) < 8 * size.rise)
+        rising &= np.abs(moved) < _APART * noise
+        expected, followed = (slope * moved)[rising], followed[rising]
+        if np.count_nonzero(expected) < _FEWEST_TIES:
+            return
+        share = expected @ followed / (expected @ expected)
+        error = np.std(followed - share * expected) / np.linalg.norm(expected)
+        # The rough slope may be twice the true one, so a real movement shows at least by half.
+        if share > 0.25 or 0.5 - share < CLEAR * error:
+            return
+        # A line through n noisy points is off by their noise over √n, and by twice that at its ends.
+        left = noise * np.sqrt(2 * (np.ptp(self.part.sweep) + 1) / len(slip))
+        doubts = {SLIP_ERROR: left, SLIP_BLUR: np.sqrt(2) * noise}
+        smooth = {name: np.broadcast_to(size, len(slip)) for name, size in doubts.items()}
+        smooth[swept] = straightened(slip, noise)
+        self.run = self.run._replace(part=self.part.with_channels(smooth))
+        amount = f"{np.degrees(noise):.2g}°" if swept == "alpha" else f"{noise:.2g}"
+        text = f"the {self.shown.label} has noise of {amount}, and was smoothed along time."
+        self.findings.append(Finding("slip-noise", "note", f"{self.part.name}: {text}"))
+
+    def _leave_out(
+        self, rows: Mask, code: str, reason: str, which: str, level: Level = "warning"
+    ) -> None:
+        """Drop rows, and find the sweeps anew unless they were given: the rows misled that too."""
+        if not rows.any() or rows.all():
+            return
+        kept = self.part.keep(~rows, reason)
+        if "sweep" not in self.part:
+            kept = replace(kept, channels={n: x for n, x in kept.channels.items() if n != "sweep"})
+        self.run = self.run._replace(part=kept)
+        text = f"{kept.name}: left out {np.count_nonzero(rows):,} rows {which}."
+        self.findings.append(Finding(code, level, text))
+
+
+def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
+    """Mark the rows at which an output sticks at its largest or smallest value, if no tyre would.
+
+    A limit that one file shows holds for every file that stops at the same value.
+    """
+    runs, findings = list(runs), []
+    for output, about in OUTPUTS.items():
+        values = {
+            index: run.part[channel]
+            for index, run in enumerate(runs)
+            if len(run.part) and (channel := channel_of(run.part, output)) in run.part
+        }
+        ends = {index: (float(x.min()), float(x.max())) for index, x in values.items()}
+        for limit in sorted({end for pair in ends.values() for end in pair}):
+            sharing = [index for index, pair in ends.items() if limit in pair]
+            tied = {index: values[index] == limit for index in sharing}
+            count = sum(map(np.count_nonzero, tied.values()))
+            if count < _FEWEST_TIES or not _sticks([values[i] for i in sharing], limit, count):
+                continue
+            names = ", ".join(dict.fromkeys(runs[index].part.name for index in sharing))
+            channel = channel_of(runs[sharing[0]].part, output)
+            at = f"{limit:.4g}{f' {about.unit}' * (channel == output)} in {count:,} rows"
+            if _is_plateau([(runs[i], values[i], tied[i]) for i in sharing], limit):
+                text = f"{names}: {output} stays at {at}, which is taken as the tyre's own plateau."
+                where = option("where", f"abs({channel}) < {abs(limit):.6g}")
+                remedy = f"If the channel was clipped, {where} leaves those rows out."
+                findings.append(Finding("plateau", "note", text, remedy, output))
+                continue
+            for index, rows in tied.items():
+                part, mark = runs[index].part, clipped_channel(output)
+                marks = {mark: part.channels.get(mark, 0.0) + rows.astype(np.float64)}
+                runs[index] = runs[index]._replace(part=part.with_channels(marks))
+            text = f"{names}: {output} is clipped at {at}. They count as bounds, and not as values."
+            findings.append(Finding("clipped", "warning", text, output=output))
+    return runs, findings
+
+
+def _sticks(parts: Sequence[Array], limit: float, count: int) -> bool:
+    """Tell whether far more rows are at the limit than at the next value, and it is no idling."""
+    values = np.concatenate(parts)
+    others = values[(values > values.min()) & (values < values.max())]
+    if not len(others) or 3 * abs(limit) < np.abs(values).max():
+        return False
+    # Rounded noise also repeats its values, but its extremes least of all.
+    return bool(count > 3 * np.count_nonzero(others == others[np.argmin(np.abs(others - limit))]))
+
+
+def _is_plateau(sharing: Sequence[tuple[RigRun, Array, Mask]], limit: float) -> bool:
+    """Tell whether a tyre could give equal values: at one load, and in data that has no noise."""
+    loads = np.concatenate(
+        [run.part["Fz"][rows] if "Fz" in run.part else [1.0] for run, _, rows in sharing]
+    )
+    if np.ptp(loads) > _EXACT * loads.max():  # A tyre's force would follow its load.
+        return False
+    (part, swept, recorded), values, _ = max(sharing, key=lambda each: np.sum(~each[2]))
+    setting = settings(conditions_of(part, swept), len(part), part.sweep if recorded else None)
+    free = np.abs(values) != abs(limit)
+    curve = free & (setting == np.bincount(setting, free).argmax())
+    slips, first = np.unique(part[swept][curve], return_index=True)
+    rounding = np.diff(np.unique(values)).min()
+    noise = noise_size(values[curve][first], slips, order=4)
+    return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * abs(limit))
+
+
+def _some(values: Array) -> Array:
+    return values[spread_picks(len(values), SAMPLE)]

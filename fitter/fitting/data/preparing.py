@@ -1,0 +1,86 @@
+"""Prepares measurements for a fit, a score or a plot: the one place that changes a user's rows."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from fitter.errors import DataError
+from fitter.findings import Finding, option
+from fitter.fitting.data.corrections import corrected, describe, given_relaxation
+from fitter.fitting.data.grip import find_warm_up
+from fitter.fitting.data.lag import find_lag
+from fitter.fitting.data.mending import mended, with_clipping
+from fitter.fitting.data.runs import RigRun, find_runs, swept_slip
+from fitter.fitting.options import RigOptions
+from fitter.measurement import Measurement
+from fitter.results.fit import Correction
+from fitter.tyres.point import FORCE_OF, INPUTS
+
+
+class Prepared(NamedTuple):
+    runs: list[RigRun]
+    """One for each measurement, or two if it holds both kinds of run. Some may be empty."""
+    corrections: tuple[Correction, ...]
+    """One for each run."""
+    findings: list[Finding]
+
+    @property
+    def parts(self) -> list[Measurement]:
+        return [run.part for run in self.runs if len(run.part)]
+
+
+def prepare(
+    measurements: Sequence[Measurement],
+    inputs: Collection[str],
+    options: RigOptions,
+    pressure: float | None = None,
+    known: Sequence[Correction] = (),
+) -> Prepared:
+    """Return the rows that a model with these inputs can describe, with the rig's faults treated.
+
+    `pressure` is as for `find_runs`. Corrections that are `known` are not looked for again.
+    """
+    measurements, findings = _without_offset(measurements, options)
+    runs, narrowed = find_runs(measurements, inputs, pressure)
+    findings += narrowed
+    for index, run in enumerate(runs):
+        runs[index], done = mended(run)
+        findings += done
+    runs, done = with_clipping(runs)
+    findings += done
+    corrections = []
+    for index, run in enumerate(runs):
+        if len(known) == len(runs):
+            runs[index], correction = corrected(run, known[index]), known[index]
+        else:
+            runs[index], correction = _found_and_corrected(run, options)
+        corrections.append(correction)
+        findings += describe(run.part, correction)
+    return Prepared(runs, tuple(corrections), findings)
+
+
+def _found_and_corrected(run: RigRun, options: RigOptions) -> tuple[RigRun, Correction]:
+    """A lag makes every sweep look off, so it goes first."""
+    lag = given_relaxation(run.part, options.relaxation_lengths.get(FORCE_OF[run.swept]))
+    if run.recorded and not (lag.lag or options.no_lag):
+        lag = find_lag(run)
+    run = corrected(run, lag)
+    cold = find_warm_up(run) if run.recorded and not options.keep_warm_up else ()
+    both = Correction(cold, lag.lag, lag.lag_kind, lag.lag_rivals)
+    return corrected(run, Correction(warm_up=cold)), both
+
+
+def _without_offset(
+    measurements: Sequence[Measurement], options: RigOptions
+) -> tuple[Sequence[Measurement], list[Finding]]:
+    """Take out what the user says that a slip sensor reads at zero slip."""
+    if not options.slip_offset:
+        return measurements, []
+    name, offset = options.offset_of({swept_slip(part) for part in measurements})
+    shown = INPUTS[name]
+    if not any(name in part for part in measurements):
+        raise DataError(f"{option('slip_offset')} is a {shown.label}, and the data has none.")
+    text = f"Took an offset of {shown.shown(offset)} out of the {shown.label}, as you asked."
+    return [
+        part.with_channels({name: part[name] - offset}) if name in part else part
+        for part in measurements
+    ], [Finding("slip-offset", "note", text)]

@@ -1,0 +1,112 @@
+"""The accuracy: how far a set may be from the true tyre at its worst, over what was measured."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitter.arrays import Array, Indices, quantile
+from fitter.fitting.data.cells import Cells
+from fitter.fitting.data.grip import CLEAR
+from fitter.fitting.judge.inference import Inference
+from fitter.results.goodness import Accuracy
+from fitter.results.posterior import Posterior, draws
+from fitter.tyres.point import OUTPUTS, Point
+from fitter.tyres.tyre import Tyre
+
+_CONFIDENCE = 0.95
+_CALIBRATION = 1.15
+"""A gap is drawn at means of cells and from smooth functions, and the largest real one is larger.
+This makes the bound hold as often as it says, on the tyres that the benchmarks calibrate on."""
+_WIDEST_STEP = 0.3  # In u, between probes. No function bends much within it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaps:
+    """Possible gaps between a set and the true tyre, at probes all over the measured range.
+
+    Each is a share of the peak at that probe's load.
+    """
+
+    output: str
+    probes: dict[str, Array]
+    """Their slips and conditions."""
+    load_level: Indices
+    known: Array
+    """The mean gap."""
+    drawn: Array
+    """What each draw adds to it, on a line of its own."""
+    smooth: Array
+    """The part of the mean that a correction could take away."""
+
+    def bound(self, where: Array | slice = slice(None), corrected: bool = False) -> float:
+        """Return the 95 % upper bound on the largest gap among some probes."""
+        known = (self.known - self.smooth * corrected)[where].astype(np.float32)
+        largest = np.abs(self.drawn[:, where] + known).max(axis=1)
+        return _CALIBRATION * quantile(largest, _CONFIDENCE)
+
+    @property
+    def misfit_is_clear(self) -> bool:
+        return bool(np.any(self.smooth**2 > CLEAR**2 * self.variance))
+
+    @cached_property
+    def variance(self) -> Array:
+        return np.einsum("ij,ij->j", self.drawn, self.drawn) / len(self.drawn)
+
+    def accuracy(self, value: float, size: Array) -> Accuracy:
+        """Return a `value` as an accuracy that is placed where `size` is largest."""
+        worst, own = np.argmax(size), OUTPUTS[self.output].slip
+        slip = self.probes[own][worst] if own in self.probes else 0.0
+        return Accuracy(value, float(self.probes["Fz"][worst]), float(slip))
+
+
+def gaps_of(tyre: Tyre, cells: Cells, inference: Inference, posterior: Posterior) -> Gaps:
+    """Return the gaps of a tyre, from cells and a posterior that are about its formula alone."""
+    layout, basis, output = cells.rows.layout, posterior.basis, cells.rows.output
+    more, nearest = _further_probes(cells, posterior)
+    probes = {name: np.append(cells.centre(name), more[name]) for name in more}
+    functions = inference.functions
+    if len(nearest):
+        functions = np.hstack([functions, basis.functions(more[layout.swept], more)])
+    smooth = inference.mean @ functions
+    known = smooth + np.append(inference.unresolved, np.zeros(len(nearest)))
+    if tyre.base:
+        at = Point(**{n: x for n, x in probes.items() if n in tyre.definition.inputs and n != "T"})
+        own, bare = (each.forces(at, [output])[output] for each in (tyre, tyre.formula_alone()))
+        known, smooth = (x - (own - bare) / (posterior.peak * at.Fz) for x in (known, smooth))
+    lines = np.vstack([inference.root.T @ functions, posterior.unseen(probes[layout.swept])])
+
+    level = layout.load_level[np.append(cells.index, nearest)]
+    peaks = np.zeros(level.max() + 1)
+    true = cells.measured - cells.residual + known[: len(cells)]
+    np.maximum.at(peaks, level[: len(cells)], np.abs(true))
+    # A level at which only the foot of the curve was measured shows no peak of its own.
+    peaks = np.maximum(peaks, peaks.max() / 2 + 1e-12)[level]
+    return Gaps(
+        output=output,
+        probes=probes,
+        load_level=level,
+        known=known / peaks,
+        drawn=draws(lines / peaks),
+        smooth=smooth / peaks,
+    )
+
+
+def _further_probes(cells: Cells, posterior: Posterior) -> tuple[dict[str, Array], Indices]:
+    """Return probes where there is no cell: at clipped rows, and in the gaps between sparse ones.
+
+    With them comes, for each, a cell of the layout at the same setting.
+    """
+    layout, basis = cells.rows.layout, posterior.basis
+    clipped = cells.clipped
+    measured = np.union1d(cells.index, clipped) if len(clipped) else cells.index
+    places = basis.place(layout.centres[layout.swept][measured])
+    steps = np.diff(places) * (np.diff(layout.setting[measured]) == 0)
+    added = (steps / _WIDEST_STEP).astype(np.intp)
+    before = np.repeat(np.arange(len(steps)), added)
+    onward = (1 + np.arange(len(before)) - (np.cumsum(added) - added)[before]) / (added + 1)[before]
+    nearest = np.append(clipped, measured[before])
+    probes = {name: values[nearest] for name, values in layout.centres.items()}
+    between = places[before] + onward * steps[before]
+    probes[layout.swept][len(clipped) :] = basis.centre + basis.scale * np.sinh(between)
+    return probes, nearest

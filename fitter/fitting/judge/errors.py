@@ -1,0 +1,131 @@
+"""A tyre's errors on its reviewed rows: by output, by load and by measurement."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.findings import Finding, worst
+from fitter.fitting.judge.review import Review
+from fitter.results.goodness import Accuracy, LoadError, Residuals
+from fitter.tyres.characteristics import TRAIL_SPAN
+from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, STIFFNESS, Point
+from fitter.tyres.tyre import Tyre
+
+_MOST_LOADS = 8  # More make no table to read.
+
+
+def widest(reviews: Sequence[Review], output: str) -> list[Review]:
+    """Return the reviews that hold each row of an output once. Straight rows are among the driven."""
+    return list({each.rows.swept: each for each in reviews if each.output == output}.values())
+
+
+def accuracies(reviews: Sequence[Review]) -> dict[str, Accuracy]:
+    """Return each output's accuracy on the rows where it is worst."""
+    return {
+        output: max(own, key=lambda accuracy: accuracy.value)
+        for output in OUTPUTS
+        if (own := [each.accuracy for each in reviews if each.output == output])
+    }
+
+
+def by_output(
+    reviews: Sequence[Review], findings: Sequence[Finding], held_out: Mapping[str, float]
+) -> tuple[Residuals, ...]:
+    """`held_out` has, for some outputs, by how much the sum of squares grows on unseen rows."""
+    result = []
+    for output in dict.fromkeys(each.output for each in reviews):
+        own = [each.errors for each in widest(reviews, output)]
+        count, squares = (
+            sum(x.sum() for x in sums)
+            for sums in zip(*((c.compared, c.squares) for c in own), strict=True)
+        )
+        unseen = squares + held_out.get(output, np.nan)
+        result.append(
+            Residuals(
+                label=output,
+                rows=int(count),
+                rmse=float(np.sqrt(squares / count)),
+                unit=OUTPUTS[output].unit,
+                held_out_rmse=None if np.isnan(unseen) else float(np.sqrt(unseen / count)),
+                verdict=worst(finding.level for finding in findings if finding.output == output),
+            )
+        )
+    return tuple(result)
+
+
+def by_load(review: Review) -> tuple[Residuals, ...]:
+    cells, layout = review.errors, review.rows.layout
+    level, count = layout.load_level, layout.load_level.max() + 1
+    rows, squares = (np.bincount(level, x) for x in (cells.compared, cells.squares))
+    mass = cells.count * cells.unit
+    excess = np.bincount(level[cells.index], mass * cells.residual * np.sign(cells.measured), count)
+    bias = excess / np.maximum(np.bincount(level[cells.index], mass, count), 1e-300)
+    return tuple(
+        Residuals(label=INPUTS["Fz"].shown(load), rows=int(n), rmse=(total / n) ** 0.5, bias=share)
+        for load, n, total, share in zip(
+            *(x.tolist() for x in (layout.loads, rows, squares, bias)), strict=True
+        )
+        if n
+    )
+
+
+def by_source(reviews: Sequence[Review], unit: str | None, per: float) -> Iterator[Residuals]:
+    """Yield the error of each output in each measurement, in a `unit` that is `per` of its own."""
+    outputs = dict.fromkeys(each.output for each in reviews)
+    for review in (each for output in outputs for each in widest(reviews, output)):
+        rows, start = review.rows, 0
+        for part in rows.layout.parts:
+            own, start = slice(start, start + len(part)), start + len(part)
+            used, measured = rows.weight[own] > 0, rows.measured[own]
+            error, peak = (
+                (measured - review.values[own])[used],
+                rows.size.friction * part["Fz"][used],
+            )
+            if used.any():
+                label = f"{review.output}, " * (len(review.tyre.definition.stages) > 1)
+                yield Residuals(
+                    label=f"{label}{part.name} ({part.source})",
+                    rows=len(error),
+                    rmse=float(np.sqrt(np.mean(error**2))) / per,
+                    unit=unit or OUTPUTS[review.output].unit,
+                    bias=float(error @ np.sign(measured[used]) / peak.sum()),
+                )
+
+
+def load_errors(reviews: Sequence[Review]) -> Iterator[LoadError]:
+    """Yield, for each pure curve and load, the accuracy and how far the set's figures are off."""
+    listed = set()
+    for review in reviews:
+        output, loads, gaps = review.output, review.rows.layout.loads, review.gaps
+        is_pure = OUTPUTS[output].slip == review.rows.swept and OUTPUTS[output].sign
+        if not is_pure or output in listed or len(loads) > _MOST_LOADS:
+            continue
+        listed.add(output)
+        shown = gaps.misfit_is_clear and not review.tyre.base
+        shares = _figure_errors(review, reviews, loads) if shown else [{}] * len(loads)
+        for level, (load, found) in enumerate(zip(loads.tolist(), shares, strict=True)):
+            if (own := gaps.load_level == level).any():
+                yield LoadError(output=output, load=load, accuracy=gaps.bound(own), **found)
+
+
+def _figure_errors(
+    review: Review, reviews: Sequence[Review], loads: Array
+) -> list[dict[str, float]]:
+    """Return the set's first slope and peak at each load, over the data's own, less 1."""
+    tyre, output, (low, high) = review.tyre, review.output, review.posterior.measured
+    slips = np.append(TRAIL_SPAN * np.array([-1, 1]), np.linspace(max(low, -1), min(high, 1), 101))
+    at = Point(loads[:, None])._replace(**{review.rows.swept: slips})
+    names = [f"{output}0", STIFFNESS[output]] if output in FORCES else [output, "Fy"]
+
+    def figures(of: Tyre) -> Array:
+        curve, other = of.forces(at, names).values()
+        slope = other[:, 0] if output in FORCES else np.diff(curve[:, :2]) / np.diff(other[:, :2])
+        return np.array([np.ravel(slope), np.abs(curve[:, 2:]).max(axis=1)])
+
+    needed = (
+        e for e in reviews if e.rows.layout is review.rows.layout and e.output in (output, *names)
+    )
+    reference = tyre.with_correction([each.posterior.surface() for each in needed])
+    shares = np.nan_to_num(figures(tyre) / figures(reference) - 1).T.tolist()
+    return [{"stiffness" if output in FORCES else "trail": x, "peak": peak} for x, peak in shares]

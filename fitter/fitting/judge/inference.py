@@ -1,0 +1,162 @@
+"""Infers how far the true tyre lies from a curve, from the cells' residuals.
+
+After Kennedy and O'Hagan (2001), each residual is a discrepancy plus noise. The discrepancy is a
+sum of the functions of a `Basis`, with Gaussian weights of two sorts:
+
+- *Changes* are what other coefficients would do to the curve. Their prior is wide, so the cells
+  alone decide them, and where cells are lacking the doubt is large.
+- *Misfit* is what no coefficients could do: a Gaussian process over slip. Its size is inferred
+  too, along with a factor on the noise. Few cells cannot show it, and it is then that of real tyres.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fitter.arrays import Array, Mask, quantile
+from fitter.fitting.data.cells import Cells
+from fitter.results.basis import EVEN_CHANGES, EVEN_WAVES, KINKS, ODD_CHANGES, ODD_WAVES, Basis
+
+# The prior's standard deviations, as shares of the peak, in the order of `Basis.shapes`.
+_CHANGES = np.array([0.1, 0.3, 0.1, 0.05, 0.03, 0.05, 0.03, 0.03])
+_LENGTH = 0.8  # In u: the length over which a real tyre's misfit keeps its sign.
+_KINK_SLOPE = 3.5  # The slope that each kink adds at the centre, over the size of the misfit.
+_EVEN = 0.4  # A tyre's sides are nearly alike, so even waves are this much smaller than odd ones.
+# Each further order in the conditions is this much smaller: of a change, and of the misfit.
+_CHANGE_DECAY, _MISFIT_DECAY = 0.35, 0.55
+# The size of real tyres' misfit is log-normal, with this median and this deviation of its log. The
+# last is the chance of no misfit at all, as in data that the formula itself has made.
+_USUAL_MISFIT, _MISFIT_SPREAD, _NO_MISFIT = 0.018, 1.0, 0.4
+_SIZES = np.geomspace(1e-6, 1.0, 100)
+# A curve's deviation in the middle of a stretch with no rows, as a share of the peak: this times
+# the square of its step in force, plus the other times the fourth power of its width in u.
+_HOLE_STEP, _HOLE_WIDTH = 0.15, 0.0005
+_ROUNDING = 1e-5  # Of the peak: what a file's digits leave of an exact curve.
+
+
+class Inference(NamedTuple):
+    """The weights of a basis's functions, as shares of the peak."""
+
+    mean: Array
+    root: Array
+    """An upper triangular matrix, whose product with its transpose is the covariance."""
+    functions: Array
+    """Their values at the cells."""
+    unresolved: Array
+    """What is left of each cell's residual that is too fine for the basis, and is no noise."""
+
+
+def infer(cells: Cells, basis: Basis) -> Inference:
+    """Return the posterior of the discrepancy, about the curve that the cells are residuals of."""
+    conditions = {each.name: cells.centre(each.name) for each in basis.conditions}
+    functions, spreads = basis.functions(cells.slip, conditions), prior_spreads(basis)
+    changes = np.count_nonzero(basis.terms.family < KINKS)
+    # Even exact cells are not known to better than a small share of their misfit.
+    floor = max(np.sqrt(np.mean(cells.residual**2)) / 30, _ROUNDING)
+    lines = cells.whitened(np.vstack([functions * spreads[:, None], cells.residual]), floor)
+    gram = np.nan_to_num(lines @ lines.T)
+    size, noise = _sizes(gram, changes, len(cells))
+
+    # In units of each weight's prior deviation, the posterior's precision is I + G.
+    scales = np.where(np.arange(len(spreads)) < changes, 1.0, size) / np.sqrt(noise)
+    root = _inverse_root(gram[:-1, :-1] * scales * scales[:, None])
+    mean = root @ ((gram[:-1, -1] * scales / np.sqrt(noise)) @ root)
+    spreads = spreads * scales * np.sqrt(noise)
+    mean, root = mean * spreads, root * spreads[:, None]
+    # Noise beyond what the rows' own scatter shows may as well be the tyre's.
+    excess = max(noise - 1, 0.0) * (quantile(cells.noise) ** 2 + floor**2)
+    unresolved = (cells.residual - mean @ functions) * excess / (excess + cells.noise**2 + floor**2)
+    return Inference(mean, root, functions, unresolved)
+
+
+def holes(cells: Cells, basis: Basis) -> tuple[tuple[float, float, float], ...]:
+    """Return the stretches that no cell lies in, on either side and at any setting.
+
+    Exact cells pin a few smooth functions even far from themselves, so the basis alone is too sure
+    of what lies between sparse points. A curve may round a step in force early or late, unless the
+    formula meets every cell to within rounding, and so is the very one that made them.
+    """
+    places = np.append(0.0, np.abs(basis.place(cells.slip)))
+    order = np.argsort(places)
+    places = places[order]
+    wide = np.flatnonzero(np.diff(places) > 0.5)
+    if not len(wide):
+        return ()
+    force = np.append(0.0, np.abs(cells.measured))[order]
+    inexact = min(np.sqrt(np.mean(cells.residual**2)) / (10 * _ROUNDING), 1.0)
+    sizes = _HOLE_STEP * inexact * np.diff(force) ** 2 + _HOLE_WIDTH * np.diff(places) ** 4
+    return tuple((float(places[i]), float(places[i + 1]), min(float(sizes[i]), 0.3)) for i in wide)
+
+
+def restricted(inference: Inference, allowed: Mask) -> Array:
+    """Return the likeliest weights, given that those of all but some functions are zero."""
+    mean, covariance, zero = inference.mean, inference.root @ inference.root.T, ~allowed
+    shares = np.linalg.lstsq(covariance[np.ix_(zero, zero)], mean[zero], rcond=None)[0]
+    return (mean - covariance[:, zero] @ shares) * allowed
+
+
+def prior_spreads(basis: Basis) -> Array:
+    """Return each weight's prior deviation. Those of the misfit are for a size of 1."""
+    terms = basis.terms
+    family, is_change = terms.family, terms.family <= EVEN_CHANGES
+    # The waves have the spectrum of a Matérn process of order 3/2.
+    length = _LENGTH / np.sqrt(3)
+    rates = np.where(
+        family == ODD_WAVES, basis.rates(terms.rank, True), basis.rates(terms.rank, False)
+    )
+    waves = np.sqrt(4 / np.pi * basis.rates(np.zeros(1), False) * length) / (
+        1 + (rates * length) ** 2
+    )
+    misfit = np.where(
+        family == KINKS, _KINK_SLOPE, waves * np.where(family == EVEN_WAVES, _EVEN, 1)
+    )
+    change = _CHANGES[terms.shape * is_change] * _CHANGE_DECAY**terms.order
+    return np.where(is_change, change, misfit * _MISFIT_DECAY**terms.order)
+
+
+def is_odd(basis: Basis) -> Mask:
+    """Mark the functions that are the same on both sides, whichever way the tyre leans or steers."""
+    terms = basis.terms
+    sided = np.array([c.name in ("gamma", "kappa", "alpha") for c in basis.conditions], int)
+    skewed = (np.array(terms.degrees, int) @ sided > 0)[terms.polynomial]
+    return np.isin(terms.family, (ODD_CHANGES, KINKS, ODD_WAVES)) & ~skewed
+
+
+def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float]:
+    """Return the size of the misfit, and the factor on the noise's variance.
+
+    `gram` is of the whitened functions and residuals of `count` cells. They are means
+    over a grid of both, weighted by how likely each point makes the residuals.
+    """
+    # Take out what the changes can explain. In the axes of the rest, the waves are independent.
+    root = _inverse_root(gram[:changes, :changes])
+    followed = gram[changes:, :changes] @ root
+    rest = gram[changes:, changes:] - followed @ followed.T
+    freedom = count - changes + np.sum(root**2)
+    strengths, axes = np.linalg.eigh(rest[:-1, :-1])
+    strengths, pulls = np.maximum(strengths, 0.0), (rest[-1, :-1] @ axes) ** 2
+
+    # A ratio is the misfit's size squared, over the factor on the noise.
+    ratios = np.geomspace(_SIZES[0] ** 2, 1.0, 48)[:, None]
+    gains = 1 + ratios * strengths
+    left = np.maximum(rest[-1, -1] - np.sum(ratios * pulls / gains, axis=1), 0.0)[:, None]
+    noise = _SIZES**2 / ratios
+    likelihood = -(freedom * np.log(noise) + left / noise + np.log(gains).sum(axis=1)[:, None]) / 2
+    # The factor has no usual size, but cells are hardly quieter than their own rows show.
+    likelihood -= 0.2 / noise
+    likelihood = np.exp(likelihood - likelihood.max())
+    usual = np.exp(-((np.log(_SIZES / _USUAL_MISFIT) / _MISFIT_SPREAD) ** 2) / 2)
+    usual *= (1 - _NO_MISFIT) / usual.sum()
+    usual[_SIZES < _ROUNDING] += _NO_MISFIT / np.count_nonzero(_SIZES < _ROUNDING)
+    chances = likelihood * usual
+    chances /= chances.sum()
+    size = chances.sum(axis=0) @ _SIZES
+    return float(size), float(np.exp(np.sum(chances * np.log(noise))))
+
+
+def _inverse_root(gram: Array) -> Array:
+    """Return an upper triangular R, such that R·Rᵀ is the inverse of I + `gram`."""
+    precision = gram.copy()
+    precision.flat[:: len(gram) + 1] += 1 + 1e-13 * gram.diagonal()  # Against rounding.
+    return np.asarray(lapack.dtrtri(lapack.dpotrf(precision)[0])[0], dtype=np.float64)

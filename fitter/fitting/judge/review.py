@@ -1,0 +1,259 @@
+"""Holds a tyre against each kind of rows. A fit and a score are both judged here, and alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.arrays import NORMAL_95, Array
+from fitter.fitting.data.cells import Cells, condense
+from fitter.fitting.data.coverage import VARIED
+from fitter.fitting.data.grip import sweep_gains
+from fitter.fitting.data.layout import Layout
+from fitter.fitting.data.rows import Rows, RowSets
+from fitter.fitting.data.runs import (
+    SLIP_BLUR,
+    SLIP_ERROR,
+    SMALLEST_RANGE,
+    RigRun,
+    swept_slip,
+    with_load,
+)
+from fitter.fitting.judge.accuracy import Gaps, gaps_of
+from fitter.fitting.judge.inference import Inference, holes, infer
+from fitter.measurement import Measurement
+from fitter.results.basis import Basis
+from fitter.results.goodness import Accuracy
+from fitter.results.posterior import ASYMMETRY, Posterior, packed
+from fitter.tyres.characteristics import pure_force
+from fitter.tyres.models.flexible import Condition, Gate
+from fitter.tyres.point import FORCES, INPUTS, Point
+from fitter.tyres.stages import BOTH_WAYS
+from fitter.tyres.tyre import Tyre
+
+# The other slip at which a correction of pure slip gives way: to one of combined slip, well
+# before a rig's first step, or else to the bare formula, about at the peak.
+_HANDOVER, _PURE_REACH = 0.025, 0.1
+_USUAL_RISE = 0.025  # For an output that has no rise of its own against the swept slip.
+
+Predictions = Mapping[tuple[Layout, str], Array]
+"""A tyre's values of some outputs, in the rows of some layouts."""
+
+
+class Kind(NamedTuple):
+    """One output on one kind of rows."""
+
+    name: str
+    rows: Rows
+    gate: Gate
+    minor: bool
+    """True where a poor result calls for caution, but does not spoil the tyre."""
+
+    @property
+    def combined(self) -> bool:
+        """Whether the rows have a slip angle as well as slip."""
+        return self.rows.swept == "kappa" and "slip angles" in self.rows.excited
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """What one kind of rows says of a tyre. `cells` and `posterior` are about its formula alone."""
+
+    kind: Kind
+    tyre: Tyre
+    cells: Cells
+    inference: Inference
+    posterior: Posterior
+    gains: Array
+    """How much more force each repeated sweep gave than the others, as a share."""
+    of_formula: Array
+    """The formula's value in each row."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.kind.rows
+
+    @property
+    def output(self) -> str:
+        return self.rows.output
+
+    @cached_property
+    def values(self) -> Array:
+        """The tyre's own value in each row, with any correction."""
+        if not self.tyre.base:
+            return self.of_formula
+        return predicted(self.tyre, self.rows.layout, [self.output])[self.output]
+
+    @cached_property
+    def errors(self) -> Cells:
+        """The cells about those values."""
+        return condense(self.rows, self.values) if self.tyre.base else self.cells
+
+    @cached_property
+    def gaps(self) -> Gaps:
+        return gaps_of(self.tyre, self.cells, self.inference, self.posterior)
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        gaps = self.gaps
+        return gaps.accuracy(gaps.bound(), gaps.known**2 + 4 * gaps.variance)
+
+    @property
+    def slope_doubt(self) -> float:
+        """Half the interval of the slope at the centre, per unit load."""
+        lines = self.posterior.of_slope(Point(np.array([self.tyre.nominal_load])), np.zeros(1))[1]
+        return float(NORMAL_95 * np.linalg.norm(lines))
+
+
+def review_all(
+    tyre: Tyre, row_sets: RowSets, known: Predictions | None = None, *, fine: bool = False
+) -> list[Review]:
+    """Review every output on each kind of rows that says something of it.
+
+    `known` has values of its formula that need not be computed again. A `fine` basis is for a
+    tyre that has a correction, or is to get one.
+    """
+    formula, kinds, values = (
+        tyre.formula_alone(),
+        list(kinds_of_rows(tyre, row_sets)),
+        {**(known or {})},
+    )
+    for layout in dict.fromkeys(kind.rows.layout for kind in kinds):
+        wanted = [k.rows.output for k in kinds if k.rows.layout is layout]
+        if outputs := [output for output in wanted if (layout, output) not in values]:
+            values |= {(layout, n): x for n, x in predicted(formula, layout, outputs).items()}
+    return [review(tyre, kind, values[kind.rows.layout, kind.rows.output], fine) for kind in kinds]
+
+
+def review(tyre: Tyre, kind: Kind, values: Array, fine: bool) -> Review:
+    """Infer the true tyre from some rows. `values` are those of its formula in them."""
+    rows, formula = kind.rows, tyre.formula_alone()
+    cells, both_ways = condense(rows, values), BOTH_WAYS[rows.swept] in rows.excited
+    slip = rows.layout.table[rows.layout.columns.index(rows.swept)]
+    slip = slip if rows.clipped is None or rows.clipped.all() else slip[~rows.clipped]
+    # A lone wild slip is an outlier, and has no cell.
+    slack = np.abs(cells.slip).max() / 5
+    low, high = max(slip.min(), cells.slip.min() - slack), min(slip.max(), cells.slip.max() + slack)
+    centre, scale, flatter = _rise(formula, rows, both_ways)
+    clipped = rows.layout.centres[rows.swept][cells.clipped]
+    furthest = np.abs(np.append(clipped, [low, high]) - centre).max()
+    basis = Basis(
+        centre=centre,
+        scale=scale,
+        reach=max(float(np.arcsinh(furthest / scale)), 0.1),
+        both_ways=both_ways,
+        conditions=tuple(_conditions(formula, rows)),
+        fine=fine,
+    )
+    inference, gains = infer(cells, basis), sweep_gains(rows).clear
+    # Seen from one side, a force at zero slip may be a shift of the slip or of the force.
+    at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
+    shift, blur = (
+        max((float(part[name][0]) for part in rows.layout.parts if name in part), default=0.0)
+        for name in (SLIP_ERROR, SLIP_BLUR)
+    )
+    posterior = Posterior(
+        output=rows.output,
+        slip=rows.swept,
+        gate=kind.gate,
+        measured=(float(low), float(high)),
+        peak=rows.size.friction,
+        basis=basis,
+        mean=tuple(inference.mean.tolist()),
+        packed_root=packed(inference.root),
+        holes=holes(cells, basis) if rows.is_curve else (),
+        gain=float(np.sqrt(np.mean(gains**2))) if len(gains) else 0.0,
+        shift=shift * rows.is_curve,
+        blur=blur * rows.is_curve,
+        asymmetry=float(np.hypot(ASYMMETRY, 1.5 * at_zero * (not both_ways))),
+        flatter=flatter,
+    )
+    return Review(
+        kind=kind,
+        tyre=tyre,
+        cells=cells,
+        inference=inference,
+        posterior=posterior,
+        gains=gains,
+        of_formula=values,
+    )
+
+
+def kinds_of_rows(tyre: Tyre, row_sets: RowSets) -> Iterator[Kind]:
+    """Yield each output with its rows in pure slip, and then with those in combined slip."""
+    for output in tyre.outputs:
+        pure_kind, other = ("straight", "alpha") if output == "Fx" else ("cornering", "kappa")
+        pure = row_sets.get(pure_kind, output)  # type: ignore[arg-type]
+        driven = row_sets.get("drive/brake", output) if "Fx" in tyre.outputs or not pure else None
+        angles = driven.layout.centres.get("alpha", 0.0) if driven else 0.0
+        steered = np.abs(angles).max() > SMALLEST_RANGE["alpha"]
+        if output == "Fx":
+            pure = pure if pure and "slips" in pure.excited else None
+            driven = driven if steered or not pure else None
+        elif (output in ("Fy", "Mz") and not steered) or (output == "Mx" and pure):
+            driven = None  # In straight running, Fy and Mz are little but the rig's offsets.
+        if pure:
+            reach = _HANDOVER if driven else _PURE_REACH if other in tyre.inputs else None
+            name = f"{output} in {'straight running' if output == 'Fx' else 'cornering'}"
+            yield Kind(name, pure, Gate(other, reach), output in ("Mx", "My"))
+        if driven:
+            name = f"{output} in {'combined slip' if steered else 'driving and braking'}"
+            gate = Gate(other, combined_beyond=_HANDOVER if pure else None)
+            yield Kind(name, driven, gate, output not in FORCES)
+
+
+def corrected_towards(tyre: Tyre, parts: Sequence[Measurement]) -> dict[str, Tyre]:
+    """Return, for each force that has sweeps in pure slip, the tyre corrected towards them."""
+    runs = [RigRun(with_load(part, tyre.nominal_load), swept_slip(part)) for part in parts]
+    result = {}
+    for kind in kinds_of_rows(tyre, RowSets(runs, tyre.definition.inputs, tyre.references)):
+        if kind.rows.is_curve and not kind.combined and (force := kind.rows.output) not in result:
+            alone = kind._replace(
+                gate=replace(kind.gate, pure_within=kind.gate.pure_within and _PURE_REACH)
+            )
+            found = review(tyre, alone, predicted(tyre, kind.rows.layout, [force])[force], False)
+            result[force] = tyre.with_correction([found.posterior.surface()])
+    return result
+
+
+def predicted(tyre: Tyre, layout: Layout, outputs: Sequence[str]) -> dict[str, Array]:
+    """Return a tyre's outputs in the rows of a layout."""
+    given = dict(zip(layout.columns, layout.table, strict=True))
+    for name in {*tyre.definition.inputs} - given.keys():
+        given |= (
+            {name: layout.line(INPUTS[name].channel)} if layout.has(INPUTS[name].channel) else {}
+        )
+    if not layout.has("temperature"):
+        given.pop("T", None)
+    return tyre.forces(Point(**given), outputs)
+
+
+def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> tuple[float, float, float]:
+    """Return the centre and the scale of an output's rise, as for `Basis`, and `Posterior.flatter`.
+
+    Ply steer moves the centre off zero slip. Data on one side of zero slip cannot show that.
+    """
+    if not rows.is_curve:
+        return 0.0, _USUAL_RISE, 0.0
+    size, load = rows.size, tyre.nominal_load
+    slips = size.rise * np.sinh(np.linspace(-3, 3, 200))
+    curve = pure_force(tyre, rows.output, slips, load)
+    slopes = np.nan_to_num(np.diff(curve) / np.diff(slips)) / load
+    weights, steepest = slopes**4 * np.diff(slips), slopes[np.argmax(np.abs(slopes))]
+    # Sparse rows only show that the rise is no longer than their first step.
+    scale = min(size.rise, 0.6 * size.friction / (abs(steepest) + 1e-300))
+    if both_ways and weights.any():
+        return float(weights @ (slips[1:] + slips[:-1]) / 2 / weights.sum()), scale, 0.0
+    return 0.0, scale, float(steepest - slopes[len(slopes) // 2])
+
+
+def _conditions(tyre: Tyre, rows: Rows) -> Iterator[Condition]:
+    """Yield each condition that was varied, over its measured span. The tyre is as warm as it was."""
+    usual = tyre.references | {"Fz": tyre.nominal_load, "gamma": 0.0, "alpha": 0.0, "kappa": 0.0}
+    for name, need in VARIED.items():
+        if need in rows.excited and name != rows.swept and name != "T":
+            held = rows.layout.held(name)
+            low, high = float(held.min()), float(held.max())
+            yield Condition(name, low, high, min(max(usual.get(name, (low + high) / 2), low), high))

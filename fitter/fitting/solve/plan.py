@@ -1,0 +1,101 @@
+"""Decides, for each coefficient, whether it is fitted or held, and with what bounds and prior."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fitter.errors import DataError
+from fitter.findings import option
+from fitter.fitting.options import FitOptions
+from fitter.tyres.model import Model
+from fitter.tyres.point import Span
+from fitter.tyres.stages import NEEDS, Coefficient, Outline, Values
+
+FIXED = "fixed by you"
+LOOSENING = 1e3
+"""Of the priors, for plain least squares. It needs a hair of them where the data is degenerate."""
+
+
+@dataclass
+class Plan:
+    values: Values = field(default_factory=dict)
+    """The values of those held, and the prior centres of the others."""
+    held: dict[str, str] = field(default_factory=dict)
+    """For each coefficient that is not fitted, the reason."""
+    unmet: set[str] = field(default_factory=set)
+    """The needs for want of which some are held."""
+    bounds: dict[str, Span] = field(default_factory=dict)
+    priors: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+
+def fixed_values(model: Model, options: FitOptions) -> Values:
+    """Return the coefficients that the user has fixed, or bounded to one value."""
+    load = next((name for name, held in model.references.items() if held == "Fz"), None)
+    fixed = {}
+    for name, value in options.fix.items():
+        if name.lower() != "fz_nom":
+            fixed[model.spelling(name)] = value
+        elif load:
+            fixed[load] = value
+    for name, (low, high) in options.bounds.items():
+        name = model.spelling(name)
+        if not low <= fixed.get(name, low) <= high:
+            raise DataError(
+                f"{name} is fixed outside its bounds. In a refit, {option('fix', f'{name}=')} "
+                "frees it."
+            )
+        if low == high:
+            fixed[name] = low
+        elif not model.declared[name].fitted:
+            raise DataError(f"{name} is not fitted, so it has no bounds. Use {option('fix')}.")
+    return fixed
+
+
+def plan_coefficients(
+    model: Model,
+    coefficients: Sequence[Coefficient],
+    excited: Collection[str],
+    size: Outline,
+    options: FitOptions,
+    prior_centres: Mapping[str, float],
+) -> Plan:
+    """Decide how each of `coefficients` is treated.
+
+    `prior_centres` overrides the centres of the priors, as a set to start from does.
+    """
+    fixed = fixed_values(model, options)
+    bounds = {model.spelling(name): span for name, span in options.bounds.items()}
+    plan = Plan()
+    for k in coefficients:
+        low, high = _bounds(k, bounds.get(k.name))
+        unit = k.prior.unit(size) if k.prior else 1.0
+        centre = prior_centres.get(k.name, k.prior.centre * unit if k.prior else k.default)
+        plan.values[k.name] = fixed.get(k.name, min(max(centre, low), high))
+        if k.name in fixed:
+            plan.held[k.name] = FIXED
+        elif options.symmetric and k.asymmetric:
+            plan.values[k.name], plan.held[k.name] = 0.0, "the tyre is to be the same both ways"
+        elif unmet := [need for need in k.needs if need not in excited]:
+            plan.held[k.name] = NEEDS[unmet[0]]
+            plan.unmet.add(unmet[0])
+        else:
+            plan.bounds[k.name] = (low, high)
+            if k.prior:
+                loose = 1.0 if options.loss == "robust" else LOOSENING
+                plan.priors[k.name] = (centre, k.prior.spread * unit * loose)
+    return plan
+
+
+def _bounds(k: Coefficient, wanted: Span | None) -> Span:
+    """Return the user's bounds, with an open end taken from the declaration."""
+    if wanted is None or wanted[0] == wanted[1]:
+        return k.lower, k.upper
+    low = wanted[0] if np.isfinite(wanted[0]) and not (k.positive and wanted[0] <= 0) else k.lower
+    high = wanted[1] if np.isfinite(wanted[1]) and not k.upper < 0 <= wanted[1] else k.upper
+    if low >= high:
+        raise DataError(
+            f"The bounds of {k.name} leave it no room: it usually lies between {k.lower:g} and "
+            f"{k.upper:g}. Give both ends, or fix it."
+        )
+    return low, high

@@ -1,0 +1,212 @@
+"""A least-squares problem: coefficients, priors, and terms that add to a Gram matrix.
+
+With the Jacobian J and the residuals r, that matrix is G = [J r]ᵀ[J r].
+Rows are folded into G block by block, so a solver never sees more than a few dozen numbers.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitter.arrays import Array, Mask
+from fitter.compiled import threads
+from fitter.fitting.data.cells import Cells
+from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram
+from fitter.symbolic.kernels import row_kernel
+from fitter.symbolic.tracing import Symbol, Value, gradient
+
+Function = Callable[[Mapping[str, Value], Mapping[str, Value]], Value]
+"""Takes coefficients and the columns of a table, each by name."""
+
+BLOCK = 4096
+"""Rows that are worked on at once: their Jacobian stays in the processor's cache."""
+_CHUNK = 4 * BLOCK  # A thread's share. Fixed, so that sums repeat on any number of cores.
+
+Term = Callable[[Array, Array], float]
+"""Adds its rows at the coefficients x to a Gram matrix, and returns any further cost."""
+
+
+class Equation:
+    """Gives, for each row, the derivatives by the `varied` coefficients and then the value.
+
+    Its vector of constants is `varied` followed by `given`.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        varied: Sequence[str],
+        given: Sequence[str],
+        columns: Sequence[str],
+    ) -> None:
+        self.varied, self.names, self.columns = tuple(varied), (*varied, *given), tuple(columns)
+
+        def traced(constants: list[Symbol], inputs: list[Symbol]) -> list[Value]:
+            value = function(
+                dict(zip(self.names, constants, strict=True)),
+                dict(zip(self.columns, inputs, strict=True)),
+            )
+            return [*gradient(value, constants[: len(self.varied)]), value]
+
+        self.kernel = row_kernel(traced, len(self.names), len(self.columns))
+
+    def vector(self, values: Mapping[str, float]) -> Array:
+        return np.array([values[name] for name in self.names], dtype=np.float64)
+
+    def values(self, x: Array) -> dict[str, float]:
+        return dict(zip(self.names, x.tolist(), strict=True))
+
+    def buffer(self, rows: int) -> Array:
+        # An odd width, or lines a power of two apart would evict each other from the cache.
+        return np.empty((len(self.varied) + 1, rows + 9))
+
+    def evaluate(self, x: Array, table: Array) -> tuple[Array, Array]:
+        """Return the Jacobian, one line for each coefficient, and the value. For few rows."""
+        out = np.empty((len(self.varied) + 1, table.shape[1]))
+        self.kernel(x, np.ascontiguousarray(table), 0, table.shape[1], out)
+        return out[:-1], out[-1]
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    """Which of an equation's varied coefficients are free, with their bounds and priors."""
+
+    free: Mask
+    lower: Array
+    upper: Array
+    centre: Array
+    precision: Array
+    """One over the prior's variance; zero for no prior."""
+
+    def inside(self, x: Array) -> Array:
+        x, size = x.copy(), len(self.free)
+        x[:size] = np.where(self.free, np.clip(x[:size], self.lower, self.upper), x[:size])
+        return x
+
+
+def make_table(
+    columns: Sequence[Array | float], target: Array | float, weight: Array | float, rows: int
+) -> Array:
+    """Return a table whose rows all count in full, however far off they are."""
+    table = np.empty((len(columns) + 3, rows))
+    for line, values in zip(table, (*columns, target, weight, NO_LIMIT), strict=True):
+        line[:] = values
+    return table
+
+
+def term(equation: Equation, table: Array) -> Term:
+    """Return the squared error of `equation` on a small table."""
+    rows = table.shape[1]
+    out = equation.buffer(rows)
+
+    def add(x: Array, gram: Array) -> float:
+        equation.kernel(x, table, 0, rows, out)
+        return add_gram(out, table, 0, rows, 0, gram)
+
+    return add
+
+
+def bound_term(equation: Equation, table: Array) -> Term:
+    """Return the squared error on those rows in which `equation` stays short of the target."""
+
+    def add(x: Array, gram: Array) -> float:
+        jacobian, value = equation.evaluate(x, table)
+        short = np.sign(table[TARGET]) * (table[TARGET] - value) > 0
+        lines = np.vstack([jacobian, value - table[TARGET]])[:, short] * table[WEIGHT, short]
+        gram += lines @ lines.T
+        return 0.0
+
+    return add
+
+
+def predict(equation: Equation, table: Array, x: Array) -> Array:
+    """Return the equation's value in every row, using all cores."""
+    predicted = np.empty(table.shape[1])
+
+    def keep(out: Array, start: int, stop: int, _: Array) -> None:
+        predicted[start:stop] = out[-1, : stop - start]
+
+    _in_blocks(equation, table, x, keep)
+    return predicted
+
+
+def large_term(equation: Equation, table: Array) -> Term:
+    """Like `term`, for a table of any size whose rows all count in full."""
+
+    def fold(out: Array, start: int, stop: int, gram: Array) -> None:
+        add_gram(out, table, start, stop, 0, gram)
+
+    def add(x: Array, gram: Array) -> float:
+        gram += _in_blocks(equation, table, x, fold)
+        return 0.0
+
+    return add
+
+
+def _in_blocks(
+    equation: Equation, table: Array, x: Array, use: Callable[[Array, int, int, Array], object]
+) -> Array:
+    """Evaluate block after block, and let `use` add each to a Gram matrix, which is returned."""
+    rows, size = table.shape[1], len(equation.varied) + 1
+
+    def chunk(first: int) -> Array:
+        gram, out = np.zeros((size, size)), equation.buffer(min(rows, BLOCK))
+        for start in range(first, min(first + _CHUNK, rows), BLOCK):
+            stop = min(start + BLOCK, rows)
+            equation.kernel(x, table, start, stop, out)
+            use(out, start, stop, gram)
+        return gram
+
+    chunks = (threads().map if rows > _CHUNK else map)(chunk, range(0, rows, _CHUNK))
+    return sum(chunks, np.zeros((size, size)))
+
+
+class Objective:
+    """The priors and any number of terms, in units of the squared noise."""
+
+    def __init__(self, unknowns: Unknowns, noise: float, terms: Sequence[Term]) -> None:
+        self.unknowns, self.noise, self.terms = unknowns, noise, terms
+
+    def __call__(self, x: Array) -> Array:
+        """Return G. Its last element is the cost."""
+        gram = prior_gram(x, self.unknowns.centre, self.unknowns.precision, self.noise)
+        for add in self.terms:
+            excess = add(x, gram)
+            gram[-1, -1] += excess
+        return gram
+
+
+def unknowns_for(
+    equation: Equation,
+    bounds: Mapping[str, tuple[float, float]],
+    priors: Mapping[str, tuple[float, float]],
+) -> Unknowns:
+    """Free the coefficients in `bounds`. `priors` gives a centre and a spread for some."""
+    free = np.array([name in bounds for name in equation.varied])
+    lower, upper = np.array([bounds.get(name, (0.0, 0.0)) for name in equation.varied]).T.copy()
+    centre, spread = np.array([priors.get(n, (0.0, np.inf)) for n in equation.varied]).T.copy()
+    return Unknowns(free, lower, upper, centre, free / spread**2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """What is fitted, whatever the rows."""
+
+    equation: Equation
+    unknowns: Unknowns
+    start: Array
+    rivals: Callable[[Array], Sequence[Array]]
+    """Given a fair solution, returns starts that may lead to its near twins."""
+    limits: Callable[[float, float], Sequence[Term]]
+    """Returns the terms that keep the curve physical, given the cost of one standard deviation
+    of the data, and of its misfit alone."""
+    levelled: Callable[[Array, Cells], float]
+    """Gives, from some coefficients and their cells, how surely the data ends on a flat curve."""
+    robust: bool = True
+    pinned: bool = False
+    """True where the curve must meet the data at zero slip, since it has shifts and one side."""
+
+    @property
+    def fitted(self) -> int:
+        return int(self.unknowns.free.sum())

@@ -1,0 +1,126 @@
+"""Finds the best coefficients with no start from the user.
+
+A rough fit to the cells' plain means gives a curve. The rows' residuals from it show the noise and
+the outliers, and are condensed into cells again, on which several shapes of curve compete. lmfit
+finishes the winner.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.fitting.data.cells import Cells, condense
+from fitter.fitting.data.rows import Rows
+from fitter.fitting.solve.gram import WEIGHT
+from fitter.fitting.solve.problem import (
+    Objective,
+    Problem,
+    Term,
+    bound_term,
+    large_term,
+    make_table,
+    predict,
+    term,
+)
+from fitter.fitting.solve.solver import Minimum, descend, minimise
+from fitter.fitting.solve.weights import Weighted, clipped_table, roughly_weighted, weighted
+
+_ROUNDS = 6
+# Gains in cost, in squared standard deviations of a coefficient, at which a descent stops.
+_ROUGHLY, _TO_RANK, _CLOSELY = 1.0, 0.2, 0.01
+_RANKING_STEPS = 30  # A start that needs more to rank is in a flat valley.
+_SAME_WEIGHT = 1.2  # A factor on the priors that changes nothing that shows.
+_SETTLED = 0.1  # Of the rows' own variance. A round that moves the curve by less is the last.
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Coefficients, and the cells on which they were found."""
+
+    problem: Problem
+    cells: Cells
+    """Their residuals are from a curve close to the solution's."""
+    weighted: Weighted
+    x: Array
+    levelled: float
+    """How surely the data ends on a flat curve, from 0 to 1."""
+    converged: bool = True
+
+    @property
+    def data_terms(self) -> list[Term]:
+        return _data_terms(self.problem, self.cells.rows, self.weighted)
+
+    def objective(self, *data: Term) -> Objective:
+        """Return the cost of the cells, or of other `data`, with the priors and the limits."""
+        noise, misfit = self.weighted.noise, self.weighted.misfit * self.levelled
+        terms = [*(data or self.data_terms), *self.problem.limits(noise, misfit)]
+        return Objective(self.problem.unknowns, noise, terms)
+
+
+def draft(problem: Problem, rows: Rows) -> Solution:
+    """Find the right minimum, and come close to it."""
+    rough = roughly_weighted(rows)
+    terms = [*_data_terms(problem, rows, rough), *problem.limits(rough.noise, 0.0)]
+    x = descend(Objective(problem.unknowns, rough.noise, terms), problem.start, _ROUGHLY).x
+    levelled = 0.0
+    for done in range(_ROUNDS):
+        cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
+        weights = weighted(problem, cells, x)
+        # The misfit that gives the priors their weight must be the formula's, and not a poor
+        # minimum's. So the first round leaves it out, and ends on a curve that they have not bent.
+        provisional = not done and weights.noise > _SAME_WEIGHT * weights.of_cell
+        if provisional:
+            weights = weights._replace(noise=weights.of_cell)
+        elif done == 1 and weights.misfit:
+            levelled = problem.levelled(x, cells)
+        found = Solution(problem, cells, weights, x, levelled)
+        objective = found.objective()
+        best = compete(objective, x, problem.rivals)
+        # A large gain means that the noise and the outliers were judged on a poor curve.
+        gain, x = objective(x)[-1, -1] - best.cost, best.x
+        spread = weights.table[WEIGHT] ** 2 @ (cells.scatter * cells.unit**2) + best.cost
+        if not (provisional or gain > _SETTLED * spread + weights.noise):
+            break
+    return replace(found, x=x)
+
+
+def compete(
+    objective: Objective,
+    start: Array,
+    rivals: Callable[[Array], Sequence[Array]],
+    hopeless: float = math.inf,
+) -> Minimum:
+    """Return the lowest minimum that `start`, or one of the rivals made from it, leads to.
+
+    It gives up if the first descent ends above a `hopeless` cost.
+    """
+    best = descend(objective, start, _TO_RANK, steps=_RANKING_STEPS)
+    if best.cost > hopeless:
+        return best
+    for other in rivals(best.x):
+        trial = descend(objective, other, _TO_RANK, steps=_RANKING_STEPS)
+        best = trial if trial.cost < best.cost else best
+    return descend(objective, best.x, _CLOSELY, steps=5 * _RANKING_STEPS)
+
+
+def finish(near: Solution) -> Solution:
+    """Take a draft to its minimum with lmfit. Plain least squares finishes on every row."""
+    problem, cells, rows = near.problem, near.cells, near.cells.rows
+    data = near.data_terms
+    if not problem.robust:
+        of_cell = np.zeros(len(rows.layout.count))
+        of_cell[cells.index] = near.weighted.table[WEIGHT] ** 2 / (cells.weight * cells.count)
+        weight = np.sqrt(rows.weight * of_cell[rows.layout.cell])
+        table = make_table(list(rows.table), rows.measured, weight, len(rows))
+        data[0] = large_term(problem.equation, table)
+    best = minimise(near.objective(*data), near.x)
+    return replace(near, x=best.x, converged=best.converged)
+
+
+def _data_terms(problem: Problem, rows: Rows, cells: Weighted) -> list[Term]:
+    bounds = clipped_table(rows)
+    beyond = [] if bounds is None else [bound_term(problem.equation, bounds)]
+    return [term(problem.equation, cells.table), *beyond]

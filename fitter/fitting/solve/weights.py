@@ -1,0 +1,125 @@
+"""How much each cell counts in a fit: one over its noise plus its misfit.
+
+More rows average out noise, but not misfit. So where the formula follows the data, each row counts
+by its noise. Where it cannot, each cell counts about the same, however many rows it has, and the
+light loads and the short rise are not given up for the rest.
+
+Tables are scaled so that a cost is the number of rows, times a mean square in shares of the peak.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.arrays import Array, Indices, spread_picks
+from fitter.fitting.data.cells import Cells
+from fitter.fitting.data.layout import BINS
+from fitter.fitting.data.rows import Rows
+from fitter.fitting.solve.problem import Problem, make_table
+
+USUAL_ERROR = 0.01
+"""Of the peak, RMS: what a cell is taken to be off by, until enough cells can show it."""
+_ENOUGH_SPARE = 8  # Cells beyond the coefficients, which show the misfit unaided.
+_MISFIT_ERRORS = 6  # Along one sweep, a smooth misfit is worth about so many independent errors.
+_AT_ORIGIN = 0.002  # Of the misfit's variance: what a pinned curve may keep of it at zero slip.
+_ROUNDING = 1e-6  # Of the peak: the noise of exact data.
+_FOCUS_SHARE = 0.9  # Of the influence. The other rows still settle what these cannot.
+_FULL_INFLUENCE = 10.0  # Rows. A source of a few stray points is not a curve.
+
+
+class Weighted(NamedTuple):
+    """Cells as a table for the solver, with the cost of one standard deviation."""
+
+    table: Array
+    noise: float
+    """For a coefficient. Priors are weighed against this."""
+    of_cell: float
+    """For one cell."""
+    misfit: float
+    """For what lies beyond the data, which the misfit alone decides."""
+
+
+def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
+    """Return a row for each cell, which together act on a curve as all rows do.
+
+    Each is the curve at the cell's centre plus the cell's mean residual, so that the curve's bend
+    within a cell causes no bias.
+    """
+    rows, centres = cells.rows, cells.rows.centres[:, cells.index]
+    jacobian, value = problem.equation.evaluate(x, centres)
+    left = _unexplained(cells.residual, jacobian[problem.unknowns.free] / cells.unit)
+    spare = max(len(cells) - problem.fitted, 0)
+    unshown = max(1 - spare / _ENOUGH_SPARE, 0.0)
+    # What a step would leave is free of the curve's own error, but bounds may forbid that step.
+    now, least = (cells.misfit(x, problem.fitted) for x in (cells.residual, left))
+    misfit = spare * min(now, 2 * least) ** 2 + unshown * USUAL_ERROR**2
+    misfit /= spare + unshown
+    noise, own = cells.noise**2 + _ROUNDING**2, np.full(len(cells), misfit)
+    if problem.robust:
+        # Half way between a misfit in proportion to the load and one in newtons, which would
+        # give the lowest RMSE.
+        own *= rows.size.load / centres[0]
+        if problem.pinned:  # Or the shifts would be spent on shape, at the cost of the other side.
+            own *= np.minimum((cells.slip / rows.size.rise) ** 2, 1.0) + _AT_ORIGIN
+        mass = cells.weight / (noise + own)
+    else:
+        mass = cells.weight * cells.count * cells.unit**2
+    mass = _shared_out(rows, cells.index, mass)
+    target = value + cells.residual * cells.unit
+    table = make_table(list(centres), target, np.sqrt(mass) / cells.unit, len(mass))
+
+    of_noise, of_misfit = float(mass @ (cells.lasting_noise + _ROUNDING**2)), float(mass @ own)
+    errors = min(_MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
+    return Weighted(
+        table=table,
+        noise=of_noise / len(cells) + of_misfit / errors,
+        of_cell=(of_noise + of_misfit) / len(cells),
+        # More settings with the same misfit say no more of what lies beyond them.
+        misfit=of_misfit / min(_MISFIT_ERRORS, len(cells)),
+    )
+
+
+def roughly_weighted(rows: Rows) -> Weighted:
+    """Return the cells' plain means, all alike in weight, for a search that has no curve yet."""
+    layout = rows.layout
+    usable = np.ones(len(layout.count)) if rows.clipped is None else layout.means(~rows.clipped)
+    index = np.flatnonzero(usable >= min(0.5, usable.max()))
+    centres, mass = rows.centres[:, index], _shared_out(rows, index, np.ones(len(index)))
+    weight = np.sqrt(mass) / (rows.size.friction * centres[0])
+    table = make_table(list(centres), rows.rough_means[index] * centres[0], weight, len(index))
+    noise = USUAL_ERROR**2 * mass.mean()
+    return Weighted(table, noise, noise, 0.0)
+
+
+def clipped_table(rows: Rows) -> Array | None:
+    """Return some of the clipped rows, weighted to stand for all. Each is a bound on the output."""
+    if rows.clipped is None or not len(clipped := np.flatnonzero(rows.clipped)):
+        return None
+    picks = clipped[spread_picks(len(clipped), 5 * BINS)]
+    weight = np.sqrt(len(clipped) / len(picks)) / (rows.size.friction * rows.size.load)
+    return make_table(list(rows.table[:, picks]), rows.measured[picks], weight, len(picks))
+
+
+def _shared_out(rows: Rows, index: Indices, mass: Array) -> Array:
+    """Give each kind of source the same influence, and the rows in focus most of it."""
+    layout = rows.layout
+    if layout.source.any():
+        source = layout.source[index]
+        wanted = np.minimum(np.bincount(source, layout.count[index]), _FULL_INFLUENCE)
+        mass = mass * wanted[source] / np.bincount(source, mass)[source]
+    if "focus" in layout.centres:
+        chosen = layout.centres["focus"][index]
+        if 0 < (share := mass @ chosen / mass.sum()) < _FOCUS_SHARE:
+            mass = mass * (
+                chosen * _FOCUS_SHARE / share + (1 - chosen) * (1 - _FOCUS_SHARE) / (1 - share)
+            )
+    return mass * (len(rows) / mass.sum())
+
+
+def _unexplained(values: Array, ways: Array) -> Array:
+    """Return `values` less their best fit by the lines of `ways`."""
+    gram = ways @ ways.T
+    gram.flat[:: len(gram) + 1] += 1e-9 * gram.diagonal() + 1e-30
+    if not np.isfinite(gram).all():
+        return values
+    return values - np.linalg.solve(gram, ways @ values) @ ways

@@ -1,0 +1,183 @@
+"""How far the true tyre may be from a set, at any point. Every interval is read from this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fitter.arrays import NORMAL_95, Array
+from fitter.results.posterior import Posterior
+from fitter.results.spread import Spread
+from fitter.tyres.model import ANY_LOAD
+from fitter.tyres.models.flexible import Surface
+from fitter.tyres.point import OTHER_SLIP, OUTPUTS, STIFFNESS, Point, Span, output_of
+from fitter.tyres.tyre import Tyre
+
+STEP = 1e-5
+"""Of a change of the coefficients, for its effect by differences."""
+# Beyond the measured conditions, an output drifts by this share of itself: for each factor of e in
+# the load or the pressure, and for each radian of camber. Real tyres' terms differ by about as much.
+_DRIFT = {"Fz": 0.1, "p": 0.3, "gamma": 0.3}
+_CAMBER_THRUST = 0.5  # Of the peak for each radian: tyres give from a fifth of it to all of it.
+_BLOCK = 4096  # Points at once, each of which has some hundred lines.
+
+
+class Doubt(NamedTuple):
+    """Where the truth lies from a set's value at some points, in the unit of that value."""
+
+    offset: Array
+    """The mean."""
+    lines: Array
+    """Independent changes of one standard deviation. The first axis lists them."""
+
+    @property
+    def half(self) -> Array:
+        """Half the width of the 95 % interval about the mean."""
+        return NORMAL_95 * np.sqrt(np.einsum("i...,i...", self.lines, self.lines))
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The covariance of a set's fitted coefficients, and the posteriors of its outputs.
+
+    A set from a vehicle's log has no posteriors, and its coefficients then give all the doubt.
+    """
+
+    names: tuple[str, ...]
+    covariance: tuple[tuple[float, ...], ...] = field(repr=False)
+    student_t: float = NORMAL_95
+    """The factor that makes the covariance 95 %."""
+    posteriors: tuple[Posterior, ...] = field(default=(), repr=False)
+    misfit: tuple[Surface, ...] = field(default=(), repr=False)
+    spreads: tuple[Spread, ...] = field(default=(), repr=False)
+    """With `misfit`: what an older record has in place of posteriors."""
+
+    def reference(self, tyre: Tyre) -> Tyre:
+        """Return the tyre that follows the data's own curves."""
+        return tyre.with_correction(self._means) if self._means and not tyre.base else tyre
+
+    @cached_property
+    def _means(self) -> tuple[Surface, ...]:
+        return self.misfit + tuple(each.surface() for each in self.posteriors)
+
+    def band(self, tyre: Tyre, at: Point, output: str) -> Array | None:
+        """Return how far the true output may lie from the set's, or None if it was not fitted.
+
+        That is half of a 95 % interval, made as wide on both sides as it is on the wider.
+        """
+        flat, shape = _flattened(at)
+        blocks = []
+        for start in range(0, max(len(flat.Fz), 1), _BLOCK):
+            some = Point(*(x if x is None else x[start : start + _BLOCK] for x in flat))
+            doubt = self.doubt(tyre, some, output)
+            blocks.append(doubt.half + np.abs(doubt.offset))
+        band = np.concatenate(blocks).reshape(shape)
+        return band if band.any() else None
+
+    def doubt(self, tyre: Tyre, at: Point, output: str, value: Array | None = None) -> Doubt:
+        """Return the doubt about an output, a pure force or a stiffness, such as Fx, Fx0 or Kx.
+
+        The set's own `value` may be given, to save evaluating it.
+        """
+        force, is_slope = output_of(output), output in STIFFNESS.values()
+        slip = OUTPUTS[force].slip
+        at, shape = _flattened(at if force == output else at._replace(**{OTHER_SLIP[slip]: 0.0}))
+        value = tyre.forces(at, [output])[output] if value is None else value.ravel()
+        load = np.maximum(at.Fz, ANY_LOAD[0])
+        at, per_load = at._replace(Fz=load), value / load
+        own = [each for each in self._curves(force) if each.slip == slip or not is_slope]
+        offset, within, outside = np.zeros(len(load)), [np.zeros((0, len(load)))], []
+        for each in own:
+            mean, lines = (each.of_slope if is_slope else each.of_curve)(at, per_load)
+            share = each.gate.share(at)
+            offset += mean * share
+            # With no rows in combined slip, the doubt there is that of the pure curve.
+            share = share if len(own) > 1 else 1.0
+            within.append(lines * share)
+            outside += [] if is_slope else [each.beyond(getattr(at, each.slip)) * share]
+        lines = np.vstack(within)
+        if not any(isinstance(each, Posterior) and each.slip == slip for each in own):
+            lines = self._with_coefficients(tyre, at, output, lines)
+        if self.misfit:
+            offset += (self.reference(tyre).forces(at, [output])[output] - value) / load
+        if own:
+            outside += _beyond_conditions(
+                tyre, at, per_load, own[0].peak * (slip == "alpha") * (not is_slope)
+            )
+        lines = np.vstack([lines, *outside]) * load
+        return Doubt((offset * load).reshape(shape), lines.reshape(len(lines), *shape))
+
+    def measured_slips(self, tyre: Tyre, force: str) -> Span:
+        """Return the slips that show a force. Those at which it was clipped show nothing."""
+        slip = OUTPUTS[force].slip
+        low, high = tyre.ranges.get(slip, (-np.inf, np.inf))
+        own = (each.measured for each in self._curves(force) if each.slip == slip)
+        first, last = next(own, (low, high))
+        return max(low, first), min(high, last)
+
+    def _curves(self, output: str) -> list[Posterior | Spread]:
+        return [each for each in (*self.posteriors, *self.spreads) if each.output == output]
+
+    def _with_coefficients(self, tyre: Tyre, at: Point, output: str, lines: Array) -> Array:
+        """Return the coefficients' lines, and whatever `lines` have beyond them."""
+        (moved,) = nudged(tyre, self.names, self._deviations, at, [output])
+        own = (moved[1:] - moved[0]) / (STEP * at.Fz)
+        rest = 1 - np.sum(own**2, axis=0) / np.maximum(np.sum(lines**2, axis=0), 1e-300)
+        return np.vstack([own, lines * np.sqrt(np.maximum(rest, 0.0))])
+
+    @cached_property
+    def _deviations(self) -> Array:
+        """Independent changes of the coefficients by one deviation, one on each line."""
+        covariance = np.array(self.covariance).reshape(len(self.names), len(self.names))
+        scale = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+        variances, axes = np.linalg.eigh(covariance / scale / scale[:, None])
+        sizes = np.sqrt(np.maximum(variances, 0)) * self.student_t / NORMAL_95
+        return sizes[:, None] * axes.T * scale
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> "Uncertainty":
+        return cls(
+            tuple(record["names"]),
+            tuple(map(tuple, record["covariance"])),
+            record["student_t"],
+            tuple(map(Posterior.from_dict, record.get("posteriors", ()))),
+            tuple(map(Surface.from_dict, record.get("misfit", ()))),
+            tuple(map(Spread.from_dict, record.get("spreads", ()))),
+        )
+
+
+def nudged(
+    tyre: Tyre, names: Sequence[str], changes: Array, at: Point, outputs: Sequence[str]
+) -> list[Array]:
+    """Return outputs as they are, and then after a small step along each line of `changes`."""
+    shape = np.broadcast(*(x for x in at if x is not None)).shape
+    steps = np.vstack([np.zeros(len(names)), STEP * changes])
+    values = tyre.constants
+    for name, step in zip(names, steps.T, strict=True):
+        values[name] = values[name] + step.reshape(-1, *[1] * len(shape))
+    moved = tyre.definition.forces(values, at, outputs, tyre.held_ranges)
+    return [np.broadcast_to(x, (len(steps), *shape)) for x in moved]
+
+
+def _beyond_conditions(tyre: Tyre, at: Point, value: Array, peak: float) -> list[Array]:
+    """Return lines for the loads, cambers and pressures beyond the measured ones.
+
+    `peak` is that of an output to which camber adds a thrust, and else 0.
+    """
+    lines = []
+    for name, drift in _DRIFT.items():
+        given, (low, high) = getattr(at, name), tyre.ranges.get(name, (0.0, 0.0))
+        if name == "gamma" and name in tyre.ranges:
+            past = given - np.clip(given, low, high)
+            lines += [drift * past * value, _CAMBER_THRUST * past * peak]
+        elif given is not None and high > 0:
+            lines.append(drift * np.log(given / np.clip(given, low, high)) * value)
+    return lines
+
+
+def _flattened(at: Point) -> tuple[Point, tuple[int, ...]]:
+    shape = np.broadcast(*(x for x in at if x is not None)).shape
+    zeros = np.zeros(shape)
+    return Point(*(x if x is None else (x + zeros).ravel() for x in at)), shape
