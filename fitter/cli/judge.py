@@ -130,8 +130,7 @@ def eval_command(
 @files_argument
 @plot_option("Draw the set over the data.")
 @force_option
-@options_of(RigOptions)
-@options_of(ReadOptions)
+@options_of(RigOptions, ReadOptions)
 @json_option
 @db_option
 def score_command(

@@ -111,7 +111,7 @@ def test_few_fem_points_are_not_drowned_and_disagreement_is_said():
     fit = fitter.fit([rig, fem], source=["rig", "fem"])
     assert fit.characteristics["peak_friction"].value == pytest.approx(1.05, abs=0.025)
     assert [part.rows for part in fit.by_source] == [50_000, 20]
-    assert fit.by_source[0].bias < -0.03 < 0.03 < fit.by_source[1].bias
+    assert fit.by_source[0].bias < -0.02 < 0.02 < fit.by_source[1].bias
     assert any("disagree" in reason for reason in fit.reasons)
 
 

@@ -80,9 +80,9 @@ class Cells:
         return float(np.sqrt(self.squares.sum() / self.compared.sum()))
 
     @cached_property
-    def lasting_noise(self) -> Array:
-        """The variance that independent cells would need, to average as slowly as these do."""
-        return self.noise**2 * (1 + self.carried) / (1 - self.carried)
+    def memory(self) -> Array:
+        """How many of these cells average their noise as well as one independent cell would."""
+        return (1 + self.carried) / (1 - self.carried)
 
     def misfit(self, residual: Array, fitted: int = 0) -> float:
         """Return the RMS of `residual` that is clearly more than noise, as a share of the peak."""
@@ -91,7 +91,7 @@ class Cells:
             return 0.0
         squares = residual**2 * (len(self) / spare)
         weight = (noise + squares.mean() + 1e-30) ** -2.0  # A noisy cell says little of it.
-        error = np.sqrt(2 * (weight**2 * noise) @ self.lasting_noise)
+        error = np.sqrt(2 * (weight * noise) ** 2 @ self.memory)
         return float(np.sqrt(max(weight @ (squares - noise) - 2 * error, 0.0) / weight.sum()))
 
     def whitened(self, lines: Array, floor: float) -> Array:
@@ -130,7 +130,7 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
     spread = np.maximum(spread / mass - residual**2, 0.0)
 
     # For a first-order autoregressive noise: the variance of one pass's mean, over that of a row.
-    rho, passes = _correlation(rows, predicted), layout.passes[index]
+    (rho, of_noise), passes = _correlation(rows, predicted), layout.passes[index]
     each = np.maximum(count / passes, 1.0)
     onward = (1 - rho**each) / (1 - rho)
     of_pass = ((1 + rho) * each - 2 * rho * onward) / (1 - rho) / each**2
@@ -143,7 +143,7 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
         unit=unit,
         residual=residual / unit,
         measured=measured / unit,
-        noise=np.sqrt(variance * of_mean) / unit,
+        noise=np.sqrt(of_noise * variance * of_mean) / unit,
         carried=np.append(0.0, carried),
         count=count,
         weight=mass / count,
@@ -187,22 +187,23 @@ def _row_variance(rows: Rows, index: Indices, squares: Array, freedom: Array) ->
     return variance
 
 
-def _correlation(rows: Rows, predicted: Array) -> float:
-    """Return the noise's correlation from row to row, or 0 unless it is clear.
+def _correlation(rows: Rows, predicted: Array) -> tuple[float, float]:
+    """Return the noise's correlation from row to row, and its share of the scatter in a cell.
 
-    Second differences hold the noise without the misfit. The longer its memory, the more they
-    grow with their spacing.
+    Second differences of the residuals grow with their spacing, the more so the longer the noise's
+    memory. If they grow far more than any memory explains, the scatter is a smooth misfit.
     """
-    if len(rows) < 5 * _SPACING * (rows.layout.setting[-1] + 1):
-        return 0.0
+    if len(rows) < 3 * _SPACING * (rows.layout.setting[-1] + 1):
+        return 0.0, 1.0
     middle = _SPACING + spread_picks(len(rows) - 2 * _SPACING, SAMPLE)
     around = middle + np.array([[-_SPACING], [-1], [0], [1], [_SPACING]])
     r = rows.measured[around] - predicted[around]
     near, far = (quantile(np.abs(r[a] - 2 * r[2] + r[b]), 0.7) for a, b in ((1, 3), (0, 4)))
-    if not far > near * (1 + 4 / np.sqrt(len(middle))):
-        return 0.0
-    expected = [3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1)]
-    return float(np.interp((far / max(near, 1e-3 * far)) ** 2, np.divide(*expected), _CORRELATIONS))
+    if not far > near * (1 + 4 / np.sqrt(len(middle))):  # White noise does this by chance.
+        return 0.0, 1.0
+    growth = (far / max(near, 1e-3 * far)) ** 2
+    expected = np.divide(*(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1)))
+    return float(np.interp(growth, expected, _CORRELATIONS)), min(5 * expected[-1] / growth, 1.0)
 
 
 @fast_kernel

@@ -1,18 +1,17 @@
-"""Treats what a recording gets wrong about its slip, and marks a clipped force.
+"""Treats what a recording gets wrong about its slip.
 
 The robust loss cannot catch these faults, since it takes every slip as true. Each is treated only
 where no tyre could have given the rows.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fitter.arrays import Array, Mask, noise_size, quantile, spread_picks
-from fitter.findings import Finding, Level, option
+from fitter.findings import Finding, Level
 from fitter.fitting.data.grip import CLEAR
-from fitter.fitting.data.layout import BINS, SAMPLE, conditions_of, is_recording
+from fitter.fitting.data.layout import BINS, SAMPLE, is_recording
 from fitter.fitting.data.rows import Rows
 from fitter.fitting.data.runs import (
     FREE_ROLLING,
@@ -20,11 +19,9 @@ from fitter.fitting.data.runs import (
     SLIP_ERROR,
     RigRun,
     channel_of,
-    clipped_channel,
 )
 from fitter.fitting.data.smoothing import straightened
 from fitter.measurement import Measurement
-from fitter.sweeps import settings
 from fitter.tyres.point import FORCE_OF, INPUTS, OUTPUTS
 from fitter.units import SPIN_SLIP
 
@@ -33,8 +30,6 @@ NOTICEABLE = 0.03
 _AT_REST = 0.03  # Of the usual speed. Slip is a ratio to the speed, and means nothing below.
 _SENTINEL = 5.0  # Loggers mark a missing slip by 9.99, 999 or more; a test stays far below.
 _APART = 10  # Times what is usual: a slip, or a step of it, that is no part of the sweep.
-_FEWEST_TIES = 5  # Rows. Fewer may share a rounded value by chance.
-_EXACT = 1e-3  # Of a value. Rows that follow a smooth curve this closely have no noise.
 
 
 def mended(run: RigRun) -> tuple[RigRun, list[Finding]]:
@@ -110,7 +105,7 @@ class _Mender:
         If the wheel really moved so, the force on the rise follows. If the sensor did, it does not.
         """
         slip, swept, noise = self.slip, self.run.swept, noise_size(self.slip)
-        if noise < _EXACT * FREE_ROLLING:
+        if noise < np.ptp(slip) / (10 * len(slip)):  # Far under the rows' own step: rounding.
             return
         rows = Rows.of_force(self.run)
         size, grip = rows.size, OUTPUTS[rows.output].sign * rows.measured / rows.table[0]
@@ -122,7 +117,7 @@ class _Mender:
         rising = (slope > size.stiffness / 2) & (np.abs(slip[1:-1]) < 8 * size.rise)
         rising &= np.abs(moved) < _APART * noise
         expected, followed = (slope * moved)[rising], followed[rising]
-        if np.count_nonzero(expected) < _FEWEST_TIES:
+        if np.count_nonzero(expected) < CLEAR:
             return
         share = expected @ followed / (expected @ expected)
         error = np.std(followed - share * expected) / np.linalg.norm(expected)
@@ -151,70 +146,6 @@ class _Mender:
         self.run = self.run._replace(part=kept)
         text = f"{kept.name}: left out {np.count_nonzero(rows):,} rows {which}."
         self.findings.append(Finding(code, level, text))
-
-
-def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
-    """Mark the rows at which an output sticks at its largest or smallest value, if no tyre would.
-
-    A limit that one file shows holds for every file that stops at the same value.
-    """
-    runs, findings = list(runs), []
-    for output, about in OUTPUTS.items():
-        values = {
-            index: run.part[channel]
-            for index, run in enumerate(runs)
-            if len(run.part) and (channel := channel_of(run.part, output)) in run.part
-        }
-        ends = {index: (float(x.min()), float(x.max())) for index, x in values.items()}
-        for limit in sorted({end for pair in ends.values() for end in pair}):
-            sharing = [index for index, pair in ends.items() if limit in pair]
-            tied = {index: values[index] == limit for index in sharing}
-            count = sum(map(np.count_nonzero, tied.values()))
-            if count < _FEWEST_TIES or not _sticks([values[i] for i in sharing], limit, count):
-                continue
-            names = ", ".join(dict.fromkeys(runs[index].part.name for index in sharing))
-            channel = channel_of(runs[sharing[0]].part, output)
-            at = f"{limit:.4g}{f' {about.unit}' * (channel == output)} in {count:,} rows"
-            if _is_plateau([(runs[i], values[i], tied[i]) for i in sharing], limit):
-                text = f"{names}: {output} stays at {at}, which is taken as the tyre's own plateau."
-                where = option("where", f"abs({channel}) < {abs(limit):.6g}")
-                remedy = f"If the channel was clipped, {where} leaves those rows out."
-                findings.append(Finding("plateau", "note", text, remedy, output))
-                continue
-            for index, rows in tied.items():
-                part, mark = runs[index].part, clipped_channel(output)
-                marks = {mark: part.channels.get(mark, 0.0) + rows.astype(np.float64)}
-                runs[index] = runs[index]._replace(part=part.with_channels(marks))
-            text = f"{names}: {output} is clipped at {at}. They count as bounds, and not as values."
-            findings.append(Finding("clipped", "warning", text, output=output))
-    return runs, findings
-
-
-def _sticks(parts: Sequence[Array], limit: float, count: int) -> bool:
-    """Tell whether far more rows are at the limit than at the next value, and it is no idling."""
-    values = np.concatenate(parts)
-    others = values[(values > values.min()) & (values < values.max())]
-    if not len(others) or 3 * abs(limit) < np.abs(values).max():
-        return False
-    # Rounded noise also repeats its values, but its extremes least of all.
-    return bool(count > 3 * np.count_nonzero(others == others[np.argmin(np.abs(others - limit))]))
-
-
-def _is_plateau(sharing: Sequence[tuple[RigRun, Array, Mask]], limit: float) -> bool:
-    """Tell whether a tyre could give equal values: at one load, and in data that has no noise."""
-    loads = np.concatenate(
-        [run.part["Fz"][rows] if "Fz" in run.part else [1.0] for run, _, rows in sharing]
-    )
-    if np.ptp(loads) > _EXACT * loads.max():  # A tyre's force would follow its load.
-        return False
-    (part, swept, recorded), values, _ = max(sharing, key=lambda each: np.sum(~each[2]))
-    setting = settings(conditions_of(part, swept), len(part), part.sweep if recorded else None)
-    free = np.abs(values) != abs(limit)
-    curve = free & (setting == np.bincount(setting, free).argmax())
-    slips, first = np.unique(part[swept][curve], return_index=True)
-    rounding = np.diff(np.unique(values)).min()
-    noise = noise_size(values[curve][first], slips, order=4)
-    return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * abs(limit))
 
 
 def _some(values: Array) -> Array:

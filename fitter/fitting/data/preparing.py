@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from fitter.errors import DataError
 from fitter.findings import Finding, option
+from fitter.fitting.data.clipping import with_clipping
 from fitter.fitting.data.corrections import corrected, describe, given_relaxation
 from fitter.fitting.data.grip import find_warm_up
 from fitter.fitting.data.lag import find_lag
-from fitter.fitting.data.mending import mended, with_clipping
+from fitter.fitting.data.mending import mended
 from fitter.fitting.data.runs import RigRun, find_runs, swept_slip
 from fitter.fitting.options import RigOptions
 from fitter.measurement import Measurement

@@ -104,7 +104,7 @@ def _disagreement(review: Review) -> Iterator[Finding]:
     band, source = layout.band[cells.index] // 4, layout.source[cells.index]
     sums = np.zeros((4, source.max() + 1, band.max() + 1))
     for total, values in zip(
-        sums, (1.0, cells.residual, cells.lasting_noise, cells.slip), strict=True
+        sums, (1.0, cells.residual, cells.noise**2 * cells.memory, cells.slip), strict=True
     ):
         np.add.at(total, (source, band), values)
     count = np.where(sums[0] > 0, sums[0], np.nan)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, spread_picks
+from fitter.arrays import Array, Indices, quantile, spread_picks
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.layout import BINS
 from fitter.fitting.data.rows import Rows
@@ -59,8 +59,12 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
         # Half way between a misfit in proportion to the load and one in newtons, which would
         # give the lowest RMSE.
         own *= rows.size.load / centres[0]
-        if problem.pinned:  # Or the shifts would be spent on shape, at the cost of the other side.
-            own *= np.minimum((cells.slip / rows.size.rise) ** 2, 1.0) + _AT_ORIGIN
+        if problem.pinned and misfit:
+            # Or the shifts would be spent on shape, at the cost of the other side. The scatter in
+            # the steepest cells is then mostly misfit too.
+            kept = np.minimum((cells.slip / rows.size.rise) ** 2, 1.0) + _AT_ORIGIN
+            own *= kept
+            noise *= 1 - (1 - kept) * misfit / (misfit + quantile(noise))
         mass = cells.weight / (noise + own)
     else:
         mass = cells.weight * cells.count * cells.unit**2
@@ -68,7 +72,7 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
     target = value + cells.residual * cells.unit
     table = make_table(list(centres), target, np.sqrt(mass) / cells.unit, len(mass))
 
-    of_noise, of_misfit = float(mass @ (cells.lasting_noise + _ROUNDING**2)), float(mass @ own)
+    of_noise, of_misfit = float(mass @ (noise * cells.memory)), float(mass @ own)
     errors = min(_MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
     return Weighted(
         table=table,

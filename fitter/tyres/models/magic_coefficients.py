@@ -14,8 +14,6 @@ from fitter.tyres.stages import Coefficient as K
 
 SHAPE, CURVATURE = Prior(1.65, 0.4), Prior(0.2, 0.8)
 PEAK, OFFSET = Prior(1.0, 0.7, "friction"), Prior(0.0, 0.04, "friction")
-STIFFNESS = Prior(1.0, 0.6, "stiffness")
-"""It keeps a curve whose rise falls between two points from leaping up at once."""
 
 _OFFSETS = "PHX1 PHX2 PVX1 PVX2 PHY1 PHY2 PVY1 PVY2 QHZ1 QHZ2 QDZ6 QDZ7 QSX1"
 # These break the symmetry F(−slip, −camber) = −F(slip, camber) without giving an offset.
@@ -86,7 +84,7 @@ LOAD_DEPENDENT = _marked(
       Prior(0.0, 0.4), (_3_LOADS,)),
     K("pEx4", "difference in curvature, driving to braking", 0.0, -1.0, 1.0,
       Prior(0.0, 0.25), (_BOTH_WAYS,)),
-    K("pKx1", "slip stiffness per unit load", 21.51, 0.01, 1000.0, STIFFNESS, positive=True,
+    K("pKx1", "slip stiffness per unit load", 21.51, 0.01, 1000.0, positive=True,
       scaling=LIKE_STIFFNESS),
     K("pKx2", "change of stiffness with load", -0.163, -300.0, 300.0,
       Prior(0.0, 0.25, "stiffness"), (_3_LOADS,), scaling=LIKE_STIFFNESS),
@@ -133,7 +131,7 @@ LATERAL = _marked(
     _term("PEY3", "difference in curvature, left to right", 0.25, _BOTH_ANGLES),
     _term("PEY4", "change of that difference with camber", 6.0, _CAMBERS, _BOTH_ANGLES),
     _term("PEY5", "change of lateral curvature with camber squared", 40.0, _CAMBERS),
-    _main("PKY1", "largest cornering stiffness, per nominal load", -1000.0, 0.0, Prior(-1.2, 1.0, "stiffness")),
+    _main("PKY1", "largest cornering stiffness, per nominal load", -1000.0, 0.0, None),
     K("PKY2", "load at that stiffness, per nominal load", 0.0, 0.05, 30.0,
       Prior(1.8, 1.5), (_LOADS,)),
     _term("PKY3", "loss of cornering stiffness with camber", 1.0, _CAMBERS),

@@ -26,6 +26,7 @@ _NEAR_ZERO = (-0.06, -0.03, -0.015, -0.007, 0.007, 0.015, 0.03, 0.06)
 _PAST_THE_PEAK = 1.8  # The formula's angle, whose sine peaks at π/2.
 _SOON_AFTER = 1.2  # Times the slip at which a curve has levelled off: it peaks before that.
 _MOST_LOCKED = 0.85  # Of the peak. Published tyres on asphalt keep 0.36 to 0.89 when locked.
+_STEEPEST = 2.0  # Times the data's rough slope, which light loads may pass by half.
 _LEAST_WEIGHT = 0.003  # A penalty gives a little, and a weight must not turn negative.
 _MOST_WEIGHT = 1.008  # A shifted weight passes 1 on one side of zero slip.
 
@@ -34,6 +35,15 @@ def _both_ways(direction: Direction, slip: float | None = None) -> dict[str, Any
     """Return the slips of a limit: by default, those of a wheel that only slides."""
     name, sliding = ("kappa", _LOCKED) if direction == "longitudinal" else ("alpha", _SIDEWAYS)
     return {name: (-(slip or sliding), slip or sliding)}
+
+
+def rise_limit(direction: Direction) -> Limit:
+    """Return the limit that keeps a rise which falls between two points from being a leap."""
+
+    def flatness(s: MagicFormula) -> Value:
+        return -abs(getattr(s, direction).K) / s.at.Fz
+
+    return Limit(flatness, -_STEEPEST, spread=0.5, per="stiffness")
 
 
 def shape_limits(direction: Direction) -> tuple[Limit, ...]:
@@ -54,6 +64,7 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     levelled: dict[str, Any] = {"spread": 0.05, "once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
     return (
+        rise_limit(direction),
         Limit(grip, 0.3, **sliding),
         Limit(grip, 0.5, spread=0.05, **sliding),
         Limit(grip, 0.1, spread=0.2, **sliding | _both_ways(direction, _SPINNING)),

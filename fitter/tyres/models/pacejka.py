@@ -14,16 +14,11 @@ from fitter.tyres.models.magic import MagicFormula
 from fitter.tyres.point import Point
 from fitter.tyres.stages import LIKE_FRICTION, LIKE_SLIP, LIKE_STIFFNESS, PER_SLIP, Outline, Values
 from fitter.tyres.stages import Coefficient as K
-from fitter.tyres.stages import Prior
 
 # Nominal traction has the dry preset's shape, whose peak lies at B·κ = PEAK_ARGUMENT.
 NOMINAL_C, NOMINAL_E, PEAK_ARGUMENT = 1.9, 0.97, 1.8019439934
 
 FZ_NOM = K("Fz_nom", "nominal load", DEFAULT_LOAD, unit="N", fitted=False, positive=True)
-
-
-_STIFFNESS_FACTOR = terms.STIFFNESS._replace(times=lambda size: 0.3 / size.rise)  # K/(C·D)
-_PEAK_SLIP = Prior(1.0, 0.3, lambda size: 2 * PEAK_ARGUMENT * NOMINAL_C * size.rise)
 
 
 class _Form(Model):
@@ -39,7 +34,7 @@ class Constant(_Form):
     description = "Pacejka with constant coefficients"
     same_at_every_load = True
     coefficients = (
-        K("B", "stiffness factor", 10.0, 0.05, 500.0, _STIFFNESS_FACTOR, positive=True, scaling=PER_SLIP),
+        K("B", "stiffness factor", 10.0, 0.05, 500.0, positive=True, scaling=PER_SLIP),
         K("C", "shape factor", 1.9, 1.0, 2.5, terms.SHAPE, positive=True),
         K("D", "peak friction", 1.0, 0.005, 8.0, terms.PEAK, positive=True, scaling=LIKE_FRICTION),
         K("E", "curvature factor", 0.97, -10.0, 1.0, terms.CURVATURE),
@@ -79,8 +74,9 @@ class Nominal(_Form):
         FZ_NOM,
         K("Fx_nom", "peak force at the nominal load", 3500.0, 1e-6, 1e8, unit="N", positive=True,
           scaling=LIKE_FRICTION),
-        K("K_nom", "slip at the peak", 0.1, 0.002, 20.0, _PEAK_SLIP, positive=True, scaling=LIKE_SLIP),
+        K("K_nom", "slip at the peak", 0.1, 0.002, 20.0, positive=True, scaling=LIKE_SLIP),
     )  # fmt: skip
+    limits = (magic_stages.rise_limit("longitudinal"),)
 
     def tir_keys(self, c: Any) -> dict[str, Value]:
         B, D = PEAK_ARGUMENT / c.K_nom, c.Fx_nom / c.Fz_nom
@@ -88,7 +84,8 @@ class Nominal(_Form):
         return {"FNOMIN": c.Fz_nom} | Constant().tir_keys(shape)
 
     def start(self, size: Outline) -> Values:
-        return {"Fx_nom": size.friction * size.load, "K_nom": _PEAK_SLIP.unit(size)}
+        peak_slip = PEAK_ARGUMENT * NOMINAL_C * size.friction / size.stiffness
+        return {"Fx_nom": size.friction * size.load, "K_nom": peak_slip}
 
     @cached_property
     def lateral(self) -> Model:

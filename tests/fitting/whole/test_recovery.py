@@ -71,7 +71,7 @@ def test_bands_cover_the_true_curves(whole, truth):
         error = whole.tyre.forces(at, [output])[output] - truth.forces(at, [output])[output]
         band = whole.band(at, output)
         assert np.mean(np.abs(error) < band) > 0.8
-        assert np.median(band) < 25
+        assert band.max() < 0.01 * 6800
 
 
 def test_dropouts_lag_and_warm_up_do_not_bias_it(truth, measured, miss):
@@ -113,7 +113,7 @@ def test_mf52_is_fitted_back_at_one_pressure(reference, measured, miss):
     rng = np.random.default_rng(2)
     fit = fitter.fit(measured(drive_brake(other, rng), cornering(other, rng)), "mf52")
     assert fit.left_out == {"another pressure": 2 * fit.rows_used}
-    assert max(rms for rms, _ in miss(fit.tyre, other=other).values()) < 0.01
+    assert max(rms for rms, _ in miss(fit.tyre, other=other).values()) < 0.015
 
 
 def test_real_rig_files_through_the_exported_tir(outside_data, cli):

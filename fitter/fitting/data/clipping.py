@@ -1,0 +1,99 @@
+"""Tells a channel that was clipped from a tyre whose force has a plateau."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fitter.arrays import Array, Mask, noise_size
+from fitter.findings import Finding, option
+from fitter.fitting.data.layout import BINS, conditions_of
+from fitter.fitting.data.runs import RigRun, channel_of, clipped_channel
+from fitter.sweeps import settings
+from fitter.tyres.point import OUTPUTS
+
+_FEWEST_TIES = 5  # Rows. Fewer may share a rounded value by chance.
+_EXACT = 1e-3  # Of a value. Rows that follow a smooth curve this closely have no noise.
+
+
+def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
+    """Mark the rows at which an output sticks at its largest or smallest value, if no tyre would.
+
+    A limit that one file shows holds for every file that stops at the same value.
+    """
+    runs, findings = list(runs), []
+    for output in OUTPUTS:
+        found: dict[bool, list[_Limit]] = {}
+        for limit in _limits(runs, output):
+            found.setdefault(_is_plateau(limit), []).append(limit)
+        findings += [_described(limits, output, is_plateau) for is_plateau, limits in found.items()]
+        for index, rows in (each for limit in found.get(False, ()) for each in limit.rows.items()):
+            part, mark = runs[index].part, clipped_channel(output)
+            marks = {mark: part.channels.get(mark, 0.0) + rows.astype(np.float64)}
+            runs[index] = runs[index]._replace(part=part.with_channels(marks))
+    return runs, findings
+
+
+class _Limit(NamedTuple):
+    """A value that an output does not pass, and that many rows share."""
+
+    value: float
+    channel: str
+    runs: dict[int, RigRun]
+    rows: dict[int, Mask]
+    """Both are by the index of the run."""
+
+
+def _limits(runs: Sequence[RigRun], output: str) -> Iterator[_Limit]:
+    sharing: dict[tuple[float, str], dict[int, RigRun]] = {}
+    for index, run in enumerate(runs):
+        if len(run.part) and (channel := channel_of(run.part, output)) in run.part:
+            for end in run.part[channel].min(), run.part[channel].max():
+                sharing.setdefault((float(end), channel), {})[index] = run
+    for (value, channel), own in sorted(sharing.items()):
+        rows = {index: run.part[channel] == value for index, run in own.items()}
+        count = sum(map(np.count_nonzero, rows.values()))
+        if count >= _FEWEST_TIES and _sticks(
+            [run.part[channel] for run in own.values()], value, count
+        ):
+            yield _Limit(value, channel, own, rows)
+
+
+def _described(limits: Sequence[_Limit], output: str, is_plateau: bool) -> Finding:
+    names = ", ".join(dict.fromkeys(run.part.name for x in limits for run in x.runs.values()))
+    count = sum(np.count_nonzero(rows) for limit in limits for rows in limit.rows.values())
+    unit = f" {OUTPUTS[output].unit}" * (limits[0].channel == output)
+    at = f"{' and '.join(f'{limit.value:.4g}{unit}' for limit in limits)} in {count:,} rows"
+    if not is_plateau:
+        text = f"{names}: {output} is clipped at {at}. They count as bounds, and not as values."
+        return Finding("clipped", "warning", text, output=output)
+    text = f"{names}: {output} stays at {at}, which is taken as the tyre's own plateau."
+    where = f"abs({limits[0].channel}) < {min(abs(limit.value) for limit in limits):.6g}"
+    remedy = f"If the channel was clipped, {option('where', where)} leaves those rows out."
+    return Finding("plateau", "note", text, remedy, output)
+
+
+def _sticks(parts: Sequence[Array], limit: float, count: int) -> bool:
+    """Tell whether far more rows are at the limit than at the next value, and it is no idling."""
+    values = np.concatenate(parts)
+    others = values[(values > values.min()) & (values < values.max())]
+    if not len(others) or 3 * abs(limit) < np.abs(values).max():
+        return False
+    # Rounded noise also repeats its values, but its extremes least of all.
+    return bool(count > 3 * np.count_nonzero(others == others[np.argmin(np.abs(others - limit))]))
+
+
+def _is_plateau(limit: _Limit) -> bool:
+    """Tell whether a tyre could give equal values: at one load, and in data that has no noise."""
+    loads = [run.part["Fz"][limit.rows[i]] for i, run in limit.runs.items() if "Fz" in run.part]
+    if loads and np.ptp(load := np.concatenate(loads)) > _EXACT * load.max():
+        return False
+    part, swept, recorded = limit.runs[max(limit.rows, key=lambda i: np.sum(~limit.rows[i]))]
+    values, size = part[limit.channel], abs(limit.value)
+    setting = settings(conditions_of(part, swept), len(part), part.sweep if recorded else None)
+    free = np.abs(values) != size
+    curve = free & (setting == np.bincount(setting, free).argmax())
+    slips, first = np.unique(part[swept][curve], return_index=True)
+    rounding = np.diff(np.unique(values)).min(initial=size)
+    noise = noise_size(values[curve][first], slips, order=4)
+    return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * size)
