@@ -27,7 +27,7 @@ COMMANDS = {
 }
 RIG = [HERE / f"rig_{name}.mat" for name in ("cornering", "drivebrake")]
 FIRST_RUNS = {
-    "fit": (["fit", "run.csv"], 2),
+    "fit": (["fit", "run.csv"], 3),
     "whole tyre": (["fit", *RIG, "--model", "mf61"], 4),
     "simulation": (["simulate", "dry"], None),
 }

@@ -24,8 +24,9 @@ def quantile(values: Array, share: float = 0.5) -> float:
     """Return a quantile, or 0 of nothing. On few values it is far quicker than NumPy's."""
     if not len(values):
         return 0.0
-    place = round(share * (len(values) - 1))
-    return float(np.partition(values, place)[place])
+    place, values = round(share * (len(values) - 1)), np.array(values)
+    values.partition(place)
+    return float(values[place])
 
 
 def noise_size(values: Array, places: Array | None = None, order: int = 2) -> float:
@@ -34,7 +35,7 @@ def noise_size(values: Array, places: Array | None = None, order: int = 2) -> fl
     Uneven values need their rising `places`. A higher `order` leaves less of the signal's bend.
     """
     rows = spread_picks(max(len(values) - order, 0), 4000) + np.arange(order + 1)[:, None]
-    at = rows[:, :1] if places is None else places[rows]
+    at = np.arange(order + 1.0)[:, None] if places is None else places[rows]
     weights = 1 / np.prod(at[:, None] - at + np.eye(order + 1)[:, :, None], axis=1)
     differences = np.sum(weights * values[rows], axis=0) / np.linalg.norm(weights, axis=0)
     return quantile(np.abs(differences), 0.6827)  # The share within one standard deviation.

@@ -308,7 +308,7 @@ class Options:
 
     @classmethod
     def declared(cls) -> dict[str, Option]:
-        return {f.name: f.metadata["option"](f.name) for f in fields(cls)}
+        return dict(_declared(cls))  # type: ignore[arg-type]
 
     @classmethod
     def checked(cls, **given: Any) -> dict[str, Any]:
@@ -335,6 +335,11 @@ class Options:
             for name, declared in self.declared().items()
             if (value := getattr(self, name)) != declared.default
         }
+
+
+@cache
+def _declared(schema: type) -> dict[str, Option]:
+    return {f.name: f.metadata["option"](f.name) for f in fields(schema)}
 
 
 def takes(*schemas: type[Options], more: bool = False) -> Callable[[Function], Function]:

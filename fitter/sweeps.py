@@ -107,12 +107,14 @@ def levels(
     if tolerance is None:
         tolerance = CONTROL["Fz"].tolerance(float(np.max(np.abs(values))))
     picks = spread_picks(len(values), _SAMPLE)
-    held, sample, counts, by_sweep = values, values[picks], None, None
+    held, sample, counts, by_sweep = values, values[picks], None, False
     if sweep is not None:
-        lengths = np.bincount(sweep)
-        means = np.bincount(sweep, values) / np.maximum(lengths, 1)
+        starts = np.append(0, 1 + np.flatnonzero(sweep[1:] != sweep[:-1]))
+        stretches, number = np.diff(starts, append=len(sweep)), sweep[starts]
+        lengths = np.bincount(number, stretches)
+        means = np.bincount(number, np.add.reduceat(values, starts)) / np.maximum(lengths, 1)
         if np.std(sample - means[sweep[picks]]) < max(tolerance, _HELD * float(np.std(sample))):
-            held, sample, counts, by_sweep = means, means[sweep[picks]], lengths, sweep
+            held, sample, counts, by_sweep = means, means[sweep[picks]], lengths, True
     sample = np.sort(sample)
     gaps = np.flatnonzero(np.diff(sample) > tolerance)
     ends = np.concatenate([[-1], gaps, [len(sample) - 1]])
@@ -125,7 +127,9 @@ def levels(
     sizes = np.bincount(level, counts)
     totals = np.bincount(level, held if counts is None else held * counts)
     level = (np.cumsum(sizes > 0) - 1)[level]
-    return totals[sizes > 0] / sizes[sizes > 0], level if by_sweep is None else level[by_sweep]
+    return totals[sizes > 0] / sizes[sizes > 0], np.repeat(
+        level[number], stretches
+    ) if by_sweep else level
 
 
 def settings(conditions: Mapping[str, Array], count: int, sweep: Indices | None = None) -> Indices:

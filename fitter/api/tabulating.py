@@ -95,7 +95,10 @@ def moment_figures(fit: Fit, at: Point) -> dict[str, Figure]:
         [*_about("Mz", at, "alpha", step), *_about("Fy", at, "alpha", step)]
         for step in (_STEP, TRAIL_SPAN)
     )
-    trail = _derived(fit, probes, lambda m0, m1, f0, f1: (m1 - m0) / (f0 - f1), spanning)
+    spreads = fit.uncertainty.spreads if fit.uncertainty else ()
+    slope = max((each.slope for each in spreads if each.output == "Mz"), default=0.0)
+    least = NORMAL_95 * slope * at.Fz / abs(fit.tyre.forces(at, ["Ky"])["Ky"])
+    trail = _derived(fit, probes, lambda m0, m1, f0, f1: (m1 - m0) / (f0 - f1), least, spanning)
     return {"trail": trail, "aligning_moment": _peak_moment(fit, at)}
 
 
@@ -122,40 +125,64 @@ def _derived(
     fit: Fit,
     probes: Sequence[Probe],
     formula: Callable[..., Array],
+    least: Array,
     spanning: Sequence[Probe] | None = None,
-    shown: bool = True,
 ) -> Figure:
     """Return a formula of some outputs, with the interval that the doubt about them gives it.
 
-    That doubt is taken at the same probes, or else at `spanning` ones. A figure that the data has
-    not `shown` gets no interval.
+    Its half-width is at `least` that given, and NaN there means none. The data is compared with
+    the set at the same probes, or else at `spanning` ones.
     """
-    value = formula(*_values(fit.tyre, probes))
+    tyre, uncertainty = fit.tyre, fit.uncertainty
+    value = formula(*_values(tyre, probes))
     true, half = value, np.full(len(value), np.nan)
-    if fit.uncertainty and shown:
-        probes = spanning or probes
-        values = _values(fit.tyre, probes)
-        doubts = [fit.uncertainty.doubt(fit.tyre, at, output) for output, at in probes]
-        own, variance = formula(*values), 0.0
-        true = value + formula(*(x + d.offset for x, d in zip(values, doubts, strict=True))) - own
-        for output in dict(probes):  # Each output's doubt is its own.
-            each = zip(values, doubts, probes, strict=True)
-            moved = (x + _NUDGE * d.lines if probe[0] == output else x for x, d, probe in each)
-            variance = variance + np.sum(((formula(*moved) - own) / _NUDGE) ** 2, axis=0)
-        half = NORMAL_95 * np.sqrt(variance)
+    if uncertainty:
+        compared = spanning or probes
+        doubts = [uncertainty.doubt(tyre, at, output) for output, at in compared]
+        own = _values(tyre, compared)
+        true = (
+            value
+            + formula(*(x + d.offset for x, d in zip(own, doubts, strict=True)))
+            - formula(*own)
+        )
+        if uncertainty.posteriors:  # Each output's lines are its own.
+            changes = [
+                [
+                    doubt.lines if name == output else 0.0
+                    for doubt, (name, _) in zip(doubts, compared, strict=True)
+                ]
+                for output in dict(compared)
+            ]
+        else:
+            own = _values(tyre, probes)
+            changes = [[uncertainty.of_coefficients(tyre, at, output) for output, at in probes]]
+        moved = (
+            formula(*(x + _NUDGE * dx for x, dx in zip(own, each, strict=True))) for each in changes
+        )
+        deviations = (np.concatenate(list(moved)) - formula(*own)) / _NUDGE
+        half = np.maximum(NORMAL_95 * np.linalg.norm(deviations, axis=0), least)
     low, high = np.minimum(true - half, value), np.maximum(true + half, value)
     return Figure(value, low, high, np.zeros(len(value), dtype=bool))
 
 
-def _was_varied(tyre: Tyre, name: str) -> bool:
-    low, high = tyre.ranges.get(name, (0.0, 0.0))
-    return bool(high - low > 2 * level_gap(name, high))
+def _least_slope_doubt(fit: Fit, output: str, at: Point, name: str) -> Array:
+    """Return the least doubt in a slope along a condition: NaN if that was hardly varied.
+
+    An older record has no doubt along it, so it gets that of two sweeps at the ends of the range.
+    """
+    low, high = fit.tyre.ranges.get(name, (0.0, 0.0))
+    if not fit.uncertainty or high - low <= 2 * level_gap(name, high):
+        return np.full(len(at.Fz), np.nan)
+    if not fit.uncertainty.spreads:
+        return np.zeros(len(at.Fz))
+    spreads = replace(fit.uncertainty, names=(), covariance=())
+    return np.sqrt(2) * spreads.doubt(fit.tyre, at, output).half / at.Fz / (high - low)
 
 
 def _camber_stiffness(fit: Fit, at: Point) -> Figure:
     probes = _about("Fy", _inside(fit.tyre, at, "gamma"), "gamma")
-    shown = _was_varied(fit.tyre, "gamma")
-    return _derived(fit, probes, lambda a, b: (a - b) / (2 * _STEP * at.Fz), shown=shown)
+    least = _least_slope_doubt(fit, "Fy", at, "gamma")
+    return _derived(fit, probes, lambda a, b: (a - b) / (2 * _STEP * at.Fz), least)
 
 
 def _at_zero_slip(tyre: Tyre, force: str, at: Point, steepest: Figure) -> Figure:
@@ -180,7 +207,7 @@ def _load_sensitivity(fit: Fit, force: str, at: Point, peak: Figure) -> Figure:
         gain = abs(heavier) / heavy - abs(lighter) / light
         return np.where(np.isnan(peak.value), np.nan, gain / (heavy - light))
 
-    value, low, high, _ = _derived(fit, probes, slope, shown=_was_varied(tyre, "Fz"))
+    value, low, high, _ = _derived(fit, probes, slope, _least_slope_doubt(fit, *probes[0], "Fz"))
     value = np.where(abs(value * (heavy - light)) < _ROUNDING, 0.0, value)
     return Figure(value, np.minimum(low, value), np.maximum(high, value), peak.extrapolated)
 

@@ -149,6 +149,8 @@ def read_record(content: bytes, source: str) -> Fit:
             square = np.shape(fit.uncertainty.covariance) in ((size, size), (0,))
             if not (square and set(fit.uncertainty.names) <= set(fit.coefficients)):
                 raise DataError("Its covariance does not belong to its coefficients.")
+            for posterior in fit.uncertainty.posteriors:
+                posterior.check()
         if not any(finding.code == IMPOSSIBLE for finding in fit.findings):
             check_possible(fit.tyre)
         return replace(fit, id=None, measurements=data)

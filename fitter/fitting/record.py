@@ -41,7 +41,7 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     tyre, posteriors = formula, [each.posterior for each in reviews]
     if is_flexible:
         tyre, posteriors = flexible.corrected(formula, reviews, options.symmetric)
-        reviews = [replace(each, tyre=tyre) for each in reviews]
+        reviews = [each.of(tyre) for each in reviews]
     uncertainty = _uncertainty(stages, [_anchored(x, tyre, options.known) for x in posteriors])
     figures = estimates(tyre, uncertainty)
 
@@ -92,12 +92,12 @@ def _predictions(stages: Sequence[StageFit]) -> Predictions:
             each.solution.problem.equation, each.rows.table, each.solution.x
         )
         for each in stages
-        if not each.stage.quantity
+        if not (each.stage.quantity or each.stage.disturbs)  # The last changes what it was given.
     }
 
 
 def _anchored(posterior: Posterior, tyre: Tyre, known: Collection[str]) -> Posterior:
-    """Return it with doubt that grows from a friction which the user states, as from a measured one."""
+    """Return it with doubt that grows from a friction which the user states, as from data."""
     force = posterior.output
     stated = [-1.0] if force == "Fx" and "locked_friction" in known else []
     if PEAK_OF.get(force) in known:
@@ -151,17 +151,17 @@ def _remarks(reviews: Sequence[Review], symmetric: bool) -> Iterator[Finding]:
     """Yield the accuracy of the rows in focus, and any force that a correction would help."""
     for output, review in curves(reviews).items():
         gaps, now = review.gaps, review.accuracy.value
-        if np.any(in_focus := gaps.probes.get("focus", 0.0) > 0.5):
+        if "focus" in gaps.probes and (in_focus := gaps.probes["focus"] > 0.5).any():
             text = (
                 f"In the rows in focus, {output} is within {gaps.bound(in_focus):.1%} of the peak."
             )
             yield Finding("focus", "note", text, output=output)
         # It is worth a word where it would halve an error that matters.
-        if now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric):
-            if (corrected := gaps.bound(corrected=True)) < now / 2:
-                text = f"A smooth correction would bring {output} within about {corrected:.1%}."
-                remedy = f"{option('model', 'flexible')} adds one."
-                yield Finding("flexible-is-better", "note", text, remedy, output)
+        matters = now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric)
+        if matters and (corrected := gaps.bound(corrected=True)) < now / 2:
+            text = f"A smooth correction would bring {output} within about {corrected:.1%}."
+            remedy = f"{option('model', 'flexible')} adds one."
+            yield Finding("flexible-is-better", "note", text, remedy, output)
 
 
 def _unheld(known: Mapping[str, Span], figures: Mapping[str, Estimate]) -> Iterator[Finding]:

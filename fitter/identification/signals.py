@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, Mask, quantile
+from fitter.arrays import Array, Indices, Mask, noise_size, quantile
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.measurement import WHEELS, Measurement
@@ -27,7 +27,6 @@ _LEAST_NOISE = 0.02  # m/s², of an accelerometer.
 _LEAST_RATIO = 0.02  # s: of a speed's noise to an acceleration's.
 _WARMING = 240.0  # s: about as long as tyres take to change, as they warm up.
 _FUSING = 0.5  # s. Over shorter times, the acceleration tells the speed better than its own sensor.
-_ONE_SIGMA = 0.68  # The share of normal noise within one standard deviation.
 
 
 class Segment(NamedTuple):
@@ -218,7 +217,7 @@ def _mean(part: Segment, name: str, t: Array, width: float) -> Array:
 
 def _noise(part: Segment, name: str, step: float) -> float:
     """Return the standard deviation of a smooth channel's white noise, as of one row a step."""
-    own = quantile(np.abs(np.diff(part.channels[name], 2)), _ONE_SIGMA) / math.sqrt(6)
+    own = noise_size(part.channels[name])
     return own * math.sqrt(np.ptp(part.times) / len(part.times) / step)
 
 

@@ -128,6 +128,8 @@ def _repeated(parts: Sequence[Measurement]) -> list[Mask]:
             seen[i] &= codes[own] <= met[start]
             tied[i] &= pd.Index(codes[own]).duplicated() if seen[i].any() else False
             start = own.stop
+        if not any(rows.any() for rows in seen):
+            break
     return [
         _beyond_chance(part, rows, ties, parts[:place])
         for place, (part, rows, ties) in enumerate(zip(parts, seen, tied, strict=True))

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fitter.arrays import Array, Indices
+from fitter.errors import DataError
 from fitter.tyres.models.flexible import HIGHEST_DEGREE, Condition
+from fitter.tyres.point import INPUTS
 
 # Slip is measured as u = asinh((slip − centre)/scale), in which a rise and a slow fall are of like
 # width. The shapes in u come in five families. The first two are what a formula's coefficients
@@ -42,7 +44,7 @@ class Terms(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Basis:
-    """Each function is a shape in slip times a product of Legendre polynomials in the conditions."""
+    """Each function is a shape in slip, times Legendre polynomials in the conditions."""
 
     centre: float
     """The slip at which the curve is steepest."""
@@ -55,6 +57,11 @@ class Basis:
     conditions: tuple[Condition, ...]
     fine: bool = False
 
+    def __post_init__(self) -> None:
+        names = [each.name for each in self.conditions]
+        if len(INPUTS.keys() & set(names)) < len(names) or not min(self.scale, self.reach) > 0:
+            raise DataError("The uncertainty of this set is damaged.")
+
     @property
     def terms(self) -> Terms:
         return _terms(tuple(each.name for each in self.conditions), self.both_ways, self.fine)
@@ -63,26 +70,30 @@ class Basis:
         """Return u."""
         return np.arcsinh((slip - self.centre) / self.scale)
 
-    def rates(self, rank: Indices, odd: bool) -> Array:
-        """Return the angular rate in u of some waves."""
-        return np.pi / (_MARGIN * self.reach) * (rank + (0.5 if odd else 1.0))
+    @property
+    def rate(self) -> float:
+        """The step between the waves' angular rates in u. Odd ones start at half a step."""
+        return np.pi / (_MARGIN * self.reach)
 
     def shapes(self, slip: Array) -> Array:
         """Return the functions of slip alone, family after family."""
-        u = np.clip(self.place(slip), -self.reach, self.reach)
+        u = np.minimum(np.maximum(self.place(slip), -self.reach), self.reach)
         along, size = np.sinh(u) / 2, np.abs(u)
         curve, far = np.tanh(along), np.sqrt(u**2 + 1) - 1
         top = 1 - np.tanh(far - 1.2) ** 2
         slope = 1 - curve**2
-        odd, even = (np.arange(n) for n in (_FINE_SHAPES if self.fine else _SHAPES)[0, ODD_WAVES:])
-        return np.vstack(
+        odd, even = (_FINE_SHAPES if self.fine else _SHAPES)[0, ODD_WAVES:]
+        # Powers of one turn are quicker than a sine for each wave.
+        half = np.exp(0.5j * self.rate * u)
+        turns = np.cumprod(np.broadcast_to(half * half, (max(odd, even), len(u))), axis=0)
+        return np.array(
             [
-                [curve, along * slope, curve * far / 3, curve * top],
-                [np.ones_like(u), slope, curve**2 * top, curve**2 * far / 3],
+                *(curve, along * slope, curve * far / 3, curve * top),
+                *(np.ones(len(u)), slope, curve**2 * top, curve**2 * far / 3),
                 # Most real curves bend from the origin on, which no wave does.
-                [u * np.exp(-size / width) for width in (0.2, 0.6)],
-                np.sin(self.rates(odd, True)[:, None] * u),
-                np.cos(self.rates(even, False)[:, None] * u),
+                *(u * np.exp(-size / width) for width in (0.2, 0.6)),
+                *(turns[:odd] * half.conj()).imag,
+                *turns[:even].real,
             ]
         )
 
@@ -95,7 +106,9 @@ class Basis:
             for values, degree in zip(polynomials, degrees, strict=True):
                 if degree:
                     factor *= values[degree]
-        return factors[terms.polynomial] * self.shapes(slip)[terms.shape]
+        functions = self.shapes(slip)[terms.shape]
+        functions *= factors[terms.polynomial]
+        return functions
 
     def curves(self, weights: Array, slip: Array) -> Array:
         """Return the curve that goes with each polynomial, for these weights of the functions."""

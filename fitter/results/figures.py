@@ -6,19 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Mask
-from fitter.results.posterior import draws
-from fitter.results.uncertainty import STEP, Doubt, Uncertainty, nudged
-from fitter.tyres.characteristics import FIGURES_OF, FURTHEST_PEAK, main_peaks, reaches_lock
-from fitter.tyres.point import FORCES, OUTPUTS, STIFFNESS, Point, Span
+from fitter.arrays import NORMAL_95, Array, Mask
+from fitter.results.true_figures import Ends, true_figures
+from fitter.results.uncertainty import STEP, Uncertainty, nudged
+from fitter.tyres.characteristics import (
+    FIGURES_OF,
+    PEAK_OF,
+    PEAK_SLIP_OF,
+    STIFFNESS_OF,
+    main_peaks,
+    reaches_lock,
+)
+from fitter.tyres.point import FORCES, OUTPUTS, STIFFNESS, Point
 from fitter.tyres.tyre import Tyre
 
 _PEAK_WIDTH = 0.01  # Of the peak's slip, for the curve's bend there.
 # Data that comes this close to zero slip shows the slope there, and this close to lock, the
 # sliding friction.
 _SHOWS_STIFFNESS, _SHOWS_LOCK = 0.1, 0.03
-# Where a true peak is looked for, from a quarter of the set's slip (−1) to the furthest (1).
-_AROUND = np.linspace(-1, 1, 41) * np.abs(np.linspace(-1, 1, 41))
 
 
 @dataclass(frozen=True)
@@ -116,9 +121,16 @@ def figures(
 def _figures_of(
     force: str, tyre: Tyre, uncertainty: Uncertainty | None, at: Point
 ) -> dict[str, Figure]:
-    found = linearised(tyre, force, (), np.empty((0, 0)), at)
-    measured = (uncertainty or Uncertainty((), ())).measured_slips(tyre, force)
-    ends = _true_ends(force, tyre, uncertainty, at, found, measured) if uncertainty else {}
+    uncertainty = uncertainty or Uncertainty((), ())
+    if uncertainty.has_posterior(force):
+        found = linearised(tyre, force, (), np.empty((0, 0)), at)
+        true = true_figures(tyre, uncertainty, force, at, found[PEAK_SLIP_OF[force]].value)
+        names = PEAK_OF[force], PEAK_SLIP_OF[force], STIFFNESS_OF[force], "locked_friction"
+        ends = dict(zip(names, true, strict=True))
+    else:
+        found = linearised(tyre, force, uncertainty.names, uncertainty.deviations, at)
+        ends = _by_coefficients(force, tyre, uncertainty, at, found) if uncertainty.names else {}
+    measured = uncertainty.measured_slips(tyre, force)
     result: dict[str, Figure] = {}
     for name, (value, _, slip, _, defined) in found.items():
         least, most = ends.get(name, (value, value))
@@ -132,64 +144,29 @@ def _figures_of(
     return result
 
 
-def _true_ends(
-    force: str,
-    tyre: Tyre,
-    uncertainty: Uncertainty,
-    at: Point,
-    found: dict[str, Linear],
-    measured: Span,
-) -> dict[str, tuple[Array, Array]]:
-    """Return the ends of the 95 % interval of the size of each true figure."""
-    pure, slope = f"{force}0", STIFFNESS[force]
-    place, peak, stiffness = (
-        next(name for name, each in found.items() if each.quantity == of)
-        for of in (None, pure, slope)
-    )
-    own = found[place].value
-    room = np.log(np.maximum(FURTHEST_PEAK[force] / np.maximum(abs(own), 1e-9), 1.0))
-    slips = own * np.exp(_AROUND[:, None] * np.where(_AROUND[:, None] < 0, np.log(4), room))
-    where = at._replace(
-        **{OUTPUTS[force].slip: np.vstack([slips, -abs(own), np.full_like(own, -1.0)])}
-    )
-    curve, steepest = tyre.forces(where, [pure, slope]).values()
-    doubt, middle = uncertainty.doubt(tyre, where, pure, curve), len(slips) // 2
-
-    def linear(value: Array, doubt: Doubt) -> tuple[Array, Array]:
-        size = abs(value + doubt.offset)
-        return (size - doubt.half) / at.Fz, (size + doubt.half) / at.Fz
-
-    least, most = linear(curve, doubt)
-    of_slope = uncertainty.doubt(tyre, at._replace(Fz=at.Fz + 0 * own), slope, steepest[0])
-    ends = {stiffness: linear(steepest[0], of_slope)}
-
-    # A true curve peaks within the data, unless it is still rising where that ends.
-    possible = ((curve + doubt.offset)[:-2] + draws(doubt.lines[:, :-2])) * np.sign(curve[middle])
-    inside = (slips >= measured[0]) & (slips <= measured[1])
-    best = np.argmax(np.where(inside, possible, -np.inf), axis=1)
-    best = np.where(best < inside.sum(axis=0) - 1, best, np.argmax(possible, axis=1))
-    tops = np.take_along_axis(possible, best[:, None], axis=1)[:, 0]
-    tail = len(best) // 40
-    # The upper end at the set's own peak is exact, so the draws need only show what a top adds.
-    higher = np.diff([np.sort(x, axis=0)[-1 - tail] for x in (possible[:, middle], tops)], axis=0)[
-        0
-    ]
-    lowest = np.maximum(least[middle], np.where(inside, least[:-2], 0.0).max(axis=0))
-    ends[peak] = lowest, most[middle] + higher / at.Fz
-    # No sliding tyre grips better than at its peak, on either side.
-    ceiling = np.where(
-        inside[middle] & found[place].defined, np.maximum(ends[peak][1], most[-2]), np.inf
-    )
-    ends["locked_friction"] = least[-1], np.minimum(most[-1], ceiling)
-    if doubt.lines.any():
-        between = np.vstack([slips[:1], np.sqrt(slips[1:] * slips[:-1]), slips[-1:]])
-        # A real curve is less smooth than a draw, so any slip near a draw's top may be its peak.
-        near = (possible >= (tops - doubt.half[middle] / 8)[:, None]) & (
-            inside | (best >= inside.sum(axis=0))[:, None]
+def _by_coefficients(
+    force: str, tyre: Tyre, uncertainty: Uncertainty, at: Point, found: dict[str, Linear]
+) -> dict[str, Ends]:
+    """Return the figures' intervals, to first order, for a force that has no posterior."""
+    reference, slip = uncertainty.reference(tyre), OUTPUTS[force].slip
+    true = found if reference is tyre else linearised(reference, force, (), np.empty((0, 0)), at)
+    ends = {}
+    for name, (_, changes, _, quantity, _) in found.items():
+        size, there = abs(true[name].value), at._replace(**{slip: true[name].slip})
+        half, factor = NORMAL_95 * np.linalg.norm(changes, axis=0), np.ones(1)
+        if quantity:
+            half = uncertainty.doubt(tyre, there, quantity).half / at.Fz * (half > 0)
+        elif spread := uncertainty.spread_of(force):
+            factor = spread.peak_leeway(reference, there)
+        ends[name] = Ends(
+            np.minimum(size - half, size / factor), np.maximum(size + half, size * factor)
         )
-        first = np.sort(np.argmax(near, axis=1), axis=0)[tail]
-        last = len(slips) - 1 - np.sort(np.argmax(near[:, ::-1], axis=1), axis=0)[tail]
-        ends[place] = tuple(abs(between[x, np.arange(len(own))]) for x in (first, last + 1))
+    if force == "Fx":  # No sliding tyre grips better than at its peak, if that was measured.
+        peak, (low, high) = found["peak_friction"], uncertainty.measured_slips(tyre, force)
+        shown = peak.defined & (low <= peak.slip) & (peak.slip <= high)
+        ceiling = np.where(shown, np.maximum(ends["peak_friction"].high, peak.value), np.inf)
+        locked = ends["locked_friction"]
+        ends["locked_friction"] = Ends(locked.low, np.minimum(locked.high, ceiling))
     return ends
 
 

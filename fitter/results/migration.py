@@ -1,10 +1,11 @@
-"""Brings the JSON of format 0001 to today's form, for stores and for exported files.
+"""Brings older JSON to today's form, for stores and for exported files.
 
-That format had sentences where there now are findings, and refused no values. Its records lie
+Format 0001 had sentences where there now are findings, and refused no values. Its records lie
 unchanged in stores of every format, and its files have today's version number. So each is known by
 what it lacks, and is migrated as it is read. No other module knows that form.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -16,12 +17,15 @@ from fitter.tyres.tyre import Tyre
 Record = dict[str, Any]
 
 _CSV_COLUMNS = ("set", "model", "coefficient", "value", "low", "high", "unit", "meaning")
+_OFFSET = re.compile(
+    r" reads (-?\d+\.?\d*)(°?) where the force is zero\. That offset is the sensor's"
+)
 
 
 def stored_set(record: Record) -> Record:
     """Return a set's record as `Fit.from_dict` takes it."""
     if "findings" in record:
-        return record
+        return _with_slip_offset(record)
     reasons, advice = record.get("reasons", ()), record.get("advice")
     sentences = {
         record.get("verdict") or "good": reasons,
@@ -30,6 +34,20 @@ def stored_set(record: Record) -> Record:
         "advice": [advice] if advice else [],
     }
     return record | {"findings": _findings("stored", sentences)}
+
+
+def _with_slip_offset(record: Record) -> Record:
+    """Format 0002 first took out a slip offset unasked. It becomes the option that does so now.
+
+    Only its finding has the size. Plots and refits then take the rows as the set did.
+    """
+    texts = [x.get("text", "") for x in record["findings"] if x.get("code") == "slip-offset"]
+    found = [match for text in texts if (match := _OFFSET.search(text))]
+    if not found or len({match[2] for match in found}) > 1:
+        return record
+    size = sum(float(match[1]) for match in found) / len(found)
+    offset = f"{size:g} deg" if found[0][2] else size
+    return record | {"options": record.get("options", {}) | {"slip_offset": offset}}
 
 
 def exported_set(record: Record) -> Record:

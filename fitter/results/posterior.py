@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.errors import DataError
 from fitter.results.basis import Basis
 from fitter.symbolic.tracing import Value
 from fitter.tyres.models.flexible import Gate, Surface
@@ -89,6 +90,8 @@ class Posterior:
 
         They are a bump in each hole, and what `shift` and `blur` would do to a tanh.
         """
+        if not (self.holes or self.shift or self.blur):
+            return np.empty((0, len(slip)))
         width, u = 2 * self.basis.scale, self.basis.place(slip)
         curve = np.tanh((slip - self.basis.centre) / width)
         lines = [(1 - curve**2) * x for x in (self.shift / width, (self.blur / width) ** 2 * curve)]
@@ -121,6 +124,13 @@ class Posterior:
             curves=rounded(basis.curves(np.array(self.mean), slips) * fading * self.peak),
             **vars(self.gate),
         )
+
+    def check(self) -> None:
+        """Refuse one from a file, if its parts do not belong together."""
+        sound = len(self.mean) == len(self.basis.terms.shape) and np.isfinite(self.root).all()
+        if not (sound and all(low < high for low, high, _ in self.holes) and 0 not in self.stated):
+            raise DataError("The uncertainty of this set is damaged.")
+        self.surface()
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Posterior":
@@ -157,7 +167,7 @@ def spread_beyond(
 
 
 def draws(lines: Array) -> Array:
-    """Return random sums of some lines, one for each first index. They are the same in every run."""
+    """Return random sums of some lines, along the first axis. They are the same in every run."""
     flat = _normal(len(lines)) @ lines.reshape(len(lines), -1).astype(np.float32)
     return np.concatenate([flat, -flat]).reshape(_DRAWS, *lines.shape[1:])
 

@@ -9,16 +9,13 @@ import numpy as np
 
 from fitter.arrays import Array, Indices, Mask, spread_picks
 from fitter.measurement import FRICTION_OF, Measurement, joined_sweeps
-from fitter.sweeps import levels
+from fitter.sweeps import CONTROL, levels
 from fitter.symbolic.tracing import Value
 from fitter.tyres.point import FORCES, INPUTS, OTHER_SLIP, OUTPUTS, Point, Span
 from fitter.tyres.tyre import Tyre
 
 MOST_SOURCES = 5
 """With more measurements than this, rows are told apart only by their kind of source."""
-# Values closer than this are one level: outright, or as a share of the largest.
-_LEVEL_GAPS = {"kappa": 0.02, "alpha": np.radians(0.5), "gamma": np.radians(0.4)}
-_LEVEL_SHARES = {"Fz": 0.05, "p": 0.03}
 _SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation within a sweep.
 _BLOCK = 16_384  # Rows. They stay in the cache, and one pass is not worth compiling for.
 _NEAR_PEAK, _NEAR_ZERO = 0.97, 0.5  # Of the largest value: the rows that a figure is read off.
@@ -187,7 +184,7 @@ class Slice:
 
 def level_gap(name: str, size: Value) -> Value:
     """Return how far apart two values of a condition, of about this size, are still one level."""
-    return _LEVEL_GAPS.get(name) or _LEVEL_SHARES[name] * size
+    return CONTROL[name].amount + CONTROL[name].share * size
 
 
 def _columns(part: Measurement, tyre: Tyre) -> dict[str, Array]:

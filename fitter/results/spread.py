@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import NORMAL_95, Array
 from fitter.results.posterior import ASYMMETRY, spread_beyond
 from fitter.tyres.models.flexible import Gate, Surface
-from fitter.tyres.point import Point, Span
+from fitter.tyres.point import OTHER_SLIP, Point, Span
+from fitter.tyres.tyre import Tyre
 
 _BEYOND = 0.075  # Of the peak: the spread beyond the data that these sets were given.
+_PEAK_REACH = 1.4  # The factor of slip over which the doubt about a curve can tilt its top.
+_MOST_LEEWAY = 3.0  # On a plateau the peak is anywhere, and this factor says so.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +46,8 @@ class Spread:
         return self.surface.gate
 
     def of_curve(self, at: Point, friction: Array) -> tuple[Array, Array]:
-        """Two lines have its size, and take turns, as slips and conditions far apart would."""
         size = self.surface.value(at) / np.maximum(self.gate.share(at), 1e-300)
-        turn = (
-            np.arcsinh(getattr(at, self.slip) / self.surface.scale) + np.log(at.Fz) + 20 * at.gamma
-        )
-        return 0 * size, np.array([size * np.cos(turn), size * np.sin(turn), self.gain * friction])
+        return 0 * size, np.array([size, self.gain * friction])
 
     def of_slope(self, at: Point, stiffness: Array) -> tuple[Array, Array]:
         return 0 * stiffness, np.array([self.slope + 0 * stiffness, self.gain * stiffness])
@@ -56,6 +55,18 @@ class Spread:
     def beyond(self, slip: Array) -> Array:
         sided = ASYMMETRY * np.tanh(slip / self.surface.scale)
         return self.peak * spread_beyond(slip, self.measured, _BEYOND, sided, self.stated)
+
+    def peak_leeway(self, reference: Tyre, peak: Point) -> Array:
+        """Return the factor by which the true peak's slip may differ from that of `reference`.
+
+        A flat top moves far when the curve tilts by its spread, and a sharp one hardly.
+        """
+        pure, slip = f"{self.output}0", getattr(peak, self.slip)
+        around = peak._replace(**{self.slip: np.outer([1 / _PEAK_REACH, 1, _PEAK_REACH], slip)})
+        before, top, after = np.abs(reference.forces(around, [pure])[pure]) / peak.Fz
+        drop = np.maximum(top - np.maximum(before, after), 1e-9)
+        tilt = NORMAL_95 * self.surface.value(peak._replace(**{OTHER_SLIP[self.slip]: 0.0}))
+        return np.exp(np.minimum(np.log(_PEAK_REACH) * tilt / drop, np.log(_MOST_LEEWAY)))
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Spread":

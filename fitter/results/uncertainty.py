@@ -18,7 +18,7 @@ from fitter.tyres.tyre import Tyre
 STEP = 1e-5
 """Of a change of the coefficients, for its effect by differences."""
 # Beyond the measured conditions, an output drifts by this share of itself: for each factor of e in
-# the load or the pressure, and for each radian of camber. Real tyres' terms differ by about as much.
+# the load or the pressure, and for each radian of camber. Real tyres differ by about as much.
 _DRIFT = {"Fz": 0.1, "p": 0.3, "gamma": 0.3}
 _CAMBER_THRUST = 0.5  # Of the peak for each radian: tyres give from a fifth of it to all of it.
 _BLOCK = 4096  # Points at once, each of which has some hundred lines.
@@ -98,7 +98,7 @@ class Uncertainty:
             within.append(lines * share)
             outside += [] if is_slope else [each.beyond(getattr(at, each.slip)) * share]
         lines = np.vstack(within)
-        if not any(isinstance(each, Posterior) and each.slip == slip for each in own):
+        if not self.has_posterior(force):
             lines = self._with_coefficients(tyre, at, output, lines)
         if self.misfit:
             offset += (self.reference(tyre).forces(at, [output])[output] - value) / load
@@ -109,6 +109,15 @@ class Uncertainty:
         lines = np.vstack([lines, *outside]) * load
         return Doubt((offset * load).reshape(shape), lines.reshape(len(lines), *shape))
 
+    def has_posterior(self, output: str) -> bool:
+        """Tell whether it has one from sweeps of an output's own slip."""
+        return any((x.output, x.slip) == (output, OUTPUTS[output].slip) for x in self.posteriors)
+
+    def spread_of(self, output: str) -> Spread | None:
+        """Return what an older record has in place of that."""
+        own = (x for x in self.spreads if (x.output, x.slip) == (output, OUTPUTS[output].slip))
+        return next(own, None)
+
     def measured_slips(self, tyre: Tyre, force: str) -> Span:
         """Return the slips that show a force. Those at which it was clipped show nothing."""
         slip = OUTPUTS[force].slip
@@ -117,18 +126,23 @@ class Uncertainty:
         first, last = next(own, (low, high))
         return max(low, first), min(high, last)
 
+    def of_coefficients(self, tyre: Tyre, at: Point, output: str) -> Array:
+        """Return the lines that the coefficients' own doubt gives to an output."""
+        (moved,) = nudged(tyre, self.names, self.deviations, at, [output])
+        return (moved[1:] - moved[0]) / STEP
+
     def _curves(self, output: str) -> list[Posterior | Spread]:
-        return [each for each in (*self.posteriors, *self.spreads) if each.output == output]
+        curves: list[Posterior | Spread] = [*self.posteriors, *self.spreads]
+        return [each for each in curves if each.output == output]
 
     def _with_coefficients(self, tyre: Tyre, at: Point, output: str, lines: Array) -> Array:
         """Return the coefficients' lines, and whatever `lines` have beyond them."""
-        (moved,) = nudged(tyre, self.names, self._deviations, at, [output])
-        own = (moved[1:] - moved[0]) / (STEP * at.Fz)
+        own = self.of_coefficients(tyre, at, output) / at.Fz
         rest = 1 - np.sum(own**2, axis=0) / np.maximum(np.sum(lines**2, axis=0), 1e-300)
         return np.vstack([own, lines * np.sqrt(np.maximum(rest, 0.0))])
 
     @cached_property
-    def _deviations(self) -> Array:
+    def deviations(self) -> Array:
         """Independent changes of the coefficients by one deviation, one on each line."""
         covariance = np.array(self.covariance).reshape(len(self.names), len(self.names))
         scale = np.sqrt(np.maximum(np.diag(covariance), 1e-300))

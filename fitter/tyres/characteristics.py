@@ -30,6 +30,7 @@ FIGURES = CHARACTERISTICS | {
 FIGURES_OF = {"Fx": tuple(CHARACTERISTICS), "Fy": ("cornering_stiffness", "lateral_friction")}
 
 PEAK_OF = {"Fx": "peak_friction", "Fy": "lateral_friction"}
+PEAK_SLIP_OF = {"Fx": "peak_slip", "Fy": "peak_slip_angle"}
 STIFFNESS_OF = {"Fx": "slip_stiffness", "Fy": "cornering_stiffness"}
 DEFAULT_K_NOM = 0.1
 IMPOSSIBLE = "impossible-value"

@@ -95,16 +95,18 @@ class Cells:
         return float(np.sqrt(max(weight @ (squares - noise) - 2 * error, 0.0) / weight.sum()))
 
     def whitened(self, lines: Array, floor: float) -> Array:
-        """Return lines along the cells, changed so that their noise is white and of size 1.
+        """Change lines along the cells in place, so that their noise is white and of size 1.
 
         A white noise of size `floor` is added first, since exact data has none.
         """
         noise = np.hypot(self.noise, floor)
         share = self.noise / noise
         carried = self.carried[1:] * share[1:] * share[:-1]
-        scaled = lines / noise
-        scaled[..., 1:] = (scaled[..., 1:] - carried * scaled[..., :-1]) / np.sqrt(1 - carried**2)
-        return scaled
+        own = np.append(1.0, 1 - carried**2) ** -0.5 / noise
+        before = lines[..., :-1] * (own[1:] * carried * noise[1:] / noise[:-1])
+        lines *= own
+        lines[..., 1:] -= before
+        return lines
 
 
 def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
@@ -130,7 +132,8 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
     spread = np.maximum(spread / mass - residual**2, 0.0)
 
     # For a first-order autoregressive noise: the variance of one pass's mean, over that of a row.
-    (rho, of_noise), passes = _correlation(rows, predicted), layout.passes[index]
+    rho, of_noise, mixed = _correlation(rows, predicted)
+    passes = np.clip(layout.sweeps if layout.is_timed else mixed, 1, layout.count)[index]
     each = np.maximum(count / passes, 1.0)
     onward = (1 - rho**each) / (1 - rho)
     of_pass = ((1 + rho) * each - 2 * rho * onward) / (1 - rho) / each**2
@@ -187,23 +190,45 @@ def _row_variance(rows: Rows, index: Indices, squares: Array, freedom: Array) ->
     return variance
 
 
-def _correlation(rows: Rows, predicted: Array) -> tuple[float, float]:
-    """Return the noise's correlation from row to row, and its share of the scatter in a cell.
+def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, int]:
+    """Return the noise's correlation from row to row, its share of the scatter in a cell, and how
+    many sweeps the sorting of rows with no time seems to have mixed.
 
     Second differences of the residuals grow with their spacing, the more so the longer the noise's
     memory. If they grow far more than any memory explains, the scatter is a smooth misfit.
     """
-    if len(rows) < 3 * _SPACING * (rows.layout.setting[-1] + 1):
-        return 0.0, 1.0
-    middle = _SPACING + spread_picks(len(rows) - 2 * _SPACING, SAMPLE)
-    around = middle + np.array([[-_SPACING], [-1], [0], [1], [_SPACING]])
-    r = rows.measured[around] - predicted[around]
+    growth, mixed = _growth(rows, predicted, 1), 1
+    # Mixed sweeps hide their memory, until each row is averaged with those of the others.
+    for more in () if rows.layout.is_timed or growth == 1 else (2, 4):
+        if (other := _growth(rows, predicted, more)) > 1.8 * growth:
+            growth, mixed = other, more
+    if growth == 1:
+        return 0.0, 1.0, 1
+    expected = np.divide(
+        *(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1))
+    )
+    return (
+        float(np.interp(growth, expected, _CORRELATIONS)),
+        min(5 * expected[-1] / growth, 1.0),
+        mixed,
+    )
+
+
+def _growth(rows: Rows, predicted: Array, block: int) -> float:
+    """Return the variance of second differences at `_SPACING`, over that at 1, or 1 if by chance.
+
+    They are of the residuals' means over blocks of rows.
+    """
+    count = len(rows) // block
+    if count < 3 * _SPACING * (rows.layout.setting[-1] + 1):
+        return 1.0
+    middle = _SPACING + spread_picks(count - 2 * _SPACING, SAMPLE)
+    around = block * (middle + np.array([[-_SPACING], [-1], [0], [1], [_SPACING]]))
+    r = np.sum([rows.measured[around + i] - predicted[around + i] for i in range(block)], axis=0)
     near, far = (quantile(np.abs(r[a] - 2 * r[2] + r[b]), 0.7) for a, b in ((1, 3), (0, 4)))
-    if not far > near * (1 + 4 / np.sqrt(len(middle))):  # White noise does this by chance.
-        return 0.0, 1.0
-    growth = (far / max(near, 1e-3 * far)) ** 2
-    expected = np.divide(*(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1)))
-    return float(np.interp(growth, expected, _CORRELATIONS)), min(5 * expected[-1] / growth, 1.0)
+    return (
+        (far / max(near, 1e-3 * far)) ** 2 if far > near * (1 + 4 / np.sqrt(len(middle))) else 1.0
+    )
 
 
 @fast_kernel

@@ -110,8 +110,8 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
         # The rise starts from the force at zero slip, which on soil or with ply steer is large.
         band = layout.band[pure]
         count = np.bincount(band)
-        profile = [np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means)]
-        means = means - np.interp(0.0, *profile)
+        slips, forces = (np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means))
+        means = means - np.interp(0.0, slips, forces)
     load = quantile(layout.table[0, spread_picks(len(layout), SAMPLE)])
     risen = (slip != 0) & (np.abs(means) > peak / 5)
     if not risen.any():

@@ -22,20 +22,22 @@ class Gains(NamedTuple):
     error: float
     """Their standard error."""
     sweep: Indices
-    """Each one's number in the layout, from 0."""
+    """Each one's number in the layout."""
     setting: Indices
 
     @property
     def clear(self) -> Array:
-        """The values, scaled down by all of their spread that noise could explain."""
+        """The values, scaled down by all of their spread that noise or a good rig explains."""
         spread = float(np.mean(self.values**2)) if len(self.values) else 0.0
-        return self.values * np.sqrt(max(1 - CLEAR * self.error**2 / (spread or 1.0), 0.0))
+        return self.values * np.sqrt(
+            max(1 - (CLEAR * self.error**2 + (_REPEATABILITY / 3) ** 2) / (spread or 1.0), 0.0)
+        )
 
 
 def sweep_gains(rows: Rows) -> Gains:
     """Compare each sweep with the mean of all sweeps in the same cells."""
     layout = rows.layout
-    if layout.sweep is None or layout.passes.max() < 2:
+    if layout.sweep is None or layout.sweeps.max() < 2:
         return Gains(np.empty(0), 0.0, np.empty(0, np.intp), np.empty(0, np.intp))
     picks = spread_picks(len(rows), 50 * SAMPLE)
     cell, sweep = layout.cell[picks], layout.sweep[picks]
@@ -43,7 +45,7 @@ def sweep_gains(rows: Rows) -> Gains:
     most, force = rows.size.friction / 3, rows.rough_means[cell]
     excess = np.clip(rows.measured[picks] / layout.table[0, picks] - force, -most, most)
     excess -= (np.bincount(cell, excess) / np.maximum(np.bincount(cell), 1))[cell]
-    force = force * (layout.passes > 1)[cell]
+    force = force * (layout.sweeps > 1)[cell]
     # Alternate stretches of a sweep share its gain and not its noise, so they give its error.
     half, count = 2 * sweep + (layout.band // 4 % 2)[cell], 2 * (sweep.max() + 1)
     gained, sizes = (np.bincount(half, force * x, count).reshape(-1, 2) for x in (excess, force))
@@ -51,9 +53,9 @@ def sweep_gains(rows: Rows) -> Gains:
     gained, sizes = gained[repeated], sizes[repeated]
     gap = np.diff(gained / sizes)[:, 0] * np.sqrt(sizes.prod(axis=1)) / sizes.sum(axis=1)
     error = float(np.sqrt(np.mean(gap**2))) if len(gap) else 0.0
-    numbers = np.flatnonzero(repeated)
-    setting = layout.setting[cell[np.searchsorted(np.maximum.accumulate(sweep), numbers)]]
-    return Gains(gained.sum(axis=1) / sizes.sum(axis=1), error, numbers, setting)
+    numbers, setting = np.flatnonzero(repeated), np.zeros(len(repeated), np.intp)
+    setting[sweep] = layout.setting[cell]
+    return Gains(gained.sum(axis=1) / sizes.sum(axis=1), error, numbers, setting[numbers])
 
 
 def find_warm_up(run: RigRun) -> tuple[int, ...]:
@@ -71,9 +73,10 @@ def find_warm_up(run: RigRun) -> tuple[int, ...]:
     for own in (np.flatnonzero(gains.setting == each) for each in np.unique(gains.setting)):
         later = np.cumsum(gains.values[own[:0:-1]]) / np.arange(1, len(own))
         behind[own[:-1]] = gains.values[own[:-1]] - later[::-1]
-    settled = behind[(gains.sweep >= suspects) & np.isfinite(behind)]
+    settled = behind[(gains.sweep >= lowest + suspects) & np.isfinite(behind)]
     scatter = max(np.sqrt(2) * gains.error, quantile(np.abs(settled), 0.68))
+    scatter *= 1 + CLEAR / max(len(behind), 1)  # Few sweeps say little of their own scatter.
     # A tyre gains grip as it warms. One that starts with more is fading, which is another matter.
     cold = behind < -max(_REPEATABILITY, CLEAR * scatter)
-    count = int(np.argmin(np.append(cold & (gains.sweep == np.arange(len(cold))), False)))
+    count = int(np.argmin(np.append(cold & (gains.sweep == lowest + np.arange(len(cold))), False)))
     return tuple(range(lowest, lowest + count)) if count <= suspects else ()

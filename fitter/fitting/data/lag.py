@@ -13,12 +13,11 @@ from numpy.polynomial.chebyshev import chebvander
 from fitter.arrays import Array, Indices, quantile, spread_picks
 from fitter.fitting.data.corrections import felt_slip, find_breaks, speed_ratio
 from fitter.fitting.data.grip import CLEAR
-from fitter.fitting.data.layout import BINS, conditions_of
+from fitter.fitting.data.layout import BINS, Sweeps
 from fitter.fitting.data.mending import NOTICEABLE
 from fitter.fitting.data.runs import SLIP_ERROR, RigRun, channel_of
 from fitter.fitting.data.smoothing import despiked, lagged
 from fitter.results.fit import Correction, LagKind
-from fitter.sweeps import settings
 from fitter.tyres.point import FORCE_OF
 
 # So many loops, each of up to so many sweeps and thinned to so many rows, show a lag to about 1 %.
@@ -27,9 +26,9 @@ _DEGREE = 18  # Of a free curve: enough to follow a tyre to a few thousandths of
 _SEARCHED = 2.0  # A factor either way from the first guess, which takes every lag for a delay.
 
 
-def find_lag(run: RigRun) -> Correction:
+def find_lag(run: RigRun, sweeps: Sweeps) -> Correction:
     """Return the rows by which the force trails the slip, and why, if that is clear."""
-    if (loops := _Loops.of(run)) is None:
+    if (loops := _Loops.of(run, sweeps)) is None:
         return Correction()
     guess, error = loops.delay_step(0.0)
     # A first step understates a wide loop, since that flattens the curve through it.
@@ -87,9 +86,9 @@ class _Loops:
     """The least by which a lag must move the slip, to matter and not to be left by smoothing."""
 
     @classmethod
-    def of(cls, run: RigRun) -> "_Loops | None":
+    def of(cls, run: RigRun, sweeps: Sweeps) -> "_Loops | None":
         part = run.part
-        if not (chosen := _loops_of(run)):
+        if not (chosen := _loops_of(run, sweeps)):
             return None
         stride = -(-max(map(len, chosen)) // _ROWS)
         chosen = [rows[::stride] for rows in chosen]
@@ -108,7 +107,7 @@ class _Loops:
         )
         load = part["Fz"][block].mean(axis=2) if "Fz" in part else np.ones(at.shape)
         force = despiked(force.ravel()).reshape(at.shape)
-        weight = 1.0 * ((own > 0) & (own < [[len(rows)] for rows in chosen]))
+        weight = np.where((own > 0) & (own < [[len(rows)] for rows in chosen]), 1.0, 0.0)
         later = np.cumsum((np.diff(part.sweep[at], prepend=0) != 0) * weight, axis=1)
         changes = [1.0 * (later == number) for number in range(1, _SWEEPS) if number <= later.max()]
         rise = _rise(slip, force / load)
@@ -210,7 +209,7 @@ class _Loops:
         return np.asarray((shares.swapaxes(1, 2) @ ways)[:, 0])
 
     def _whitened(self, lines: Array, memory: float) -> Array:
-        """Return the rows that count, each less a share of the one before. Slow noise then fades."""
+        """Return the rows that count, each less a share of the one before, so slow noise fades."""
         return (lines - memory * np.roll(lines, 1, axis=-1) if memory else lines) * self.weight
 
 
@@ -225,22 +224,18 @@ def _rise(slip: Array, grip: Array) -> float:
     return float(np.clip(rise, np.ptp(slip) / 200, np.ptp(slip) / 10))
 
 
-def _loops_of(run: RigRun) -> list[Indices]:
+def _loops_of(run: RigRun, sweeps: Sweeps) -> list[Indices]:
     """Return the rows of some groups of sweeps that go both ways at one setting."""
-    part, slip = run.part, run.part[run.swept]
-    starts = np.append(0, 1 + np.flatnonzero(part.sweep[1:] != part.sweep[:-1]))
-    lengths = np.diff(starts, append=len(part))
+    slip, (starts, lengths, setting) = run.part[run.swept], sweeps
     # From the fourth row, since a jump back may begin a sweep.
     travel = slip[starts + lengths - 1] - slip[starts + np.minimum(3, lengths - 1)]
     way = np.sign(travel) * (5 * np.abs(travel) > np.abs(travel).max()) * (lengths >= BINS // 2)
     if way.min() * way.max() >= 0:  # In one direction, a lag equals a shift.
         return []
-    held = conditions_of(part, run.swept)
-    setting = settings({n: np.add.reduceat(x, starts) / lengths for n, x in held.items()}, len(way))
     groups = []
     for own in (np.flatnonzero((setting == each) & (way != 0)) for each in np.unique(setting)):
         chunks = (own[max(stop - _SWEEPS, 0) : stop] for stop in range(len(own), 0, -_SWEEPS))
-        groups += [sweeps for sweeps in chunks if np.ptp(way[sweeps]) > 0]
+        groups += [chunk for chunk in chunks if np.ptp(way[chunk]) > 0]
     return [
         np.concatenate([np.arange(starts[i], starts[i] + lengths[i]) for i in groups[index]])
         for index in spread_picks(len(groups), _LOOPS)

@@ -4,20 +4,22 @@ Which cell a row is in does not depend on its file, or on its place in that file
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fitter.arrays import Array, Indices, quantile, spread_picks
+from fitter.arrays import Array, Indices, Mask, quantile, spread_picks
 from fitter.fitting.data.runs import RigRun
 from fitter.measurement import Measurement
 from fitter.sweeps import CONTROL, is_ordered, levels, settings
-from fitter.tyres.point import INPUTS, Point
+from fitter.tyres.point import FORCE_OF, INPUTS, Point
 
 BINS = 40
 """Bands of slip at each setting: about ten on each rise, and as many on each fall."""
-_MOST_CELLS = 3000  # With many settings, each gets fewer bands.
+_MOST_CELLS = 2000  # With many settings, each gets fewer bands.
 _KNEE = 1 / 40  # Of the largest slip. Bands are even below this, and widen in proportion beyond.
 SAMPLE = 2000
 """Rows that stand for the rest, in a quantile."""
@@ -43,10 +45,34 @@ def is_recording(part: Measurement, swept: str, force: Array) -> bool:
     def is_sorted(before: Array, after: Array) -> bool:
         return bool(max(np.mean(after >= before), np.mean(after <= before)) > _SORTED)
 
-    if "t" in part or is_sorted(slip[at], slip[at + 1]):
+    if "t" in part:
         return True
+    if is_sorted(slip[at], slip[at + 1]):  # Ramps one after another, unless it is all one.
+        return bool(np.any(slip[1:] < slip[:-1]) and np.any(slip[1:] > slip[:-1]))
     pair = force[at], force[at + 1]
     return not (is_sorted(*pair) or is_sorted(*np.abs(pair)))
+
+
+class Sweeps(NamedTuple):
+    """The sweeps of a recording."""
+
+    starts: Indices
+    lengths: Indices
+    setting: Indices
+
+    @property
+    def are_repeated(self) -> bool:
+        """Whether any setting was swept more than once."""
+        return len(set(self.setting.tolist())) < len(self.setting)
+
+    @classmethod
+    def of(cls, run: RigRun) -> "Sweeps":
+        sweep = run.part.sweep
+        starts = np.append(0, 1 + np.flatnonzero(sweep[1:] != sweep[:-1]))
+        lengths = np.diff(starts, append=len(sweep))
+        held = conditions_of(run.part, run.swept)
+        means = {name: np.add.reduceat(x, starts) / lengths for name, x in held.items()}
+        return cls(starts, lengths, settings(means, len(starts)))
 
 
 def slip_bands(slip: Array, count: int = BINS) -> Indices:
@@ -79,6 +105,8 @@ class Layout:
     """The same for rows from the same kind of source, such as a rig."""
     sweep: Indices | None
     """For each row, where all are of recordings."""
+    order: Indices | None
+    """For each row, its place in the runs end to end. None if it is still there."""
 
     def __len__(self) -> int:
         return self.table.shape[1]
@@ -112,24 +140,41 @@ class Layout:
         return np.bincount(level, self.centres["Fz"] * self.count) / np.bincount(level, self.count)
 
     @cached_property
-    def passes(self) -> Array:
-        """For each cell, how many sweeps were made at its setting."""
+    def sweeps(self) -> Indices:
+        """For each cell, how many sweeps end at its setting."""
         if self.sweep is None:
-            return np.ones(len(self.count))
-        starts = np.flatnonzero(np.diff(self.sweep, prepend=-1))
-        middles = (starts + np.append(starts[1:], len(self))) // 2
-        sweeps = np.bincount(self.setting[self.cell[middles]], minlength=self.setting[-1] + 1)
-        return np.clip(sweeps[self.setting], 1.0, self.count)
+            return np.ones(len(self.count), np.intp)
+        setting = np.full(self.sweep.max() + 1, self.setting[-1] + 1)
+        picks = spread_picks(len(self), 10 * SAMPLE)
+        setting[self.sweep[picks]] = self.setting[self.cell[picks]]
+        return np.bincount(setting, minlength=self.setting[-1] + 1)[self.setting]
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the rows are in the order of their time. Else they are sorted by slip."""
+        return self.order is None and self.has("t")
 
     def has(self, channel: str) -> bool:
         return all(channel in run.part for run in self.runs)
 
     def line(self, channel: str, default: float = 0.0) -> Array:
         """Return a channel for every row. A run that lacks it has the `default`."""
-        return _joined(self.parts, channel, default)
+        return self.ordered(_joined(self.parts, channel, default))
 
-    def means(self, values: Array) -> Array:
-        return np.bincount(self.cell, values) / self.count
+    def ordered(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return values of the runs' rows, end to end, in the order of this layout."""
+        return values if self.order is None else values[self.order]
+
+    def means(self, values: Array | Mask) -> Array:
+        """Return each cell's mean of some values of the rows."""
+        starts, cells = self._stretches
+        return np.bincount(cells, np.add.reduceat(values, starts, dtype=np.float64)) / self.count
+
+    @cached_property
+    def _stretches(self) -> tuple[Indices, Indices]:
+        """The first row of each run of rows in one cell, and that cell."""
+        starts = np.append(0, 1 + np.flatnonzero(self.cell[1:] != self.cell[:-1]))
+        return starts, self.cell[starts]
 
     def held(self, name: str) -> Array:
         """Return each setting's mean of a condition."""
@@ -168,19 +213,20 @@ class Layout:
         key = settings(conditions, len(slip), sweep)
         kinds, sources = sorted({part.source for part in parts}), int(key.max()) + 1
         for part, start, stop in zip(parts, edges, edges[1:], strict=False):
-            key[start:stop] += sources * kinds.index(part.source)
-        in_use = np.count_nonzero(np.bincount(key))
+            if kind := kinds.index(part.source):
+                key[start:stop] += sources * kind
+        in_use = int(np.count_nonzero(np.bincount(key[spread_picks(len(key), 5 * SAMPLE)])))
         bands = min(max(_MOST_CELLS // in_use, BINS // 8), BINS)
         key *= bands + 1
         key += slip_bands(slip, bands)
 
-        # A table is sorted, so that a row's neighbours mean the same whatever its order was.
-        runs = list(runs)
-        for index, (start, stop) in enumerate(zip(edges, edges[1:], strict=False)):
-            if not runs[index].recorded:
-                order = np.lexsort((slip[start:stop], key[start:stop]))
-                key[start:stop], table[:, start:stop] = key[start + order], table[:, start + order]
-                runs[index] = runs[index]._replace(part=_reordered(parts[index], order))
+        order = _sorting(runs, key, slip, swept)
+        if order is not None:
+            key, table, sweep = (
+                key[order],
+                table.take(order, axis=1),
+                sweep if sweep is None else sweep[order],
+            )
         count = np.bincount(key)
         keys = np.flatnonzero(count)
         setting, band = np.divmod(keys, bands + 1)
@@ -195,6 +241,7 @@ class Layout:
             band=band,
             source=setting // sources,
             sweep=sweep if all(run.recorded for run in runs) else None,
+            order=order,
         )
 
 
@@ -204,16 +251,32 @@ def _joined(parts: Sequence[Measurement], channel: str, default: float = 0.0) ->
 
 
 def _sweeps(runs: Sequence[RigRun]) -> Indices | None:
-    """Number the sweeps on from run to run. Each row of a table counts as one."""
+    """Number the sweeps, on from run to run. Each row of a table counts as one."""
     if not any(run.recorded for run in runs):
         return None
     numbers, last = [], 0
     for part, _, recorded in runs:
         own = part.sweep if recorded else np.arange(len(part))
-        numbers.append(own + (last - own.min()))
+        numbers.append(own + (last - own.min()) if len(runs) > 1 else own)
         last = int(numbers[-1].max()) + 1
     return numbers[0] if len(numbers) == 1 else np.concatenate(numbers)
 
 
-def _reordered(part: Measurement, order: Indices) -> Measurement:
-    return replace(part, channels={name: x[order] for name, x in part.channels.items()})
+def _sorting(runs: Sequence[RigRun], key: Indices, slip: Array, swept: str) -> Indices | None:
+    """Return the order that puts rows with no time in order of cell and slip, unless they are.
+
+    A row's neighbours then do not depend on how it was listed, or on its file.
+    """
+    timed = [run.recorded and "t" in run.part for run in runs]
+    if all(timed) or np.all(
+        (key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & (slip[1:] > slip[:-1]))
+    ):
+        return None
+    keeps = np.repeat(timed, [len(run.part) for run in runs])
+    free = np.flatnonzero(~keeps)
+    force = _joined([run.part for run in runs], FORCE_OF[swept])
+    free = free[np.lexsort((force[free], slip[free], key[free]))]
+    # Rows at one slip are then mixed in a fixed way, or their noise would look smooth.
+    steps = (np.diff(slip[free], prepend=0) != 0) | (np.diff(key[free], prepend=0) != 0)
+    mixed = np.cumsum(steps) + np.random.default_rng(0).random(len(free))
+    return np.append(np.flatnonzero(keeps), free[np.argsort(mixed, kind="stable")])

@@ -104,13 +104,16 @@ class _Mender:
 
         If the wheel really moved so, the force on the rise follows. If the sensor did, it does not.
         """
-        slip, swept, noise = self.slip, self.run.swept, noise_size(self.slip)
-        if noise < np.ptp(slip) / (10 * len(slip)):  # Far under the rows' own step: rounding.
+        slip, swept = self.slip, self.run.swept
+        # Uneven steps may be the rig's plan. Noise also turns the slip back, within a sweep.
+        steps, sweeps = np.diff(slip), np.ptp(self.part.sweep) + 1
+        if np.count_nonzero(steps[1:] * steps[:-1] < 0) < CLEAR * sweeps:
             return
-        rows = Rows.of_force(self.run)
-        size, grip = rows.size, OUTPUTS[rows.output].sign * rows.measured / rows.table[0]
+        noise = noise_size(slip)
+        size = Rows.of_force(self.run).size
         if noise < NOTICEABLE * size.rise:
             return
+        grip = OUTPUTS[FORCE_OF[swept]].sign * self.force / self.part.channels.get("Fz", 1.0)
         # The slope of a tanh of that size, where it is steep.
         slope = size.stiffness * (1 - (grip[1:-1] / size.friction) ** 2)
         moved, followed = np.diff(slip, 2), np.diff(grip, 2)
@@ -124,8 +127,8 @@ class _Mender:
         # The rough slope may be twice the true one, so a real movement shows at least by half.
         if share > 0.25 or 0.5 - share < CLEAR * error:
             return
-        # A line through n noisy points is off by their noise over √n, and by twice that at its ends.
-        left = noise * np.sqrt(2 * (np.ptp(self.part.sweep) + 1) / len(slip))
+        # A line through n points is off by their noise over √n, and by twice that at its ends.
+        left = noise * np.sqrt(2 * sweeps / len(slip))
         doubts = {SLIP_ERROR: left, SLIP_BLUR: np.sqrt(2) * noise}
         smooth = {name: np.broadcast_to(size, len(slip)) for name, size in doubts.items()}
         smooth[swept] = straightened(slip, noise)

@@ -1,6 +1,7 @@
 """Prepares measurements for a fit, a score or a plot: the one place that changes a user's rows."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from fitter.errors import DataError
@@ -9,6 +10,7 @@ from fitter.fitting.data.clipping import with_clipping
 from fitter.fitting.data.corrections import corrected, describe, given_relaxation
 from fitter.fitting.data.grip import find_warm_up
 from fitter.fitting.data.lag import find_lag
+from fitter.fitting.data.layout import Sweeps
 from fitter.fitting.data.mending import mended
 from fitter.fitting.data.runs import RigRun, find_runs, swept_slip
 from fitter.fitting.options import RigOptions
@@ -62,11 +64,13 @@ def prepare(
 def _found_and_corrected(run: RigRun, options: RigOptions) -> tuple[RigRun, Correction]:
     """A lag makes every sweep look off, so it goes first."""
     lag = given_relaxation(run.part, options.relaxation_lengths.get(FORCE_OF[run.swept]))
-    if run.recorded and not (lag.lag or options.no_lag):
-        lag = find_lag(run)
+    # Both show only between sweeps at one setting.
+    if not (run.recorded and (sweeps := Sweeps.of(run)).are_repeated):
+        return corrected(run, lag), lag
+    lag = lag if lag.lag or options.no_lag else find_lag(run, sweeps)
     run = corrected(run, lag)
-    cold = find_warm_up(run) if run.recorded and not options.keep_warm_up else ()
-    both = Correction(cold, lag.lag, lag.lag_kind, lag.lag_rivals)
+    cold = () if options.keep_warm_up else find_warm_up(run)
+    both = replace(lag, warm_up=cold)
     return corrected(run, Correction(warm_up=cold)), both
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fitter.arrays import Array, Mask, quantile, spread_picks
 from fitter.fitting.data.coverage import excitation, outline
-from fitter.fitting.data.layout import SAMPLE, Layout
+from fitter.fitting.data.layout import BINS, SAMPLE, Layout
 from fitter.fitting.data.runs import RigRun, clipped_channel, pick, straight, with_load
 from fitter.tyres.point import FORCE_OF
 from fitter.tyres.stages import Outline, RowKind
@@ -48,10 +48,8 @@ class Rows:
     @cached_property
     def weight(self) -> Array:
         """The user's weight for each row, and none for a clipped one."""
-        weight = np.array(self.layout.line("weight", 1.0), dtype=np.float64)
-        if self.clipped is not None:
-            weight[self.clipped] = 0.0
-        return weight
+        weight = np.ascontiguousarray(self.layout.line("weight", 1.0), dtype=np.float64)
+        return weight if self.clipped is None else weight * ~self.clipped
 
     @cached_property
     def table(self) -> Array:
@@ -82,12 +80,16 @@ class Rows:
         return excitation(self.layout)
 
     def knowing(self, known: Mapping[str, Array]) -> "Rows":
-        return replace(self, known=known) if known else self
+        return replace(self, known=known)
 
     @classmethod
     def of_force(cls, run: RigRun, also: Sequence[str] = ()) -> "Rows":
-        """Return one run's swept force, against every condition that it has."""
-        part = with_load(run.part, 1.0)
+        """Return enough of a recording's swept force to show each sweep, against its conditions."""
+        part = run.part
+        picks = spread_picks(len(part), max(5 * SAMPLE, 2 * BINS * int(np.ptp(part.sweep))))
+        channels = {name: x[picks] for name, x in part.channels.items()}
+        channels["sweep"] = part.sweep[picks].astype(np.float64)
+        part = with_load(replace(part, channels=channels), 1.0)
         inputs = [name for name in ("Fz", "kappa", "alpha", "gamma", "p") if name in part]
         layout = Layout.of([run._replace(part=part)], run.swept, inputs, also=also)
         return cls(layout, FORCE_OF[run.swept])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, quantile
+from fitter.arrays import Array, Indices, Mask, quantile
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.grip import CLEAR
 from fitter.fitting.judge.inference import Inference
@@ -18,7 +18,7 @@ _CONFIDENCE = 0.95
 _CALIBRATION = 1.15
 """A gap is drawn at means of cells and from smooth functions, and the largest real one is larger.
 This makes the bound hold as often as it says, on the tyres that the benchmarks calibrate on."""
-_WIDEST_STEP = 0.3  # In u, between probes. No function bends much within it.
+_WIDEST_STEP = 0.45  # In u, between probes. No function bends much within it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +35,21 @@ class Gaps:
     known: Array
     """The mean gap."""
     drawn: Array
-    """What each draw adds to it, on a line of its own."""
+    """For each probe, a line with what each draw adds to that."""
     smooth: Array
     """The part of the mean that a correction could take away."""
 
-    def bound(self, where: Array | slice = slice(None), corrected: bool = False) -> float:
+    def bound(self, where: Mask | slice = slice(None), corrected: bool = False) -> float:
         """Return the 95 % upper bound on the largest gap among some probes."""
-        known = (self.known - self.smooth * corrected)[where].astype(np.float32)
-        largest = np.abs(self.drawn[:, where] + known).max(axis=1)
-        return _CALIBRATION * quantile(largest, _CONFIDENCE)
+        sizes = self._sizes(self.known - self.smooth) if corrected else self._plain
+        return _CALIBRATION * quantile(sizes[where].max(axis=0), _CONFIDENCE)
+
+    @cached_property
+    def _plain(self) -> Array:
+        return self._sizes(self.known)
+
+    def _sizes(self, known: Array) -> Array:
+        return np.abs(self.drawn + known.astype(np.float32)[:, None])
 
     @property
     def misfit_is_clear(self) -> bool:
@@ -51,7 +57,7 @@ class Gaps:
 
     @cached_property
     def variance(self) -> Array:
-        return np.einsum("ij,ij->j", self.drawn, self.drawn) / len(self.drawn)
+        return np.einsum("ij,ij->i", self.drawn, self.drawn) / self.drawn.shape[1]
 
     def accuracy(self, value: float, size: Array) -> Accuracy:
         """Return a `value` as an accuracy that is placed where `size` is largest."""
@@ -74,7 +80,10 @@ def gaps_of(tyre: Tyre, cells: Cells, inference: Inference, posterior: Posterior
         at = Point(**{n: x for n, x in probes.items() if n in tyre.definition.inputs and n != "T"})
         own, bare = (each.forces(at, [output])[output] for each in (tyre, tyre.formula_alone()))
         known, smooth = (x - (own - bare) / (posterior.peak * at.Fz) for x in (known, smooth))
-    lines = np.vstack([inference.root.T @ functions, posterior.unseen(probes[layout.swept])])
+    # The draws of the weights, and then of the posterior's further lines.
+    unseen = posterior.unseen(probes[layout.swept])
+    mixing = np.eye(len(functions) + len(unseen))
+    mixing[: len(functions), : len(functions)] = inference.root.T
 
     level = layout.load_level[np.append(cells.index, nearest)]
     peaks = np.zeros(level.max() + 1)
@@ -87,7 +96,8 @@ def gaps_of(tyre: Tyre, cells: Cells, inference: Inference, posterior: Posterior
         probes=probes,
         load_level=level,
         known=known / peaks,
-        drawn=draws(lines / peaks),
+        drawn=(np.vstack([functions, unseen], dtype=np.float32) / np.float32(peaks)).T
+        @ draws(mixing).T,
         smooth=smooth / peaks,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fitter.arrays import NORMAL_95
 from fitter.findings import Finding, Level, option
 from fitter.fitting.data.curve_end import FULL_SLIDE, end_slopes, rise
 from fitter.fitting.judge import remarks
@@ -12,7 +13,7 @@ from fitter.fitting.judge.review import Review
 from fitter.results.figures import Estimate
 from fitter.results.goodness import GOOD_ACCURACY
 from fitter.tyres.characteristics import PEAK_OF, STIFFNESS_OF, peak_side
-from fitter.tyres.point import FORCES, INPUTS, OUTPUTS
+from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Point
 
 # For each measure, the values above which it calls for caution, and is poor.
 OUTLIERS = (0.05, 0.15)  # Of the rows
@@ -75,7 +76,7 @@ def _residual_findings(review: Review) -> Iterator[Finding]:
     """Yield the ways in which the residuals do not bear out the statistical model."""
     cells, what = review.errors, "force" if review.output in FORCES else "moment"
     mass = cells.count * cells.unit**2
-    left, whole = (mass @ (x**2 + cells.scatter) for x in (cells.residual, cells.measured))
+    left, whole = (float(mass @ (x**2 + cells.scatter)) for x in (cells.residual, cells.measured))
     unexplained = min(left / max(whole, 1e-300), 1.0)
     text = f"The curve explains only {1 - unexplained:.0%} of the variation in {what}."
     yield from _graded("unexplained", unexplained, UNEXPLAINED, text)
@@ -102,11 +103,10 @@ def _disagreement(review: Review) -> Iterator[Finding]:
         return
     # Wide bands, so that the sparse points of two sources meet each other.
     band, source = layout.band[cells.index] // 4, layout.source[cells.index]
-    sums = np.zeros((4, source.max() + 1, band.max() + 1))
-    for total, values in zip(
-        sums, (1.0, cells.residual, cells.noise**2 * cells.memory, cells.slip), strict=True
-    ):
-        np.add.at(total, (source, band), values)
+    sums = np.zeros((source.max() + 1, band.max() + 1, 4))
+    values = [np.ones(len(cells)), cells.residual, cells.noise**2 * cells.memory, cells.slip]
+    np.add.at(sums, (source, band), np.transpose(values))
+    sums = np.moveaxis(sums, 2, 0)
     count = np.where(sums[0] > 0, sums[0], np.nan)
     excess, variance = sums[1] / count, np.nansum(sums[2] / count**2, axis=0)
     gaps = np.nan_to_num(np.fmax.reduce(excess) - np.fmin.reduce(excess))
@@ -147,11 +147,20 @@ def _grip_findings(review: Review, peak: float | None) -> Iterator[Finding]:
     yield Finding("grip-differs", level, text)
 
 
+def _is_a_guess(stiffness: Estimate, review: Review) -> bool:
+    """Tell whether the data leaves a stiffness open by more than half of it either way."""
+    if not stiffness.value or (stiffness.high or np.inf) - (stiffness.low or 0.0) < stiffness.value:
+        return False
+    # A wide interval may also be a known error of the set's.
+    lines = review.posterior.of_slope(Point(np.array([review.tyre.nominal_load])), np.zeros(1))[1]
+    return bool(2 * NORMAL_95 * np.linalg.norm(lines) > stiffness.value)
+
+
 def _coverage_findings(review: Review, figures: Mapping[str, Estimate]) -> Iterator[Finding]:
     """Yield what the measured slips, the set's own and these, leave open about a force's curve."""
     tyre, force, rows = review.tyre.formula_alone(), review.output, review.rows
     slip, stiffness = OUTPUTS[force].slip, figures[STIFFNESS_OF[force]]
-    if rows.is_curve and review.slope_doubt > (stiffness.value or np.inf) / 2:
+    if rows.is_curve and _is_a_guess(stiffness, review):
         text = "Too few rows lie on the rise to the peak: the stiffness is a guess."
         yield Finding("no-rise", "caution", text)
     if force == "Fx" and (locked := figures["locked_friction"].value) is not None and locked <= 0:

@@ -16,7 +16,7 @@ _MOST_LOADS = 8  # More make no table to read.
 
 
 def widest(reviews: Sequence[Review], output: str) -> list[Review]:
-    """Return the reviews that hold each row of an output once. Straight rows are among the driven."""
+    """Return the reviews that hold each row of an output once. Driven rows include straight."""
     return list({each.rows.swept: each for each in reviews if each.output == output}.values())
 
 
@@ -74,22 +74,20 @@ def by_source(reviews: Sequence[Review], unit: str | None, per: float) -> Iterat
     """Yield the error of each output in each measurement, in a `unit` that is `per` of its own."""
     outputs = dict.fromkeys(each.output for each in reviews)
     for review in (each for output in outputs for each in widest(reviews, output)):
-        rows, start = review.rows, 0
-        for part in rows.layout.parts:
-            own, start = slice(start, start + len(part)), start + len(part)
-            used, measured = rows.weight[own] > 0, rows.measured[own]
-            error, peak = (
-                (measured - review.values[own])[used],
-                rows.size.friction * part["Fz"][used],
-            )
-            if used.any():
+        rows, layout = review.rows, review.rows.layout
+        number = layout.ordered(np.repeat(range(len(layout.runs)), list(map(len, layout.parts))))
+        error, used = rows.measured - review.values, rows.weight > 0
+        lines = 1.0, error**2, error * np.sign(rows.measured), rows.size.friction * rows.table[0]
+        sums = (np.bincount(number, used * line).tolist() for line in lines)
+        for part, count, squares, excess, peak in zip(layout.parts, *sums, strict=True):
+            if count:
                 label = f"{review.output}, " * (len(review.tyre.definition.stages) > 1)
                 yield Residuals(
                     label=f"{label}{part.name} ({part.source})",
-                    rows=len(error),
-                    rmse=float(np.sqrt(np.mean(error**2))) / per,
+                    rows=int(count),
+                    rmse=(squares / count) ** 0.5 / per,
                     unit=unit or OUTPUTS[review.output].unit,
-                    bias=float(error @ np.sign(measured[used]) / peak.sum()),
+                    bias=excess / peak,
                 )
 
 

@@ -6,9 +6,10 @@ sum of the functions of a `Basis`, with Gaussian weights of two sorts:
 - *Changes* are what other coefficients would do to the curve. Their prior is wide, so the cells
   alone decide them, and where cells are lacking the doubt is large.
 - *Misfit* is what no coefficients could do: a Gaussian process over slip. Its size is inferred
-  too, along with a factor on the noise. Few cells cannot show it, and it is then that of real tyres.
+  too, with a factor on the noise. Few cells cannot show it, and it is then that of real tyres.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ _CHANGE_DECAY, _MISFIT_DECAY = 0.35, 0.55
 # The size of real tyres' misfit is log-normal, with this median and this deviation of its log. The
 # last is the chance of no misfit at all, as in data that the formula itself has made.
 _USUAL_MISFIT, _MISFIT_SPREAD, _NO_MISFIT = 0.018, 1.0, 0.4
-_SIZES = np.geomspace(1e-6, 1.0, 100)
+# The grid: the misfit's size, and its square over the factor on the noise.
+_SIZES, _RATIOS = np.geomspace(1e-6, 1.0, 100), np.geomspace(1e-12, 1.0, 48)
 # A curve's deviation in the middle of a stretch with no rows, as a share of the peak: this times
 # the square of its step in force, plus the other times the fourth power of its width in u.
 _HOLE_STEP, _HOLE_WIDTH = 0.15, 0.0005
@@ -51,11 +53,14 @@ def infer(cells: Cells, basis: Basis) -> Inference:
     """Return the posterior of the discrepancy, about the curve that the cells are residuals of."""
     conditions = {each.name: cells.centre(each.name) for each in basis.conditions}
     functions, spreads = basis.functions(cells.slip, conditions), prior_spreads(basis)
-    changes = np.count_nonzero(basis.terms.family < KINKS)
+    changes = int(np.sum(basis.terms.family < KINKS))
     # Even exact cells are not known to better than a small share of their misfit.
     floor = max(np.sqrt(np.mean(cells.residual**2)) / 30, _ROUNDING)
-    lines = cells.whitened(np.vstack([functions * spreads[:, None], cells.residual]), floor)
-    gram = np.nan_to_num(lines @ lines.T)
+    lines, spreads_and_one = (
+        cells.whitened(np.vstack([functions, cells.residual]), floor),
+        np.append(spreads, 1),
+    )
+    gram = np.nan_to_num(lines @ lines.T) * np.outer(spreads_and_one, spreads_and_one)
     size, noise = _sizes(gram, changes, len(cells))
 
     # In units of each weight's prior deviation, the posterior's precision is I + G.
@@ -102,12 +107,8 @@ def prior_spreads(basis: Basis) -> Array:
     family, is_change = terms.family, terms.family <= EVEN_CHANGES
     # The waves have the spectrum of a Matérn process of order 3/2.
     length = _LENGTH / np.sqrt(3)
-    rates = np.where(
-        family == ODD_WAVES, basis.rates(terms.rank, True), basis.rates(terms.rank, False)
-    )
-    waves = np.sqrt(4 / np.pi * basis.rates(np.zeros(1), False) * length) / (
-        1 + (rates * length) ** 2
-    )
+    rates = basis.rate * (terms.rank + np.where(family == ODD_WAVES, 0.5, 1.0))
+    waves = np.sqrt(4 / np.pi * basis.rate * length) / (1 + (rates * length) ** 2)
     misfit = np.where(
         family == KINKS, _KINK_SLOPE, waves * np.where(family == EVEN_WAVES, _EVEN, 1)
     )
@@ -116,7 +117,7 @@ def prior_spreads(basis: Basis) -> Array:
 
 
 def is_odd(basis: Basis) -> Mask:
-    """Mark the functions that are the same on both sides, whichever way the tyre leans or steers."""
+    """Mark the functions that are alike on both sides, whichever way the tyre leans or steers."""
     terms = basis.terms
     sided = np.array([c.name in ("gamma", "kappa", "alpha") for c in basis.conditions], int)
     skewed = (np.array(terms.degrees, int) @ sided > 0)[terms.polynomial]
@@ -137,22 +138,24 @@ def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float]:
     strengths, axes = np.linalg.eigh(rest[:-1, :-1])
     strengths, pulls = np.maximum(strengths, 0.0), (rest[-1, :-1] @ axes) ** 2
 
-    # A ratio is the misfit's size squared, over the factor on the noise.
-    ratios = np.geomspace(_SIZES[0] ** 2, 1.0, 48)[:, None]
-    gains = 1 + ratios * strengths
-    left = np.maximum(rest[-1, -1] - np.sum(ratios * pulls / gains, axis=1), 0.0)[:, None]
-    noise = _SIZES**2 / ratios
-    likelihood = -(freedom * np.log(noise) + left / noise + np.log(gains).sum(axis=1)[:, None]) / 2
+    gains = 1 + _RATIOS[:, None] * strengths
+    left = np.maximum(rest[-1, -1] - _RATIOS * np.sum(pulls / gains, axis=1), 0.0)
     # The factor has no usual size, but cells are hardly quieter than their own rows show.
-    likelihood -= 0.2 / noise
-    likelihood = np.exp(likelihood - likelihood.max())
-    usual = np.exp(-((np.log(_SIZES / _USUAL_MISFIT) / _MISFIT_SPREAD) ** 2) / 2)
-    usual *= (1 - _NO_MISFIT) / usual.sum()
-    usual[_SIZES < _ROUNDING] += _NO_MISFIT / np.count_nonzero(_SIZES < _ROUNDING)
-    chances = likelihood * usual
+    left += 0.4
+    log_noise, log_gains = 2 * np.log(_SIZES) - np.log(_RATIOS)[:, None], np.log(gains).sum(axis=1)
+    misfit = np.outer(left * _RATIOS, _SIZES**-2) + freedom * log_noise + log_gains[:, None]
+    chances = np.exp(np.maximum(misfit.min() - misfit, -200) / 2) * _prior_of_sizes()
     chances /= chances.sum()
-    size = chances.sum(axis=0) @ _SIZES
-    return float(size), float(np.exp(np.sum(chances * np.log(noise))))
+    return float(chances.sum(axis=0) @ _SIZES), float(np.exp(np.vdot(chances, log_noise)))
+
+
+@cache
+def _prior_of_sizes() -> Array:
+    usual, none = (
+        np.exp(-((np.log(_SIZES / _USUAL_MISFIT) / _MISFIT_SPREAD) ** 2) / 2),
+        _SIZES < _ROUNDING,
+    )
+    return (1 - _NO_MISFIT) * usual / usual.sum() + _NO_MISFIT * none / none.sum()
 
 
 def _inverse_root(gram: Array) -> Array:

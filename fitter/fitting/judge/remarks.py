@@ -1,4 +1,4 @@
-"""What the rows show that has two readings. They were taken as the tyre's, and the user may know."""
+"""What the rows show that has two readings. It was taken as the tyre's, and the user may know."""
 
 from collections.abc import Iterator
 
@@ -44,8 +44,8 @@ def _shifted_origin(review: Review, slip: Array, force: Array) -> Iterator[Findi
         return
     causes = "a soft ground's resistance" if review.output == "Fx" else "ply steer or camber"
     text = (
-        f"{review.output} is {abs(at_zero):.0%} of its peak at zero {shown.label}. That is taken as "
-        f"the tyre's, as {causes} gives."
+        f"{review.output} is {abs(at_zero):.0%} of its peak at zero {shown.label}. That is taken "
+        f"as the tyre's, as {causes} gives."
     )
     crossings = np.flatnonzero((force[:-1] < 0) & (force[1:] >= 0))
     offset = None

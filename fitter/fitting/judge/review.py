@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import NORMAL_95, Array
+from fitter.arrays import Array
+from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells, condense
 from fitter.fitting.data.coverage import VARIED
 from fitter.fitting.data.grip import sweep_gains
@@ -66,6 +67,7 @@ class Review:
     cells: Cells
     inference: Inference
     posterior: Posterior
+    gaps: Gaps
     gains: Array
     """How much more force each repeated sweep gave than the others, as a share."""
     of_formula: Array
@@ -78,6 +80,11 @@ class Review:
     @property
     def output(self) -> str:
         return self.rows.output
+
+    def of(self, corrected: Tyre) -> "Review":
+        """Return the review of the same formula with a correction."""
+        gaps = gaps_of(corrected, self.cells, self.inference, self.posterior)
+        return replace(self, tyre=corrected, gaps=gaps)
 
     @cached_property
     def values(self) -> Array:
@@ -92,19 +99,9 @@ class Review:
         return condense(self.rows, self.values) if self.tyre.base else self.cells
 
     @cached_property
-    def gaps(self) -> Gaps:
-        return gaps_of(self.tyre, self.cells, self.inference, self.posterior)
-
-    @cached_property
     def accuracy(self) -> Accuracy:
         gaps = self.gaps
         return gaps.accuracy(gaps.bound(), gaps.known**2 + 4 * gaps.variance)
-
-    @property
-    def slope_doubt(self) -> float:
-        """Half the interval of the slope at the centre, per unit load."""
-        lines = self.posterior.of_slope(Point(np.array([self.tyre.nominal_load])), np.zeros(1))[1]
-        return float(NORMAL_95 * np.linalg.norm(lines))
 
 
 def review_all(
@@ -124,13 +121,20 @@ def review_all(
         wanted = [k.rows.output for k in kinds if k.rows.layout is layout]
         if outputs := [output for output in wanted if (layout, output) not in values]:
             values |= {(layout, n): x for n, x in predicted(formula, layout, outputs).items()}
-    return [review(tyre, kind, values[kind.rows.layout, kind.rows.output], fine) for kind in kinds]
+    jobs = [(kind, values[kind.rows.layout, kind.rows.output]) for kind in kinds]
+    cells = [condense(kind.rows, own) for kind, own in jobs]
+
+    def reviewed(index: int) -> Review:
+        with np.errstate(all="ignore"):
+            return review(tyre, *jobs[index], cells[index], fine)
+
+    return list((threads().map if len(jobs) > 1 else map)(reviewed, range(len(jobs))))
 
 
-def review(tyre: Tyre, kind: Kind, values: Array, fine: bool) -> Review:
-    """Infer the true tyre from some rows. `values` are those of its formula in them."""
+def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> Review:
+    """Infer the true tyre from some rows. `values` and `cells` are those of its formula."""
     rows, formula = kind.rows, tyre.formula_alone()
-    cells, both_ways = condense(rows, values), BOTH_WAYS[rows.swept] in rows.excited
+    both_ways = BOTH_WAYS[rows.swept] in rows.excited
     slip = rows.layout.table[rows.layout.columns.index(rows.swept)]
     slip = slip if rows.clipped is None or rows.clipped.all() else slip[~rows.clipped]
     # A lone wild slip is an outlier, and has no cell.
@@ -147,7 +151,10 @@ def review(tyre: Tyre, kind: Kind, values: Array, fine: bool) -> Review:
         conditions=tuple(_conditions(formula, rows)),
         fine=fine,
     )
-    inference, gains = infer(cells, basis), sweep_gains(rows).clear
+    inference, gains = (
+        infer(cells, basis),
+        sweep_gains(rows).clear if rows.is_curve else np.empty(0),
+    )
     # Seen from one side, a force at zero slip may be a shift of the slip or of the force.
     at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
     shift, blur = (
@@ -176,6 +183,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, fine: bool) -> Review:
         cells=cells,
         inference=inference,
         posterior=posterior,
+        gaps=gaps_of(tyre, cells, inference, posterior),
         gains=gains,
         of_formula=values,
     )
@@ -213,7 +221,8 @@ def corrected_towards(tyre: Tyre, parts: Sequence[Measurement]) -> dict[str, Tyr
             alone = kind._replace(
                 gate=replace(kind.gate, pure_within=kind.gate.pure_within and _PURE_REACH)
             )
-            found = review(tyre, alone, predicted(tyre, kind.rows.layout, [force])[force], False)
+            values = predicted(tyre, kind.rows.layout, [force])[force]
+            found = review(tyre, alone, values, condense(kind.rows, values), fine=False)
             result[force] = tyre.with_correction([found.posterior.surface()])
     return result
 
@@ -250,7 +259,7 @@ def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> tuple[float, float, float]
 
 
 def _conditions(tyre: Tyre, rows: Rows) -> Iterator[Condition]:
-    """Yield each condition that was varied, over its measured span. The tyre is as warm as it was."""
+    """Yield each condition that was varied, over its span. The tyre is as warm as it was."""
     usual = tyre.references | {"Fz": tyre.nominal_load, "gamma": 0.0, "alpha": 0.0, "kappa": 0.0}
     for name, need in VARIED.items():
         if need in rows.excited and name != rows.swept and name != "T":

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitter.arrays import NORMAL_95, Array
+from fitter.arrays import NORMAL_95, Array, Mask
 from fitter.fitting.solve.gram import TARGET, WEIGHT
 from fitter.fitting.solve.plan import LOOSENING
 from fitter.fitting.solve.problem import Objective, term
@@ -77,9 +77,12 @@ class Evidence:
         cells, weight = self.solution.cells, self.solution.weighted.table[WEIGHT]
         count = min(_FOLDS, len(cells))
         fold = np.arange(len(cells)) * count // len(cells)
-        of_fold = self.lines * (fold == np.arange(count)[:, None, None])
-        rest = self.curvature - of_fold @ self.lines.T
-        moves = np.linalg.solve(rest, (of_fold @ self.residual)[:, :, None])[:, :, 0]
+        # The folds, padded with empty cells to one length, so that all are solved at once.
+        place = np.arange(len(cells)) - np.searchsorted(fold, fold)
+        padded = np.zeros((count, place.max() + 1, len(self.lines) + 1))
+        padded[fold, place] = np.vstack([self.lines, self.residual]).T
+        grams = padded.swapaxes(1, 2) @ padded
+        moves = np.linalg.solve(self.curvature - grams[:, :-1, :-1], grams[:, :-1, -1:])[:, :, 0]
         change = np.sum(moves[fold].T * self.lines, axis=0) / weight
         error = self.error + change
         # A large move leaves the range in which the curve is linear and within its bounds.
@@ -88,7 +91,7 @@ class Evidence:
             error[fold == each] = self._refitted_error(fold == each)
         return max(float(cells.count @ (error**2 - self.error**2)), 0.0)
 
-    def _refitted_error(self, left_out: Array) -> Array:
+    def _refitted_error(self, left_out: Mask) -> Array:
         """Return the error of some cells when the fit is really repeated without them."""
         solution, equation = self.solution, self.solution.problem.equation
         table = solution.weighted.table

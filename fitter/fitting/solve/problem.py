@@ -6,6 +6,7 @@ Rows are folded into G block by block, so a solver never sees more than a few do
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,15 +14,14 @@ from fitter.arrays import Array, Mask
 from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram
-from fitter.symbolic.kernels import row_kernel
+from fitter.symbolic.kernels import RowKernel, row_kernel
 from fitter.symbolic.tracing import Symbol, Value, gradient
 
 Function = Callable[[Mapping[str, Value], Mapping[str, Value]], Value]
 """Takes coefficients and the columns of a table, each by name."""
 
-BLOCK = 4096
-"""Rows that are worked on at once: their Jacobian stays in the processor's cache."""
-_CHUNK = 4 * BLOCK  # A thread's share. Fixed, so that sums repeat on any number of cores.
+_BLOCK = 4096  # Rows that are worked on at once: their Jacobian stays in the processor's cache.
+_CHUNK = 3 * _BLOCK  # A thread's share. Fixed, so that sums repeat on any number of cores.
 
 Term = Callable[[Array, Array], float]
 """Adds its rows at the coefficients x to a Gram matrix, and returns any further cost."""
@@ -42,14 +42,23 @@ class Equation:
     ) -> None:
         self.varied, self.names, self.columns = tuple(varied), (*varied, *given), tuple(columns)
 
+        self._function = function
+        self.kernel = self._compiled(len(varied))
+
+    @cached_property
+    def value_kernel(self) -> RowKernel:
+        """Gives the value alone."""
+        return self._compiled(0)
+
+    def _compiled(self, derivatives: int) -> RowKernel:
         def traced(constants: list[Symbol], inputs: list[Symbol]) -> list[Value]:
-            value = function(
+            value = self._function(
                 dict(zip(self.names, constants, strict=True)),
                 dict(zip(self.columns, inputs, strict=True)),
             )
-            return [*gradient(value, constants[: len(self.varied)]), value]
+            return [*gradient(value, constants[:derivatives]), value]
 
-        self.kernel = row_kernel(traced, len(self.names), len(self.columns))
+        return row_kernel(traced, len(self.names), len(self.columns))
 
     def vector(self, values: Mapping[str, float]) -> Array:
         return np.array([values[name] for name in self.names], dtype=np.float64)
@@ -121,45 +130,42 @@ def bound_term(equation: Equation, table: Array) -> Term:
 
 
 def predict(equation: Equation, table: Array, x: Array) -> Array:
-    """Return the equation's value in every row, using all cores."""
-    predicted = np.empty(table.shape[1])
+    """Return the equation's value in every row."""
+    return in_all_rows(equation.value_kernel, x, table, 1)[0]
 
-    def keep(out: Array, start: int, stop: int, _: Array) -> None:
-        predicted[start:stop] = out[-1, : stop - start]
 
-    _in_blocks(equation, table, x, keep)
-    return predicted
+def in_all_rows(kernel: RowKernel, x: Array, table: Array, outputs: int) -> Array:
+    """Return a line for each output of a kernel, using all cores."""
+    result = np.empty((outputs, table.shape[1]))
+
+    def chunk(start: int) -> None:
+        stop = min(start + _CHUNK, table.shape[1])
+        out = np.empty((outputs, stop - start))
+        kernel(x, table, start, stop, out)
+        result[:, start:stop] = out
+
+    starts = range(0, table.shape[1], _CHUNK)
+    list((threads().map if len(starts) > 1 else map)(chunk, starts))
+    return result
 
 
 def large_term(equation: Equation, table: Array) -> Term:
-    """Like `term`, for a table of any size whose rows all count in full."""
-
-    def fold(out: Array, start: int, stop: int, gram: Array) -> None:
-        add_gram(out, table, start, stop, 0, gram)
+    """Like `term`, on all cores, for a table of any size whose rows all count in full."""
+    rows, size = table.shape[1], len(equation.varied) + 1
 
     def add(x: Array, gram: Array) -> float:
-        gram += _in_blocks(equation, table, x, fold)
+        def chunk(first: int) -> Array:
+            own, out = np.zeros((size, size)), equation.buffer(min(rows, _BLOCK))
+            for start in range(first, min(first + _CHUNK, rows), _BLOCK):
+                stop = min(start + _BLOCK, rows)
+                equation.kernel(x, table, start, stop, out)
+                add_gram(out, table, start, stop, 0, own)
+            return own
+
+        gram += sum(threads().map(chunk, range(0, rows, _CHUNK)))
         return 0.0
 
     return add
-
-
-def _in_blocks(
-    equation: Equation, table: Array, x: Array, use: Callable[[Array, int, int, Array], object]
-) -> Array:
-    """Evaluate block after block, and let `use` add each to a Gram matrix, which is returned."""
-    rows, size = table.shape[1], len(equation.varied) + 1
-
-    def chunk(first: int) -> Array:
-        gram, out = np.zeros((size, size)), equation.buffer(min(rows, BLOCK))
-        for start in range(first, min(first + _CHUNK, rows), BLOCK):
-            stop = min(start + BLOCK, rows)
-            equation.kernel(x, table, start, stop, out)
-            use(out, start, stop, gram)
-        return gram
-
-    chunks = (threads().map if rows > _CHUNK else map)(chunk, range(0, rows, _CHUNK))
-    return sum(chunks, np.zeros((size, size)))
 
 
 class Objective:

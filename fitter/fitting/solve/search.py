@@ -29,9 +29,8 @@ from fitter.fitting.solve.solver import Minimum, descend, minimise
 from fitter.fitting.solve.weights import Weighted, clipped_table, roughly_weighted, weighted
 
 _ROUNDS = 6
-# Gains in cost, in squared standard deviations of a coefficient, at which a descent stops.
-_ROUGHLY, _TO_RANK, _CLOSELY = 1.0, 0.2, 0.01
-_RANKING_STEPS = 30  # A start that needs more to rank is in a flat valley.
+# When a descent stops, as `descend` takes it. A start that needs more to rank is in a flat valley.
+_ROUGHLY, _TO_RANK, _CLOSELY = (1.0, 60, 0.01), (0.2, 30, 0.001), (0.01, 150, 0.0)
 _SAME_WEIGHT = 1.2  # A factor on the priors that changes nothing that shows.
 _SETTLED = 0.1  # Of the rows' own variance. A round that moves the curve by less is the last.
 
@@ -64,8 +63,8 @@ def draft(problem: Problem, rows: Rows) -> Solution:
     """Find the right minimum, and come close to it."""
     rough = roughly_weighted(rows)
     terms = [*_data_terms(problem, rows, rough), *problem.limits(rough.noise, 0.0)]
-    x = descend(Objective(problem.unknowns, rough.noise, terms), problem.start, _ROUGHLY).x
-    levelled = 0.0
+    x = descend(Objective(problem.unknowns, rough.noise, terms), problem.start, *_ROUGHLY).x
+    levelled, unsettled = 0.0, True
     for done in range(_ROUNDS):
         cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
         weights = weighted(problem, cells, x)
@@ -78,11 +77,13 @@ def draft(problem: Problem, rows: Rows) -> Solution:
             levelled = problem.levelled(x, cells)
         found = Solution(problem, cells, weights, x, levelled)
         objective = found.objective()
-        best = compete(objective, x, problem.rivals)
+        # Rivals get a second try if their first was on cells that were judged on a poor curve.
+        best = compete(objective, x, problem.rivals if unsettled and done < 2 else lambda _: ())
         # A large gain means that the noise and the outliers were judged on a poor curve.
         gain, x = objective(x)[-1, -1] - best.cost, best.x
         spread = weights.table[WEIGHT] ** 2 @ (cells.scatter * cells.unit**2) + best.cost
-        if not (provisional or gain > _SETTLED * spread + weights.noise):
+        unsettled = gain > _SETTLED * spread + weights.noise
+        if not (provisional or unsettled):
             break
     return replace(found, x=x)
 
@@ -97,13 +98,13 @@ def compete(
 
     It gives up if the first descent ends above a `hopeless` cost.
     """
-    best = descend(objective, start, _TO_RANK, steps=_RANKING_STEPS)
+    best = descend(objective, start, *_TO_RANK)
     if best.cost > hopeless:
         return best
     for other in rivals(best.x):
-        trial = descend(objective, other, _TO_RANK, steps=_RANKING_STEPS)
+        trial = descend(objective, other, *_TO_RANK)
         best = trial if trial.cost < best.cost else best
-    return descend(objective, best.x, _CLOSELY, steps=5 * _RANKING_STEPS)
+    return descend(objective, best.x, *_CLOSELY)
 
 
 def finish(near: Solution) -> Solution:

@@ -26,14 +26,18 @@ class Minimum(NamedTuple):
 
 
 def descend(
-    objective: Objective, start: Array, tolerance: float = 0.02, steps: int = 60
+    objective: Objective, start: Array, tolerance: float = 0.02, steps: int = 60, share: float = 0.0
 ) -> Minimum:
-    """Go downhill until a step would gain less than `tolerance` times the squared noise."""
+    """Go downhill until a step would gain less than `tolerance` times the squared noise.
+
+    It also stops at a step that would gain less than a `share` of the cost.
+    """
     u = objective.unknowns
     x = u.inside(start)
     gram, trial = objective(x), x.copy()
-    enough, damping, growth = tolerance * objective.noise, 1e-4, 4.0
+    damping, growth = 1e-4, 4.0
     for _ in range(steps):
+        enough = max(tolerance * objective.noise, share * gram[-1, -1])
         expected = damped_step(gram, x, u.free, u.lower, u.upper, damping, trial)
         if 0 <= expected < enough:
             # Damping alone can make a step look useless.

@@ -18,9 +18,10 @@ from fitter.fitting.solve import penalties
 from fitter.fitting.solve.evidence import Evidence
 from fitter.fitting.solve.guessing import with_guessed_start
 from fitter.fitting.solve.plan import Plan, fixed_values, plan_coefficients
-from fitter.fitting.solve.problem import Equation, Problem, unknowns_for
+from fitter.fitting.solve.problem import Equation, Problem, in_all_rows, unknowns_for
 from fitter.fitting.solve.search import Solution, draft, finish
-from fitter.symbolic.tracing import Value
+from fitter.symbolic.kernels import RowKernel, row_kernel
+from fitter.symbolic.tracing import Symbol, Value
 from fitter.tyres.characteristics import FIGURES_OF
 from fitter.tyres.model import Model
 from fitter.tyres.point import Point
@@ -102,9 +103,11 @@ class Staging:
                 f"simpler {option('model')}, or hold some coefficients with {option('fix')}."
             )
         if stage.known:
-            at = Point(**dict(zip(rows.layout.columns, rows.table, strict=True)))
-            state, zeros = self.model.state(self.values, at), np.zeros(len(rows))
-            rows = rows.knowing({name: getattr(state, name) + zeros for name in stage.known})
+            x = np.array([self.values[name] for name in self.model.declared])
+            known = in_all_rows(
+                _known_kernel(self.model, stage.known), x, rows.table, len(stage.known)
+            )
+            rows = rows.knowing(dict(zip(stage.known, known, strict=True)))
         if not self.model.knows_its_starts:
             problem = with_guessed_start(problem, rows)
         return StageFit(stage, plan, draft(problem, rows))
@@ -178,6 +181,18 @@ class Staging:
             robust=options.loss == "robust",
             pinned=one_sided and any(model.declared[name].offset for name in plan.bounds),
         )
+
+
+@cache
+def _known_kernel(model: Model, known: tuple[str, ...]) -> RowKernel:
+    """Compile the quantities that earlier stages settle, from the coefficients and the inputs."""
+
+    def quantities(constants: list[Symbol], inputs: list[Symbol]) -> list[Value]:
+        values = dict(zip(model.declared, constants, strict=True))
+        state = model.state(values, Point(**dict(zip(model.inputs, inputs, strict=True))))
+        return [getattr(state, name) for name in known]
+
+    return row_kernel(quantities, len(model.declared), len(model.inputs))
 
 
 @cache
