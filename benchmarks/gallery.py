@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import fitter
-from benchmarks.gallery_tyres import CALIBRATION, HELD_OUT
+from benchmarks.gallery_tyres import CALIBRATION, HELD_OUT, SECOND
 from benchmarks.harness import Figure, main
 from fitter import Point
 
@@ -91,4 +91,5 @@ def measure(seed=None, kinds=HELD_OUT):
 
 
 if __name__ == "__main__":
-    main(lambda: measure(kinds=CALIBRATION if "--calibration" in sys.argv else HELD_OUT))
+    groups = {"calibration": CALIBRATION, "second": SECOND, "held-out": HELD_OUT}
+    main(lambda: measure(kinds=groups[sys.argv[1] if sys.argv[1:] else "held-out"]))

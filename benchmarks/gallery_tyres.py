@@ -1,7 +1,8 @@
 """A gallery of synthetic tyres and tests, of kinds that `rigs.py` lacks. No rig has a fault.
 
-The kinds are in two halves. The fit's few factors were set on `CALIBRATION`, and the figures are
-reported on `HELD_OUT`. Both were fixed before that, so change neither: add a third.
+The fit's few factors were set on `CALIBRATION`. The figures of `SECOND` then showed faults, which
+were mended, so `HELD_OUT` alone had no part in any choice. Each was fixed before it was first
+fitted, so change none of them: add another.
 """
 
 from collections.abc import Callable
@@ -277,8 +278,73 @@ def file_for_each_load(rng):
     return _measured(rng, tyre, (-0.3, 0.3), _loads(rng, nominal), lateral=lateral, separate=True)
 
 
+def tractor(rng):
+    nominal = rng.uniform(10e3, 35e3)
+    tyre = _sinking(rng, nominal, (0.55, 0.95), (4, 9), (0.03, 0.1), (0, 0.5))
+    return _measured(rng, tyre, (-0.35, 0.5), _loads(rng, nominal, (2, 3)), noise=(0.01, 0.04))
+
+
+def scooter(rng):
+    nominal = rng.uniform(500, 1100)
+    upright = _tyre(rng, _dugoff(rng), nominal, (0.9, 1.25), (9, 15))
+    tyre, cambers = _leaning(rng, upright, (0.05, 0.1)), np.radians([0, 10, 20, 30])
+    loads = _loads(rng, nominal, (2, 3))
+    return _measured(rng, tyre, (-0.18, 0.18), loads, lateral=True, cambers=cambers)
+
+
+def wet_road(rng):
+    nominal, sliding, width = rng.uniform(3000, 6000), rng.uniform(0.5, 0.8), rng.uniform(6, 20)
+    shape = _unit(lambda x: (1 - np.exp(-x)) * (sliding + (1 - sliding) / (1 + (x / width) ** 2)))
+    tyre = _tyre(rng, shape, nominal, (0.5, 0.85), (14, 26))
+    loads = _loads(rng, nominal, (1,) if rng.random() < 0.5 else (3,))
+    return _measured(rng, tyre, (-1.0, 0.0), loads, noise=(0.01, 0.04), rows=(100, 500))
+
+
+def slick(rng):
+    nominal = rng.uniform(2500, 7000)
+    tyre = _tyre(rng, _family(rng), nominal, (1.5, 2.0), (35, 70), (-0.6, -0.2))
+    return _measured(rng, tyre, (-0.16, 0.16), _loads(rng, nominal), lateral=rng.random() < 0.5)
+
+
+def robot_wheel(rng):
+    nominal = rng.uniform(8, 60)
+    tyre = _tyre(rng, _saturating(rng), nominal, (0.5, 1.0), (4, 12))
+    loads = _loads(rng, nominal, (1,) if rng.random() < 0.5 else (2, 3))
+    return _measured(rng, tyre, (0.0, 0.9), loads, noise=(0.01, 0.04), rows=(20, 100))
+
+
+def drifting(rng):
+    nominal, tyre = _car(rng, _rational(rng) if rng.random() < 0.5 else None)
+    return _measured(rng, tyre, (0.0, 0.7), _loads(rng, nominal, (2, 4)), lateral=True)
+
+
+def digitised_plot(rng):
+    """Some points read off a published figure, closer together where the curve bends."""
+    nominal, tyre = _car(rng)
+    reach = rng.choice([0.4, -0.4, -1.0])
+    how = {
+        "slips": lambda n: reach * np.r_[0, np.sort(rng.random(n - 2) ** 2), 1],
+        "rows": (10, 25),
+    }
+    span, loads = (
+        (min(reach, 0.0), max(reach, 0.0)),
+        _loads(rng, nominal, (1,) if rng.random() < 0.5 else (3,)),
+    )
+    return _measured(rng, tyre, span, loads, noise=(0.002, 0.008), **how)
+
+
+def packed_snow_trailer(rng):
+    nominal = rng.uniform(3000, 5000)
+    tyre = _tyre(rng, _family(rng, "Burckhardt", "TMeasy", "LuGre"), nominal, (0.2, 0.4), (5, 12))
+    return _measured(rng, tyre, (-0.6, 0.6), [nominal], noise=(0.03, 0.06), rows=(200, 900))
+
+
 CALIBRATION = (motorcycle, truck, snow, soil, ply_steer, fem_points, uneven_slips, kart)
-HELD_OUT = (
+SECOND = (
     *(bicycle, aircraft, ice, gravel, sand, unequal_sides, other_fem_points),
     *(unordered_slips, file_for_each_load),
+)
+HELD_OUT = (
+    *(tractor, scooter, wet_road, slick, robot_wheel, drifting, digitised_plot),
+    packed_snow_trailer,
 )
