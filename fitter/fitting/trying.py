@@ -10,7 +10,7 @@ import numpy as np
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.fitting.data.preparing import prepare
-from fitter.fitting.data.runs import SMALLEST_RANGE, RigRun, point, swept_slip, with_load
+from fitter.fitting.data.runs import RigRun, is_swept, point, swept_slip, with_load
 from fitter.fitting.options import ALL, FitOptions
 from fitter.fitting.pipeline import fit_tyre
 from fitter.measurement import FRICTION_OF, Measurement
@@ -68,7 +68,7 @@ def _for_data(model: Formula, measurements: Sequence[Measurement], options: FitO
     def is_measured(output: str) -> bool:
         slip, names = OUTPUTS[output].slip, (output, FRICTION_OF.get(output, output))
         having = [part for part in measurements if any(name in part for name in names)]
-        return any(slip in p and np.ptp(p[slip]) > SMALLEST_RANGE[slip] for p in having)
+        return any(slip in p and is_swept(slip, p[slip].min(), p[slip].max()) for p in having)
 
     outputs = [output for output in model.outputs if is_measured(output)]
     if len(outputs) < len(model.outputs) and not set(outputs).isdisjoint(FORCES):

@@ -86,6 +86,8 @@ class Outline(NamedTuple):
     stiffness: float
     """The size of its slope at zero slip, per unit load."""
     load: float
+    offset: float = 0.0
+    """The size of its value at zero slip, per unit load, beyond what any road tyre has."""
 
     @property
     def rise(self) -> float:

@@ -120,9 +120,9 @@ def test_a_score_of_a_fits_own_data_is_that_fit(seed, fault, model):
     assert accuracy(score) == pytest.approx(accuracy(fit), rel=1e-3)
 
 
-def test_a_score_takes_a_sets_own_data_as_its_fit_did():
+def test_a_score_takes_a_sets_own_data_as_its_fit_did(tmp_path):
     first, second = (rig_test(np.random.default_rng(n), fault="filter").data for n in (1, 2))
-    with fitter.Project(":memory:") as project:
+    with fitter.Project(tmp_path / "fitter.db") as project:
         fit = project.fit(first, no_lag=True, slip_offset=0.01)
         own, other = project.score(fit.id, first), project.score(fit.id, second)
     assert own.rmse == pytest.approx(fit.rmse) and own.verdict == fit.verdict

@@ -21,6 +21,7 @@ _STEP = 2.3  # Times what a rig's control lets a condition stray: an effect then
 _SPIKE = 1.5  # A lone load or pressure this many times beyond the others is no measurement.
 # The shorter side of a sweep must reach this share of the longer, or of a slip past most peaks.
 _SHORT_SIDE, _PAST_PEAK = 0.2, 0.3
+_USUAL_OFFSET = 0.05  # Of the peak: rolling resistance, or conicity, and a cell's noise.
 _SLOPES = (0.2, 300)  # Over the peak: the softest and the stiffest, from soil to ice.
 
 
@@ -106,12 +107,14 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
         pure &= size <= quantile(size[pure], 0.3) + CONTROL[name].amount
     slip, means = slip[pure], means[pure]
     peak = max(quantile(np.abs(means), 0.95), 0.006)  # A moment may be all but zero.
+    offset = 0.0
     if output == FORCE_OF[layout.swept] and slip.min() <= 0 <= slip.max():
         # The rise starts from the force at zero slip, which on soil or with ply steer is large.
         band = layout.band[pure]
         count = np.bincount(band)
         slips, forces = (np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means))
-        means = means - np.interp(0.0, slips, forces)
+        at_zero = float(np.interp(0.0, slips, forces))
+        means, offset = means - at_zero, max(abs(at_zero) - _USUAL_OFFSET * peak, 0.0)
     load = quantile(layout.table[0, spread_picks(len(layout), SAMPLE)])
     risen = (slip != 0) & (np.abs(means) > peak / 5)
     if not risen.any():
@@ -120,4 +123,4 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
     nearest = np.argsort(reach)[: max(1, len(reach) // 4)]
     # Undo the curve's bend, as if it were a tanh.
     slope = quantile(np.arctanh(np.minimum(size[nearest] / peak, 0.999)) / reach[nearest])
-    return Outline(peak, peak * min(max(slope, _SLOPES[0]), _SLOPES[1]), load)
+    return Outline(peak, peak * min(max(slope, _SLOPES[0]), _SLOPES[1]), load, offset)

@@ -8,8 +8,8 @@ from fitter.findings import Finding
 from fitter.fitting.data.curve_end import FULL_SLIDE, rise
 from fitter.fitting.judge.checks import STILL_RISING
 from fitter.fitting.judge.review import Review
-from fitter.tyres.characteristics import peak_side
-from fitter.tyres.point import FORCES
+from fitter.tyres.characteristics import find_peaks, peak_side
+from fitter.tyres.point import FORCES, Point
 from fitter.tyres.tyre import Tyre
 
 # What to measure, for each finding, lacking force or unmet need. The most pressing is first.
@@ -76,6 +76,6 @@ def _further(review: Review) -> str:
     if force == "Fy":  # Half as far again, and at least past a road tyre's peak.
         angle = max(1.5 * np.degrees(abs(reaches[worst])), 10)
         return f"Sweep the slip angle past {angle:.0f}°{where}, to pass the peak."
-    ahead = np.sign(reaches[worst]) * np.linspace(abs(reaches[worst]), 1, 50)
-    top = abs(ahead[np.argmax(np.abs(tyre.fx(ahead, loads[worst])))])
+    peak = find_peaks(tyre, force, int(np.sign(reaches[worst])), Point(loads[worst])).slip[0]
+    top = max(abs(peak), abs(reaches[worst]))
     return f"Sweep past slip {min(np.ceil(12 * top) / 10, 1):.1g}{where}, to pass the peak."

@@ -23,6 +23,7 @@ from fitter.results.basis import EVEN_CHANGES, EVEN_WAVES, KINKS, ODD_CHANGES, O
 _CHANGES = np.array([0.1, 0.3, 0.1, 0.05, 0.03, 0.05, 0.03, 0.03])
 _LENGTH = 0.8  # In u: the length over which a real tyre's misfit keeps its sign.
 _KINK_SLOPE = 3.5  # The slope that each kink adds at the centre, over the size of the misfit.
+_USUAL_KINK = 0.02  # A real curve's kink is this large, however little else the formula misses.
 _EVEN = 0.4  # A tyre's sides are nearly alike, so even waves are this much smaller than odd ones.
 # Each further order in the conditions is this much smaller: of a change, and of the misfit.
 _CHANGE_DECAY, _MISFIT_DECAY = 0.35, 0.55
@@ -61,10 +62,14 @@ def infer(cells: Cells, basis: Basis) -> Inference:
         np.append(spreads, 1),
     )
     gram = np.nan_to_num(lines @ lines.T) * np.outer(spreads_and_one, spreads_and_one)
-    size, noise = _sizes(gram, changes, len(cells))
+    size, chance, noise = _sizes(gram, changes, len(cells))
 
     # In units of each weight's prior deviation, the posterior's precision is I + G.
-    scales = np.where(np.arange(len(spreads)) < changes, 1.0, size) / np.sqrt(noise)
+    # Noise hides a kink sooner than it hides the slope that the kink adds. So the usual kink
+    # stays, unless the cells speak against any misfit at all.
+    kink = max(size, _USUAL_KINK * min(chance / _NO_MISFIT, 1.0) ** 2)
+    sizes = np.array([1.0, 1.0, kink, size, size])  # By family.
+    scales = sizes[basis.terms.family] / np.sqrt(noise)
     root = _inverse_root(gram[:-1, :-1] * scales * scales[:, None])
     mean = root @ ((gram[:-1, -1] * scales / np.sqrt(noise)) @ root)
     spreads = spreads * scales * np.sqrt(noise)
@@ -124,11 +129,11 @@ def is_odd(basis: Basis) -> Mask:
     return np.isin(terms.family, (ODD_CHANGES, KINKS, ODD_WAVES)) & ~skewed
 
 
-def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float]:
-    """Return the size of the misfit, and the factor on the noise's variance.
+def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float, float]:
+    """Return the size of the misfit, the chance that there is any, and the factor on the noise.
 
-    `gram` is of the whitened functions and residuals of `count` cells. They are means
-    over a grid of both, weighted by how likely each point makes the residuals.
+    `gram` is of the whitened functions and residuals of `count` cells. Each result is a mean over
+    a grid of sizes and factors, weighted by how likely each point makes the residuals.
     """
     # Take out what the changes can explain. In the axes of the rest, the waves are independent.
     root = _inverse_root(gram[:changes, :changes])
@@ -146,7 +151,12 @@ def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float]:
     misfit = np.outer(left * _RATIOS, _SIZES**-2) + freedom * log_noise + log_gains[:, None]
     chances = np.exp(np.maximum(misfit.min() - misfit, -200) / 2) * _prior_of_sizes()
     chances /= chances.sum()
-    return float(chances.sum(axis=0) @ _SIZES), float(np.exp(np.vdot(chances, log_noise)))
+    of_size = chances.sum(axis=0)
+    return (
+        float(of_size @ _SIZES),
+        float(of_size @ (_SIZES > _USUAL_MISFIT / 20)),
+        float(np.exp(np.vdot(chances, log_noise))),
+    )
 
 
 @cache

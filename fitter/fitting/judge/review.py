@@ -155,7 +155,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
         infer(cells, basis),
         sweep_gains(rows).clear if rows.is_curve else np.empty(0),
     )
-    # Seen from one side, a force at zero slip may be a shift of the slip or of the force.
+    # A force at zero slip may be a shift of the slip, or add to one side and take from the other.
     at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
     shift, blur = (
         max((float(part[name][0]) for part in rows.layout.parts if name in part), default=0.0)
@@ -174,7 +174,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
         gain=float(np.sqrt(np.mean(gains**2))) if len(gains) else 0.0,
         shift=shift * rows.is_curve,
         blur=blur * rows.is_curve,
-        asymmetry=float(np.hypot(ASYMMETRY, 1.5 * at_zero * (not both_ways))),
+        asymmetry=float(np.hypot(ASYMMETRY, 2 * at_zero)),
         flatter=flatter,
     )
     return Review(

@@ -95,7 +95,7 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
 
 
 def _guesses(rng: np.random.Generator, size: Outline, lower: Array, upper: Array) -> Array:
-    friction, stiffness, load = size
+    friction, stiffness, load, _ = size
     rise = stiffness / friction
     sizes = [1.0, friction, rise, 1 / rise, rise**2, 0.0, 0.1 / load, load, stiffness * load]
     chances = np.array([5, 3, 4, 2, 1, 2, 1, 2, 2])  # Pure numbers and slopes are the most common.

@@ -66,23 +66,28 @@ def plan_coefficients(
     """
     fixed = fixed_values(model, options)
     bounds = {model.spelling(name): span for name, span in options.bounds.items()}
-    plan = Plan()
+    plan, loose = Plan(), 1.0 if options.loss == "robust" else LOOSENING
     for k in coefficients:
         low, high = _bounds(k, bounds.get(k.name))
         unit = k.prior.unit(size) if k.prior else 1.0
         centre = prior_centres.get(k.name, k.prior.centre * unit if k.prior else k.default)
         plan.values[k.name] = fixed.get(k.name, min(max(centre, low), high))
+        unmet = [need for need in k.needs if need not in excited]
         if k.name in fixed:
             plan.held[k.name] = FIXED
         elif options.symmetric and k.asymmetric:
             plan.values[k.name], plan.held[k.name] = 0.0, "the tyre is to be the same both ways"
-        elif unmet := [need for need in k.needs if need not in excited]:
+        elif k.offset and unmet == ["both ways"] and size.offset:
+            # One side shows a soil's resistance too. A larger shift would be spent on shape.
+            most = min(2 * size.offset, size.offset + size.friction / 20)
+            ends = (low, high) if k.name in bounds else (centre - most, centre + most)
+            plan.bounds[k.name], plan.priors[k.name] = ends, (centre, most * loose)
+        elif unmet:
             plan.held[k.name] = NEEDS[unmet[0]]
             plan.unmet.add(unmet[0])
         else:
             plan.bounds[k.name] = (low, high)
             if k.prior:
-                loose = 1.0 if options.loss == "robust" else LOOSENING
                 plan.priors[k.name] = (centre, k.prior.spread * unit * loose)
     return plan
 
