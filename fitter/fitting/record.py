@@ -1,6 +1,6 @@
 """Turns a finished fit into a set: its reviews, its intervals, its findings and a verdict."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -96,11 +96,12 @@ def _predictions(stages: Sequence[StageFit]) -> Predictions:
     }
 
 
-def _anchored(posterior: Posterior, tyre: Tyre, known: Collection[str]) -> Posterior:
+def _anchored(posterior: Posterior, tyre: Tyre, known: Mapping[str, Span]) -> Posterior:
     """Return it with doubt that grows from a friction which the user states, as from data."""
     force = posterior.output
-    stated = [-1.0] if force == "Fx" and "locked_friction" in known else []
-    if PEAK_OF.get(force) in known:
+    exact = {name for name, (low, high) in known.items() if high <= (1 + _HELD_WITHIN) * low}
+    stated = [-1.0] if force == "Fx" and "locked_friction" in exact else []
+    if PEAK_OF.get(force) in exact:
         stated += main_peaks(tyre, force, Point(tyre.nominal_load)).slip.tolist()
     return replace(posterior, stated=tuple(stated)) if stated else posterior
 

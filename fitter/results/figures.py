@@ -88,7 +88,11 @@ def linearised(
     stiffness = slope[:, 0] * sign / at.Fz
     # A lateral curve may flatten and never fall, and its top is still its grip.
     peak = figure(
-        peaks.friction, np.sign(top[0]) * top, peaks.slip, f"{force}0", peaks.is_peak | (sign < 0)
+        peaks.friction,
+        np.sign(top[0]) * top,
+        peaks.slip,
+        f"{force}0",
+        peaks.is_peak | (force == "Fy"),
     )
     if force == "Fy":
         turned = np.sign(stiffness[0]) * stiffness  # An imported set may have other axes.

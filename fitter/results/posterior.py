@@ -1,8 +1,9 @@
 """What a set's data says of the true tyre: a Gaussian over its difference from the set.
 
 The difference is a weighted sum of the functions of a `Basis`, so its distribution is a mean and a
-root of the weights. Every method gives *lines*: independent changes of one standard deviation,
-per unit load. The sum of their squares is a variance, and `draws` mixes them into possible tyres.
+root of the weights. Doubt is passed around as *lines*: independent changes of a curve by one
+standard deviation. The sum of their squares is a variance, and `draws` mixes them into possible
+tyres.
 """
 
 import base64
@@ -57,7 +58,9 @@ class Posterior:
     asymmetry: float = ASYMMETRY
     """That of a side which was not measured, as a share of the peak."""
     flatter: float = 0.0
-    """By how much the set is less steep at the centre than its stiffness, per unit load."""
+    """By how much the set is less steep at the centre than where it is steepest, per unit load.
+
+    Its stiffness is the steepest slope, which a shift may move out of the measured side."""
     stated: tuple[float, ...] = ()
     """The slips at which the user has stated the friction."""
 
@@ -69,7 +72,7 @@ class Posterior:
         return root
 
     def of_curve(self, at: Point, friction: Array) -> tuple[Array, Array]:
-        """Return the mean and the lines at some flat points, where the set has this `friction`."""
+        """Return the mean and the lines per unit load, where the set has this `friction`."""
         slip, basis = getattr(at, self.slip), self.basis
         functions = self.peak * basis.functions(slip, at._asdict())
         lines = [self.root.T @ functions, self.peak * self.unseen(slip), self.gain * friction]
@@ -82,8 +85,7 @@ class Posterior:
         conditions = {n: x if x is None else np.tile(x, 2) for n, x in at._asdict().items()}
         mean, lines = self.of_curve(Point(**conditions)._replace(**{self.slip: slips}), 0 * slips)
         mean, lines = ((x[..., count:] - x[..., :count]) / (2 * step) for x in (mean, lines))
-        lines[-1] = self.gain * stiffness
-        return mean - self.flatter, lines
+        return mean - self.flatter, np.vstack([lines, self.gain * stiffness])
 
     def unseen(self, slip: Array) -> Array:
         """Return the lines for what no row shows, as shares of the peak.
@@ -167,7 +169,7 @@ def spread_beyond(
 
 
 def draws(lines: Array) -> Array:
-    """Return random sums of some lines, along the first axis. They are the same in every run."""
+    """Return random sums of some lines, in pairs of opposite sign, and the same in every run."""
     flat = _normal(len(lines)) @ lines.reshape(len(lines), -1).astype(np.float32)
     return np.concatenate([flat, -flat]).reshape(_DRAWS, *lines.shape[1:])
 

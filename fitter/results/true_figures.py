@@ -1,7 +1,8 @@
 """The 95 % intervals of a true tyre's figures, from the posterior of one force.
 
 A stiffness, or a friction at a given slip, is linear in the posterior, so its interval is exact.
-A peak is not. Each draw is a possible true curve, and the interval is that of their peaks.
+A peak is not, since it may lie at any slip. Each draw is a possible true curve, and their peaks
+give the upper end of its friction and both ends of its slip.
 """
 
 from typing import NamedTuple
@@ -42,37 +43,39 @@ def true_figures(
     pure, slope = f"{force}0", STIFFNESS[force]
     room = np.log(np.maximum(FURTHEST_PEAK[force] / np.maximum(abs(own_slip), 1e-9), 1.0))
     slips = own_slip * np.exp(_AROUND * np.where(_AROUND < 0, np.log(4), room))
-    # Two more slips follow these: the peak's on the braking side, and a locked wheel's.
     every = np.vstack([slips, -abs(own_slip), np.full_like(own_slip, -1.0)])
+    searched, at_own_peak, at_braking_peak, at_lock = slice(len(slips)), len(slips) // 2, -2, -1
     where = at._replace(**{OUTPUTS[force].slip: every})
     curve, stiffness = tyre.forces(where, [pure, slope]).values()
     doubt = uncertainty.doubt(tyre, where, pure, curve)
     of_slope = uncertainty.doubt(tyre, at._replace(Fz=at.Fz + 0 * own_slip), slope, stiffness[0])
-    friction = _linear(curve, doubt, at.Fz)
+    low, high = _linear(curve, doubt, at.Fz)
 
-    low, high = uncertainty.measured_slips(tyre, force)
-    measured, own = (slips >= low) & (slips <= high), len(slips) // 2
-    sign = np.sign(curve[own]) / at.Fz
-    possible = sign * ((curve + doubt.offset)[:-2] + draws(doubt.lines[:, :-2]))
+    first, last = uncertainty.measured_slips(tyre, force)
+    measured = (slips >= first) & (slips <= last)
+    possible = (curve + doubt.offset)[searched] + draws(doubt.lines[:, searched])
+    possible *= np.sign(curve[at_own_peak]) / at.Fz
     # A true curve peaks within the data, unless it is still rising where that ends.
-    rising = np.argmax(np.where(measured, possible, -np.inf), axis=1) >= measured.sum(axis=0) - 1
+    furthest = np.where(measured.any(axis=0), len(slips) - 1 - np.argmax(measured[::-1], axis=0), 0)
+    rising = np.argmax(np.where(measured, possible, -np.inf), axis=1) >= furthest
     candidates = np.where(measured | rising[:, None], possible, -np.inf)
     tops = candidates.max(axis=1)
-    # The upper end at the set's own slip is exact, so the draws need only show what a top adds.
     peak = Ends(
-        np.maximum(friction.low[own], np.where(measured, friction.low[:-2], 0.0).max(axis=0)),
-        friction.high[own] + _upper(tops) - _upper(possible[:, own]),
+        # A peak is at least the friction at any one slip.
+        np.maximum(low[at_own_peak], np.where(measured, low[searched], 0.0).max(axis=0)),
+        # The end at the set's own slip is exact, so the draws need only show what a top adds.
+        high[at_own_peak] + _upper(tops) - _upper(possible[:, at_own_peak]),
     )
     # Where the formula misses, a real curve is also less smooth than a draw. So any slip near a
     # draw's top may be its peak.
-    roughness = np.minimum(doubt.half[own] / 8, np.std(doubt.offset[:-2], axis=0) / 4) / at.Fz
+    roughness = np.minimum(doubt.half[at_own_peak] / 8, np.std(doubt.offset[searched], axis=0) / 4)
     # No sliding tyre grips better than at its peak, on either side.
-    ceiling = np.where(measured[own], np.maximum(peak.high, friction.high[-2]), np.inf)
+    ceiling = np.where(measured[at_own_peak], np.maximum(peak.high, high[at_braking_peak]), np.inf)
     return TrueFigures(
         peak=peak,
-        peak_slip=_span_of(candidates >= (tops - roughness)[:, None], np.abs(slips)),
+        peak_slip=_span_of(candidates >= (tops - roughness / at.Fz)[:, None], np.abs(slips)),
         stiffness=_linear(stiffness[0], of_slope, at.Fz),
-        locked=Ends(friction.low[-1], np.minimum(friction.high[-1], ceiling)),
+        locked=Ends(low[at_lock], np.minimum(high[at_lock], ceiling)),
     )
 
 

@@ -76,6 +76,16 @@ def test_row_weights_count():
     assert peak == pytest.approx(0.99, abs=1e-3)
 
 
+def test_a_correction_passes_over_rows_of_little_weight():
+    slip, dry = np.linspace(-1, 1, 600), fitter.preset("dry")
+    bad = (slip > 0.3) & (slip < 0.5)
+    mu = dry.friction(slip) - 0.1 * bad + np.random.default_rng(0).normal(0, 0.005, 600)
+    data = {"slip": slip, "mu": mu, "weight": np.where(bad, 1e-6, 1.0)}
+    assert fitter.fit(data, "flexible").tyre.friction(0.4) == pytest.approx(
+        dry.friction(0.4), abs=0.01
+    )
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

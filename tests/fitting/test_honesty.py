@@ -194,5 +194,7 @@ def test_a_stated_friction_narrows_its_interval_to_what_was_stated(samples):
     )
     wide, narrow = (fit.characteristics["locked_friction"] for fit in (free, stated))
     assert wide.high - wide.low > 0.25 and 0.78 < narrow.low < narrow.high < 0.82
+    loose = fitter.fit(samples / "rig_sweeps.csv", locked_friction="0.3:1.2").characteristics
+    assert loose["locked_friction"].low == pytest.approx(wide.low, abs=0.01)
     assert fitter.Fit.from_dict(stated.to_dict()).uncertainty == stated.uncertainty
     assert all(error.peak is None for error in free.load_errors)  # The data shows no misfit.

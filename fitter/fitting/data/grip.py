@@ -30,7 +30,7 @@ class Gains(NamedTuple):
         """The values, scaled down by all of their spread that noise or a good rig explains."""
         spread = float(np.mean(self.values**2)) if len(self.values) else 0.0
         return self.values * np.sqrt(
-            max(1 - (CLEAR * self.error**2 + (_REPEATABILITY / 3) ** 2) / (spread or 1.0), 0.0)
+            max(1 - ((2 * self.error) ** 2 + (_REPEATABILITY / 3) ** 2) / (spread or 1.0), 0.0)
         )
 
 

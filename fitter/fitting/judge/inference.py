@@ -9,6 +9,7 @@ sum of the functions of a `Basis`, with Gaussian weights of two sorts:
   too, with a factor on the noise. Few cells cannot show it, and it is then that of real tyres.
 """
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -57,6 +58,9 @@ def infer(cells: Cells, basis: Basis) -> Inference:
     changes = int(np.sum(basis.terms.family < KINKS))
     # Even exact cells are not known to better than a small share of their misfit.
     floor = max(np.sqrt(np.mean(cells.residual**2)) / 30, _ROUNDING)
+    if np.ptp(cells.weight) > 0:  # Rows that the user trusts less count as noisier.
+        trust = np.minimum(cells.weight / quantile(cells.weight), 1.0)
+        cells = replace(cells, noise=np.sqrt(cells.noise**2 / trust + floor**2 * (1 / trust - 1)))
     lines, spreads_and_one = (
         cells.whitened(np.vstack([functions, cells.residual]), floor),
         np.append(spreads, 1),
@@ -148,8 +152,8 @@ def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float, float]:
     # The factor has no usual size, but cells are hardly quieter than their own rows show.
     left += 0.4
     log_noise, log_gains = 2 * np.log(_SIZES) - np.log(_RATIOS)[:, None], np.log(gains).sum(axis=1)
-    misfit = np.outer(left * _RATIOS, _SIZES**-2) + freedom * log_noise + log_gains[:, None]
-    chances = np.exp(np.maximum(misfit.min() - misfit, -200) / 2) * _prior_of_sizes()
+    deviance = np.outer(left * _RATIOS, _SIZES**-2) + freedom * log_noise + log_gains[:, None]
+    chances = np.exp(np.maximum(deviance.min() - deviance, -200) / 2) * _prior_of_sizes()
     chances /= chances.sum()
     of_size = chances.sum(axis=0)
     return (
