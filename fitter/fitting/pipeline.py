@@ -49,7 +49,7 @@ def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
     _check_outcome(staging, measurements)
 
     findings, first = [*prepared.findings, *radius_findings], staging.finished[0].rows
-    if "loads" not in first.excited and coverage.load_follows_slip(first.layout):
+    if "loads" not in first.excited and first.load_follows_slip:
         text = "The load moves with the slip, so its own effect cannot be told, and is left out."
         findings.append(Finding("load-follows-slip", "warning", text))
     tyre = _finished_tyre(staging, prepared)

@@ -37,7 +37,7 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     """
     stages, options, several = staging.finished, staging.options, len(staging.model.stages) > 1
     is_flexible = options.model == FLEXIBLE
-    reviews = review_all(formula, staging.row_sets, _predictions(stages), fine=is_flexible)
+    reviews = review_all(formula, staging.row_sets, _predictions(formula, stages), fine=is_flexible)
     tyre, posteriors = formula, [each.posterior for each in reviews]
     if is_flexible:
         tyre, posteriors = flexible.corrected(formula, reviews, options.symmetric)
@@ -85,15 +85,15 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     )
 
 
-def _predictions(stages: Sequence[StageFit]) -> Predictions:
+def _predictions(formula: Tyre, stages: Sequence[StageFit]) -> Predictions:
     """Return the finished tyre's values where a stage's compiled equation gives them."""
-    return {
-        (each.rows.layout, each.stage.output): predict(
-            each.solution.problem.equation, each.rows.table, each.solution.x
-        )
-        for each in stages
-        if not (each.stage.quantity or each.stage.disturbs)  # The last changes what it was given.
-    }
+    result = {}
+    for each in stages:
+        if not (each.stage.quantity or each.stage.disturbs):  # The last changes what it was given.
+            equation = each.solution.problem.equation
+            x = equation.vector(formula.coefficients)
+            result[each.rows.layout, each.stage.output] = predict(equation, each.rows.table, x)
+    return result
 
 
 def _anchored(posterior: Posterior, tyre: Tyre, known: Mapping[str, Span]) -> Posterior:

@@ -138,8 +138,9 @@ class Uncertainty:
     def _with_coefficients(self, tyre: Tyre, at: Point, output: str, lines: Array) -> Array:
         """Return the coefficients' lines, and whatever `lines` have beyond them."""
         own = self.of_coefficients(tyre, at, output) / at.Fz
-        rest = 1 - np.sum(own**2, axis=0) / np.maximum(np.sum(lines**2, axis=0), 1e-300)
-        return np.vstack([own, lines * np.sqrt(np.maximum(rest, 0.0))])
+        whole = np.maximum(np.sum(lines**2, axis=0), 1e-300)
+        rest = 1 - np.minimum(np.sum(own**2, axis=0), whole) / whole
+        return np.vstack([own, lines * np.sqrt(rest)])
 
     @cached_property
     def deviations(self) -> Array:

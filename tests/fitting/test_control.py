@@ -105,3 +105,17 @@ def test_a_correction_passes_over_rows_of_little_weight():
 def test_bad_options_are_refused(short, options, message):
     with pytest.raises(fitter.DataError, match=message):
         fitter.fit(short, **options)
+
+
+def test_a_formula_does_not_wind_through_a_few_rows():
+    slip = np.linspace(-1, 0, 6)
+    data = {"slip": slip, "Fz": np.full(6, 4000.0), "Fx": fitter.preset("dry").fx(slip, 4000)}
+    fit = fitter.fit(data, formula="D*sin(C*atan(B*kappa))")
+    assert np.all(fit.tyre.fx(np.linspace(-1, -0.01, 200), 4000) < 0)
+
+
+def test_flexible_takes_as_few_rows_as_the_default():
+    slip, load = np.tile([0.03, 0.12, 0.6], 3), np.repeat([2000.0, 4000, 6000], 3)
+    force = fitter.preset("dry").fx(slip, load)
+    fit = fitter.fit({"slip": slip, "Fz": load, "Fx": force}, "flexible")
+    assert fit.tyre.fx(slip, load) == pytest.approx(force, rel=0.02)

@@ -162,3 +162,17 @@ def test_doubt_grows_beyond_the_measured_cambers_and_loads():
     error = fit.tyre.forces(at, ["Fy"])["Fy"] + at.Fz * specimen.friction(at.alpha, at.Fz, at.gamma)
     assert np.all(np.abs(error) < fit.band(at, "Fy"))
     assert miss(specimen, fit.tyre) > 0.2  # What those bands must allow for.
+
+
+@pytest.mark.parametrize("model", ["tmeasy", "pacejka94"])
+def test_a_fit_reports_the_errors_of_the_finished_tyre(model):
+    """With combined slip alone, a later stage changes the force that an earlier one fitted."""
+    slip, angle, load = np.random.default_rng(0).uniform(
+        [[-0.4], [-0.25], [2000]], [[0.4], [0.25], [6000]], (3, 300)
+    )
+    total = np.hypot(slip, angle)
+    force = load * np.tanh(15 * total) / total
+    data = {"slip": slip, "alpha [rad]": angle, "Fz": load}
+    data |= {"Fx": force * slip, "Fy": -force * angle}
+    fit = fitter.fit(data, model)
+    assert fit.rmse == pytest.approx(fitter.score(fit, data).rmse)

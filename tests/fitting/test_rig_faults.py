@@ -167,3 +167,58 @@ def test_a_lag_equals_scipys_filter(seed, rows):
     ours = lagged(values, rows, np.array([0, 120, 300]))
     theirs = np.r_[first_order(values[:120], rows), first_order(values[120:], rows)]
     assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def loaded_tyre(slip, load):
+    """A synthetic tyre that no fitted form holds exactly, and that grips less under load."""
+    grip = 1 - 0.07 * (load / 4000 - 1)
+    return load * grip * np.tanh(20 * slip) * (0.8 + 0.28 * np.exp(-((slip / 0.35) ** 2)))
+
+
+def worst_miss(fit, reach, loads):
+    slip = np.linspace(*reach, 401)
+    curves = [(fit.tyre.fx(slip, load), loaded_tyre(slip, load)) for load in loads]
+    return max(np.abs(own - true).max() / np.abs(true).max() for own, true in curves)
+
+
+@pytest.mark.parametrize("noise", [0, 0.001, 0.002, 0.005])
+def test_clipping_of_the_heaviest_load_is_found_however_quiet_the_rig(noise):
+    slip, load = np.tile(np.linspace(-0.3, 0.3, 121), 3), np.repeat([2000.0, 4000, 6000], 121)
+    force = loaded_tyre(slip, load) + noise * load * np.random.default_rng(0).normal(size=363)
+    fit = fitter.fit({"slip": slip, "Fz": load, "Fx": force.clip(-5400, 5400)})
+    assert "clipped" in named(fit)
+    assert worst_miss(fit, (-0.3, 0.3), [6000]) < 0.02
+
+
+@pytest.mark.parametrize("rows", [26, 160])
+def test_a_driving_and_a_braking_ramp_make_no_loop(rows):
+    ramp = np.linspace(0, 1, rows)
+    slip, load = np.tile(np.r_[ramp, -ramp[1:]], 3), np.repeat([2000.0, 4000, 6000], 2 * rows - 1)
+    sweep = np.cumsum(np.abs(np.diff(slip, prepend=9)) > 0.5)
+    data = {"time": np.arange(len(slip)) / 50, "slip": slip, "Fz": load, "sweep": sweep}
+    assert "lag" not in named(fitter.fit(data | {"Fx": loaded_tyre(slip, load)}))
+
+
+@pytest.mark.parametrize("shape", ["ramp", "wave"])
+def test_a_delay_is_found_while_the_load_drifts(shape):
+    time = np.arange(3000) / 100
+    slip = 2 / np.pi * np.arcsin(np.sin(2 * np.pi * time / 10))
+    load = 2000 + 4000 * time / 30 if shape == "ramp" else 4000 + 1500 * np.sin(1.37 * time)
+    force = loaded_tyre(np.interp(time - 0.03, time, slip), load)
+    force += np.random.default_rng(0).normal(0, 8, len(time))
+    fit = fitter.fit({"time": time, "slip": slip, "Fz": load, "Fx": force})
+    assert fit.corrections[0].lag == pytest.approx(3, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("slip", "load"),
+    [
+        (0.2 * np.sin(np.linspace(0, 2 * np.pi, 1000)), np.linspace(2000, 6000, 1000)),
+        (np.array([0.02, 0.08, 0.2, 0.6]), np.array([2000.0, 3000, 4000, 5000])),
+    ],
+    ids=["recording", "points"],
+)
+def test_the_accuracy_covers_the_loads_at_which_a_slip_was_not_measured(slip, load):
+    fit = fitter.fit({"slip": slip, "Fz": load, "Fx": loaded_tyre(slip, load)})
+    miss = worst_miss(fit, (slip.min(), slip.max()), [load.min(), load.max()])
+    assert 0.03 < miss < fit.accuracy["Fx"].value

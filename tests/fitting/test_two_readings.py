@@ -108,3 +108,11 @@ def test_four_points_are_enough_to_fit():
     between = np.linspace(0, 0.5, 200)
     error = fit.tyre.friction(between) - fitter.preset("wet").friction(between)
     assert np.abs(error).max() / 0.82 < fit.accuracy["Fx"].value < 0.3
+
+
+def test_the_top_step_of_a_staircase_is_no_glitch():
+    steps = np.linspace(0, 1, 16) ** 2
+    slip = np.tile(np.repeat(np.r_[steps, steps[-2:0:-1]], 10), 3)
+    force = DRY.fx(slip, 4000) + np.random.default_rng(0).normal(0, 10, len(slip))
+    fit = fitter.fit({"slip": slip, "Fz": np.full(len(slip), 4000.0), "Fx": force})
+    assert fit.rows_used == len(slip)

@@ -13,7 +13,8 @@ from fitter.sweeps import settings
 from fitter.tyres.point import OUTPUTS
 
 _FEWEST_TIES = 5  # Rows. Fewer may share a rounded value by chance.
-_EXACT = 1e-3  # Of a value. Rows that follow a smooth curve this closely have no noise.
+_EXACT = 4e-4  # Of a value. Rows that follow a smooth curve this closely have no noise.
+_FLAT = 0.01  # Of a value: the most that rounding makes of a plateau.
 
 
 def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
@@ -25,7 +26,8 @@ def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
     for output in OUTPUTS:
         found: dict[bool, list[_Limit]] = {}
         for limit in _limits(runs, output):
-            found.setdefault(_is_plateau(limit), []).append(limit)
+            is_plateau = _is_plateau(limit) and not _lighter_load_varies(limit, runs)
+            found.setdefault(is_plateau, []).append(limit)
         findings += [_described(limits, output, is_plateau) for is_plateau, limits in found.items()]
         for index, rows in (each for limit in found.get(False, ()) for each in limit.rows.items()):
             part, mark = runs[index].part, clipped_channel(output)
@@ -97,3 +99,17 @@ def _is_plateau(limit: _Limit) -> bool:
     rounding = np.diff(np.unique(values)).min(initial=size)
     noise = noise_size(values[curve][first], slips, order=4)
     return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * size)
+
+
+def _lighter_load_varies(limit: _Limit, runs: Sequence[RigRun]) -> bool:
+    """Tell whether the lightest load has no plateau at the limit's slips. It would slide first."""
+    swept = next(iter(limit.runs.values())).swept
+    flat = np.concatenate([run.part[swept][limit.rows[i]] for i, run in limit.runs.items()])
+    names = ("Fz", swept, limit.channel)
+    parts = [x.part for x in runs if x.swept == swept and all(name in x.part for name in names)]
+    if not parts:
+        return False
+    load, slip, values = (np.concatenate([part[name] for part in parts]) for name in names)
+    there = values[(load == load.min()) & (flat.min() <= slip) & (slip <= flat.max())]
+    varies = len(np.unique(there)) >= max(_FEWEST_TIES, len(there) / 2)
+    return bool(varies and np.ptp(there) > _FLAT * np.abs(there).max())

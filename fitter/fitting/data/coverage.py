@@ -70,7 +70,8 @@ def excitation(layout: Layout) -> frozenset[str]:
             if high - low > (least := _STEP * CONTROL[name].amount):
                 met |= {need} | levels_met(name, np.abs(values))
                 met |= {"both cambers"} if min(-low, high) > least else set()
-        elif name != "Fz" or not load_follows_slip(layout):
+        elif name != "Fz" or len(layout) < 2 * BINS or not load_follows_slip(layout):
+            # Among a few points the load always seems to follow, and the priors must decide.
             met |= levels_met(name, values)
     return frozenset(met)
 
@@ -88,7 +89,7 @@ def levels_met(name: str, held: Array) -> set[str]:
 def load_follows_slip(layout: Layout) -> bool:
     """Tell whether the load moves with the slip, as on a vehicle, so that its effect is hidden."""
     load, rows = layout.centres["Fz"], layout.count
-    if len(layout) < 2 * BINS or not levels_met("Fz", load):
+    if not levels_met("Fz", load):
         return False
     at_slip = np.bincount(layout.band, rows * load) / np.maximum(np.bincount(layout.band, rows), 1)
     own, whole = (

@@ -76,7 +76,7 @@ class _Loops:
     weight: Array
     """1 for a row that counts, and else 0."""
     changes: Array
-    """Shares by which the grip may change in each loop: from sweep to sweep, and with heat."""
+    """Shares by which the grip may change in each loop: by sweep, with heat and with load."""
     jumps: Indices
     """The edges of the stretches in which the slip has no jump, along the lines end to end."""
     stride: int
@@ -111,9 +111,11 @@ class _Loops:
         later = np.cumsum((np.diff(part.sweep[at], prepend=0) != 0) * weight, axis=1)
         changes = [1.0 * (later == number) for number in range(1, _SWEEPS) if number <= later.max()]
         rise = _rise(slip, force / load)
-        if "temperature" in part and np.ptp(heat := part["temperature"][at]) > 0:
-            heat = (heat - heat.mean(axis=1, keepdims=True)) / heat.std()
-            changes += [heat, heat**2, heat * np.exp(-np.abs(slip) / rise / 2)]
+        drifting = [load] if sweeps.load_drifts else []
+        drifting += [part["temperature"][at]] if "temperature" in part else []
+        for values in (x for x in drifting if np.ptp(x) > 0):
+            drift = (values - values.mean(axis=1, keepdims=True)) / values.std()
+            changes += [drift, drift**2, drift * np.exp(-np.abs(slip) / rise / 2)]
         smoothed = part[SLIP_ERROR][0] / np.sqrt(len(at)) if SLIP_ERROR in part else 0.0
         return cls(
             slip=slip,
@@ -226,16 +228,24 @@ def _rise(slip: Array, grip: Array) -> float:
 
 def _loops_of(run: RigRun, sweeps: Sweeps) -> list[Indices]:
     """Return the rows of some groups of sweeps that go both ways at one setting."""
-    slip, (starts, lengths, setting) = run.part[run.swept], sweeps
+    slip, (starts, lengths, setting, _) = run.part[run.swept], sweeps
     # From the fourth row, since a jump back may begin a sweep.
-    travel = slip[starts + lengths - 1] - slip[starts + np.minimum(3, lengths - 1)]
+    first, last = slip[starts + np.minimum(3, lengths - 1)], slip[starts + lengths - 1]
+    travel = last - first
     way = np.sign(travel) * (5 * np.abs(travel) > np.abs(travel).max()) * (lengths >= BINS // 2)
     if way.min() * way.max() >= 0:  # In one direction, a lag equals a shift.
         return []
-    groups = []
+
+    def is_loop(chunk: Indices) -> bool:
+        """Ramps that leave zero slip either way share no slips, and so show no lag."""
+        up, down = chunk[way[chunk] > 0, None], chunk[way[chunk] < 0]
+        shared = np.minimum(last[up], first[down]) - np.maximum(first[up], last[down])
+        return bool(np.any(shared > np.abs(travel[chunk]).min() / 4))
+
+    groups: list[Indices] = []
     for own in (np.flatnonzero((setting == each) & (way != 0)) for each in np.unique(setting)):
         chunks = (own[max(stop - _SWEEPS, 0) : stop] for stop in range(len(own), 0, -_SWEEPS))
-        groups += [chunk for chunk in chunks if np.ptp(way[chunk]) > 0]
+        groups += filter(is_loop, chunks)
     return [
         np.concatenate([np.arange(starts[i], starts[i] + lengths[i]) for i in groups[index]])
         for index in spread_picks(len(groups), _LOOPS)

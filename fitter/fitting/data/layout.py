@@ -59,6 +59,8 @@ class Sweeps(NamedTuple):
     starts: Indices
     lengths: Indices
     setting: Indices
+    load_drifts: bool
+    """True where the load moves during the sweeps, and so is no part of their setting."""
 
     @property
     def are_repeated(self) -> bool:
@@ -72,7 +74,14 @@ class Sweeps(NamedTuple):
         lengths = np.diff(starts, append=len(sweep))
         held = conditions_of(run.part, run.swept)
         means = {name: np.add.reduceat(x, starts) / lengths for name, x in held.items()}
-        return cls(starts, lengths, settings(means, len(starts)))
+        drifts = False
+        if "Fz" in held and lengths.min() > 1:
+            edges = np.sort(np.append(starts, starts + lengths // 2))
+            halves = np.add.reduceat(held["Fz"], edges) / np.diff(edges, append=len(sweep))
+            drift = quantile(np.abs(halves[1::2] - halves[::2]))
+            if drifts := drift > CONTROL["Fz"].tolerance(halves.mean()) / 2:
+                del means["Fz"]
+        return cls(starts, lengths, settings(means, len(starts)), bool(drifts))
 
 
 def slip_bands(slip: Array, count: int = BINS) -> Indices:

@@ -89,6 +89,9 @@ class _Mender:
         before, last = jumps[:-1], jumps[1:]
         brief = (last - before <= BINS) & (np.abs(slip[last + 1] - slip[before]) < least)
         brief &= slip[last] == slip[before + 1]
+        # Past its peak, a tyre gives nearly the same force at half or twice the slip.
+        stuck, beside = slip[last], slip[before]
+        brief &= np.abs(stuck - beside) > np.maximum(np.abs(stuck), np.abs(beside)) / 2
         bump = np.abs(force[before + 1] - (force[before] + force[last + 1]) / 2)
         if (chosen := brief & (_APART * bump < quantile(np.abs(_some(force)), 0.95))).any():
             marks = np.zeros(len(slip) + 1)

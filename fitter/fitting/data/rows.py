@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fitter.arrays import Array, Mask, quantile, spread_picks
-from fitter.fitting.data.coverage import excitation, outline
+from fitter.fitting.data.coverage import excitation, load_follows_slip, outline
 from fitter.fitting.data.layout import BINS, SAMPLE, Layout
 from fitter.fitting.data.runs import RigRun, clipped_channel, pick, straight, with_load
 from fitter.tyres.point import FORCE_OF
@@ -78,6 +78,10 @@ class Rows:
     def excited(self) -> frozenset[str]:
         """The needs of coefficients that these rows meet."""
         return excitation(self.layout)
+
+    @cached_property
+    def load_follows_slip(self) -> bool:
+        return load_follows_slip(self.layout)
 
     def knowing(self, known: Mapping[str, Array]) -> "Rows":
         return replace(self, known=known)

@@ -105,6 +105,7 @@ def gaps_of(tyre: Tyre, cells: Cells, inference: Inference, posterior: Posterior
 def _further_probes(cells: Cells, posterior: Posterior) -> tuple[dict[str, Array], Indices]:
     """Return probes where there is no cell: at clipped rows, and in the gaps between sparse ones.
 
+    Where the load follows the slip, they are also at each slip's unmeasured extremes of load.
     With them comes, for each, a cell of the layout at the same setting.
     """
     layout, basis = cells.rows.layout, posterior.basis
@@ -119,4 +120,10 @@ def _further_probes(cells: Cells, posterior: Posterior) -> tuple[dict[str, Array
     probes = {name: values[nearest] for name, values in layout.centres.items()}
     between = places[before] + onward * steps[before]
     probes[layout.swept][len(clipped) :] = basis.centre + basis.scale * np.sinh(between)
+    if cells.rows.load_follows_slip:
+        loads, own = layout.centres["Fz"], measured[np.unique(layout.band[measured], True)[1]]
+        corners = {name: np.tile(values[own], 2) for name, values in layout.centres.items()}
+        corners["Fz"] = np.repeat([loads.min(), loads.max()], len(own))
+        probes = {name: np.append(values, corners[name]) for name, values in probes.items()}
+        nearest = np.concatenate([nearest, own, own])
     return probes, nearest

@@ -262,7 +262,8 @@ def _conditions(tyre: Tyre, rows: Rows) -> Iterator[Condition]:
     """Yield each condition that was varied, over its span. The tyre is as warm as it was."""
     usual = tyre.references | {"Fz": tyre.nominal_load, "gamma": 0.0, "alpha": 0.0, "kappa": 0.0}
     for name, need in VARIED.items():
-        if need in rows.excited and name != rows.swept and name != "T":
-            held = rows.layout.held(name)
+        follows = name == "Fz" and rows.load_follows_slip
+        if follows or (need in rows.excited and name != rows.swept and name != "T"):
+            held = rows.layout.centres[name] if follows else rows.layout.held(name)
             low, high = float(held.min()), float(held.max())
             yield Condition(name, low, high, min(max(usual.get(name, (low + high) / 2), low), high))

@@ -55,7 +55,7 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
         x[redrawn] = _guesses(rng, size, unknowns.lower[redrawn], unknowns.upper[redrawn])
         if not np.isfinite(objective(unknowns.inside(x))).all():
             continue
-        trial = descend(objective, x, 1.0, _STEPS)
+        trial = _with_prior(descend(objective, x, 1.0, _STEPS), len(rows), floor)
         if not np.isfinite(trial.gram).all():
             continue
         found.append(trial)
@@ -92,6 +92,14 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
         start=best.x,
         rivals=lambda x: [*problem.rivals(x), *(each.x for each in others[1:])],
     )
+
+
+def _with_prior(minimum: Minimum, rows: int, floor: float) -> Minimum:
+    """Add the cost of coefficients so large that the curve could wind through any few rows."""
+    gram, effect = minimum.gram.copy(), np.diag(minimum.gram)[:-1] / rows
+    variance = (minimum.cost + floor) / rows
+    gram[-1, -1] += variance * (effect @ minimum.x[: len(effect)] ** 2) / _WIDE**2
+    return minimum._replace(gram=gram)
 
 
 def _guesses(rng: np.random.Generator, size: Outline, lower: Array, upper: Array) -> Array:

@@ -24,6 +24,7 @@ from fitter.symbolic.kernels import RowKernel, row_kernel
 from fitter.symbolic.tracing import Symbol, Value
 from fitter.tyres.characteristics import FIGURES_OF
 from fitter.tyres.model import Model
+from fitter.tyres.models import FLEXIBLE
 from fitter.tyres.point import Point
 from fitter.tyres.stages import BOTH_WAYS, Part, Stage, Values
 from fitter.tyres.tyre import Tyre
@@ -95,8 +96,9 @@ class Staging:
         shared = tuple(part for part in stage.shares if part not in self.fitted)
         stage = stage._replace(parts=stage.parts + shared)
         plan, problem = self.problem(stage, rows)
-        # `auto` weighs its forms by their evidence, in which the priors make up for few rows.
-        if len(rows) < problem.fitted and (self.options.model != "auto" or self.options.formula):
+        # Where the form is chosen by its evidence, the priors make up for few rows.
+        is_chosen = self.options.model in ("auto", FLEXIBLE) and not self.options.formula
+        if len(rows) < problem.fitted and not is_chosen:
             raise DataError(
                 f"Too few rows: {len(rows)} cannot determine the {problem.fitted} coefficients "
                 f"of {stage.name} in the {self.model.name} model. Measure more points, choose a "
