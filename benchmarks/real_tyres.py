@@ -11,7 +11,7 @@ from fitter.results.figures import figures
 from fitter.tyres.point import Point
 
 TYRES = 300
-MAGIC_TYRES = 40  # For each fault.
+MAGIC_TYRES = 300  # For each fault.
 MOST_MISS = {"slip noise": 3.0, "filter": 2.5, "clipping": 4.5}
 RIG_FILES = [OUTSIDE_DATA / f"measured/ttc_obscured_{n}.mat" for n in ("drivebrake", "cornering")]
 

@@ -23,6 +23,7 @@ _ROWS_TO_POOL = 20  # With so many rows, their own scatter counts as much as tha
 # Rows: far enough apart to show a filter's memory, and close beside any misfit. Longer memories
 # than the last cannot be told from misfit.
 _SPACING, _CORRELATIONS = 12, np.linspace(0, 0.95, 96)
+_MIXED_GAINS = (1.3, 2.6)  # Averaging two sweeps about doubles the growth that their mix shows.
 _UNCLIPPED = 0.7  # Of a cell's rows. With fewer, only the low side of their noise is left.
 _SHARE = 50_000  # Rows for each task of a thread. Fixed, so that sums repeat on any machine.
 
@@ -190,18 +191,20 @@ def _row_variance(rows: Rows, index: Indices, squares: Array, freedom: Array) ->
     return variance
 
 
-def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, int]:
+def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, float]:
     """Return the noise's correlation from row to row, its share of the scatter in a cell, and how
     many sweeps the sorting of rows with no time seems to have mixed.
 
     Second differences of the residuals grow with their spacing, the more so the longer the noise's
     memory. If they grow far more than any memory explains, the scatter is a smooth misfit.
     """
-    growth, mixed = _growth(rows, predicted, 1), 1
+    growth, mixed = _growth(rows, predicted, 1), 1.0
     # Mixed sweeps hide their memory, until each row is averaged with those of the others.
     for more in () if rows.layout.is_timed or growth == 1 else (2, 4):
-        if (other := _growth(rows, predicted, more)) > 1.8 * growth:
-            growth, mixed = other, more
+        gain = _growth(rows, predicted, more) / growth
+        # Belief grows with the evidence, so that one more row makes no jump.
+        belief = float(np.interp(gain, _MIXED_GAINS, (0, 1))) * min(growth - 1, 1.0)
+        growth, mixed = growth * gain**belief, mixed + belief * (more - mixed)
     if growth == 1:
         return 0.0, 1.0, 1
     expected = np.divide(
@@ -215,7 +218,7 @@ def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, int]:
 
 
 def _growth(rows: Rows, predicted: Array, block: int) -> float:
-    """Return the variance of second differences at `_SPACING`, over that at 1, or 1 if by chance.
+    """Return the variance of second differences at `_SPACING`, over that at 1, less chance's part.
 
     They are of the residuals' means over blocks of rows.
     """
@@ -226,9 +229,8 @@ def _growth(rows: Rows, predicted: Array, block: int) -> float:
     around = block * (middle + np.array([[-_SPACING], [-1], [0], [1], [_SPACING]]))
     r = np.sum([rows.measured[around + i] - predicted[around + i] for i in range(block)], axis=0)
     near, far = (quantile(np.abs(r[a] - 2 * r[2] + r[b]), 0.7) for a, b in ((1, 3), (0, 4)))
-    return (
-        (far / max(near, 1e-3 * far)) ** 2 if far > near * (1 + 4 / np.sqrt(len(middle))) else 1.0
-    )
+    excess, chance = far / max(near, 1e-3 * far, 1e-300) - 1, 4 / np.sqrt(len(middle))
+    return float(1 + excess - chance**2 / excess) ** 2 if excess > chance else 1.0
 
 
 @fast_kernel

@@ -21,6 +21,7 @@ BINS = 40
 """Bands of slip at each setting: about ten on each rise, and as many on each fall."""
 _MOST_CELLS = 2000  # With many settings, each gets fewer bands.
 _KNEE = 1 / 40  # Of the largest slip. Bands are even below this, and widen in proportion beyond.
+_EVEN = 1.5  # An even share of the spacing, so that the last bands still show the curve's fall.
 SAMPLE = 2000
 """Rows that stand for the rest, in a quantile."""
 _SORTED = 0.98  # Of the steps. No noisy channel goes one way so often, unless it was sorted.
@@ -88,10 +89,15 @@ def slip_bands(slip: Array, count: int = BINS) -> Indices:
     """Return each row's band, from 0 to `count`. They are narrow about zero slip, which is in the
     middle of one, so that noise does not cut a long spell of free rolling in two."""
     low, high = slip.min(), slip.max()
-    knee = _KNEE * min(max(high, -low), 1.0) or 1.0
-    first, last = np.arcsinh([low / knee, high / knee])
+    reach = max(high, -low) or 1.0
+    knee = _KNEE * min(reach, 1.0)
+    ends = np.arcsinh([low / knee, high / knee])
+    grid = np.linspace(ends[0] - 1, ends[1] + 1, 4 * BINS)
+    slips = knee * np.sinh(grid)
+    first, last = ends + _EVEN * np.array([low, high]) / reach
     width = max(last - first, 1e-12) / count
-    edges = knee * np.sinh((round(first / width) + 0.5 + np.arange(count)) * width)
+    places = (round(first / width) + 0.5 + np.arange(count)) * width
+    edges = np.interp(places, grid + _EVEN * slips / reach, slips)
     return np.searchsorted(edges, slip)
 
 

@@ -33,7 +33,8 @@ _CHANGE_DECAY, _MISFIT_DECAY = 0.35, 0.55
 _USUAL_MISFIT, _MISFIT_SPREAD, _NO_MISFIT = 0.018, 1.0, 0.4
 # The grid: the misfit's size, and its square over the factor on the noise.
 _SIZES, _RATIOS = np.geomspace(1e-6, 1.0, 100), np.geomspace(1e-12, 1.0, 48)
-# A curve's deviation in the middle of a stretch with no rows, as a share of the peak: this times
+_HOLE = 0.5  # In u: the shortest stretch with no rows in which a curve could do as it likes.
+# A curve's deviation in the middle of such a stretch, as a share of the peak: this times
 # the square of its step in force, plus the other times the fourth power of its width in u.
 _HOLE_STEP, _HOLE_WIDTH = 0.15, 0.0005
 _ROUNDING = 1e-5  # Of the peak: what a file's digits leave of an exact curve.
@@ -92,15 +93,17 @@ def holes(cells: Cells, basis: Basis) -> tuple[tuple[float, float, float], ...]:
     formula meets every cell to within rounding, and so is the very one that made them.
     """
     places = np.append(0.0, np.abs(basis.place(cells.slip)))
-    order = np.argsort(places)
-    places = places[order]
-    wide = np.flatnonzero(np.diff(places) > 0.5)
+    ordered = np.sort(places)
+    wide = np.flatnonzero(np.diff(ordered) > _HOLE)
     if not len(wide):
         return ()
-    force = np.append(0.0, np.abs(cells.measured))[order]
+    starts, ends = edges = np.array([ordered[wide], ordered[wide + 1]])
+    # Several settings, and both sides, may have a cell at an edge.
+    beside = np.abs(places - edges[..., None]) < _HOLE / 5
+    before, after = beside @ np.append(0.0, np.abs(cells.measured)) / beside.sum(axis=2)
     inexact = min(np.sqrt(np.mean(cells.residual**2)) / (10 * _ROUNDING), 1.0)
-    sizes = _HOLE_STEP * inexact * np.diff(force) ** 2 + _HOLE_WIDTH * np.diff(places) ** 4
-    return tuple((float(places[i]), float(places[i + 1]), min(float(sizes[i]), 0.3)) for i in wide)
+    sizes = _HOLE_STEP * inexact * (after - before) ** 2 + _HOLE_WIDTH * (ends - starts) ** 4
+    return tuple(zip(starts.tolist(), ends.tolist(), np.minimum(sizes, 0.3).tolist(), strict=True))
 
 
 def restricted(inference: Inference, allowed: Mask) -> Array:
