@@ -1,6 +1,7 @@
 """Array types, the ways in which a few rows stand for many, and the normal distribution."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,11 @@ def quantile(values: Array, share: float = 0.5) -> float:
     place, values = round(share * (len(values) - 1)), np.array(values)
     values.partition(place)
     return float(values[place])
+
+
+def run_starts(values: NDArray[Any]) -> Indices:
+    """Return the first index of each run of equal values."""
+    return np.append(0, 1 + np.flatnonzero(values[1:] != values[:-1]))
 
 
 def noise_size(values: Array, places: Array | None = None, order: int = 2) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, spread_picks
+from fitter.arrays import Array, Indices, run_starts, spread_picks
 
 _SHORTEST_SWEEP = 3
 _STEPS = 16
@@ -109,7 +109,7 @@ def levels(
     picks = spread_picks(len(values), _SAMPLE)
     held, sample, counts, by_sweep = values, values[picks], None, False
     if sweep is not None:
-        starts = np.append(0, 1 + np.flatnonzero(sweep[1:] != sweep[:-1]))
+        starts = run_starts(sweep)
         stretches, number = np.diff(starts, append=len(sweep)), sweep[starts]
         lengths = np.bincount(number, stretches)
         means = np.bincount(number, np.add.reduceat(values, starts)) / np.maximum(lengths, 1)
@@ -164,7 +164,7 @@ def _reversals(slip: Array) -> Indices:
         return np.empty(0, dtype=np.intp)
     # Coarse steps first, so that the loop below sees turns and not rows.
     coarse = ((slip - low) * (_STEPS / span)).astype(np.int8)
-    runs = np.concatenate([[0], np.flatnonzero(coarse[1:] != coarse[:-1]) + 1])
+    runs = run_starts(coarse)
     rising = np.diff(coarse[runs]) > 0
     runs = runs[np.concatenate([[True], rising[1:] != rising[:-1], [True]])]
     heights = coarse[runs].tolist()

@@ -145,8 +145,9 @@ def score(subject: SetLike, data: Any, **options: Any) -> Score:
     """
     from fitter.api.exchange import as_set  # Deferred, with the exports behind it.
 
-    given = RigOptions.checked(**RigOptions.among(options))
-    reading = {name: x for name, x in options.items() if name not in RigOptions.among(options)}
+    rig = RigOptions.among(options)
+    given = RigOptions.checked(**rig)
+    reading = {name: x for name, x in options.items() if name not in rig}
     measurements, fit = read(data, **reading), as_set(subject)
     from fitter.fitting.judge.scoring import score_tyre  # Deferred, as the fit is.
 

@@ -53,8 +53,8 @@ def covers_both_ways(low: float, high: float) -> bool:
     return min(-low, high) > _SHORT_SIDE * min(max(-low, high), _PAST_PEAK)
 
 
-def excitation(layout: Layout) -> frozenset[str]:
-    """Return which of the coefficients' needs some rows meet."""
+def excitation(layout: Layout, follows: bool) -> frozenset[str]:
+    """Return which needs of coefficients some rows meet. `follows` is `load_follows_slip`."""
     met: set[str] = set()
     for name, need in VARIED.items():
         if name not in layout.centres:
@@ -70,7 +70,7 @@ def excitation(layout: Layout) -> frozenset[str]:
             if high - low > (least := _STEP * CONTROL[name].amount):
                 met |= {need} | levels_met(name, np.abs(values))
                 met |= {"both cambers"} if min(-low, high) > least else set()
-        elif name != "Fz" or len(layout) < 2 * BINS or not load_follows_slip(layout):
+        elif name != "Fz" or len(layout) < 2 * BINS or not follows:
             # Among a few points the load always seems to follow, and the priors must decide.
             met |= levels_met(name, values)
     return frozenset(met)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fitter.arrays import Array, Indices, Mask, quantile, spread_picks
+from fitter.arrays import Array, Indices, Mask, quantile, run_starts, spread_picks
 from fitter.fitting.data.runs import RigRun
 from fitter.measurement import Measurement
 from fitter.sweeps import CONTROL, is_ordered, levels, settings
@@ -71,7 +71,7 @@ class Sweeps(NamedTuple):
     @classmethod
     def of(cls, run: RigRun) -> "Sweeps":
         sweep = run.part.sweep
-        starts = np.append(0, 1 + np.flatnonzero(sweep[1:] != sweep[:-1]))
+        starts = run_starts(sweep)
         lengths = np.diff(starts, append=len(sweep))
         held = conditions_of(run.part, run.swept)
         means = {name: np.add.reduceat(x, starts) / lengths for name, x in held.items()}
@@ -188,7 +188,7 @@ class Layout:
     @cached_property
     def _stretches(self) -> tuple[Indices, Indices]:
         """The first row of each run of rows in one cell, and that cell."""
-        starts = np.append(0, 1 + np.flatnonzero(self.cell[1:] != self.cell[:-1]))
+        starts = run_starts(self.cell)
         return starts, self.cell[starts]
 
     def held(self, name: str) -> Array:

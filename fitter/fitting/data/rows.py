@@ -77,7 +77,7 @@ class Rows:
     @cached_property
     def excited(self) -> frozenset[str]:
         """The needs of coefficients that these rows meet."""
-        return excitation(self.layout)
+        return excitation(self.layout, self.load_follows_slip)
 
     @cached_property
     def load_follows_slip(self) -> bool:
