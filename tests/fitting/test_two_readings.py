@@ -116,3 +116,12 @@ def test_the_top_step_of_a_staircase_is_no_glitch():
     force = DRY.fx(slip, 4000) + np.random.default_rng(0).normal(0, 10, len(slip))
     fit = fitter.fit({"slip": slip, "Fz": np.full(len(slip), 4000.0), "Fx": force})
     assert fit.rows_used == len(slip)
+
+
+@pytest.mark.parametrize("reach", [0.17, 0.3])
+def test_a_plateau_that_the_lightest_load_reaches_last_is_no_clipping(reach):
+    slip, load = np.tile(np.linspace(-reach, reach, 121), 3), np.repeat([2000.0, 4000, 6000], 121)
+    sliding = np.minimum(np.abs(slip) * 20 * np.sqrt(load / 4000) / 3, 1)
+    force = load * np.sign(slip) * (1 - (1 - sliding) ** 3)
+    found = named(fitter.fit({"slip": slip, "Fz": load, "Fx": force}))
+    assert "plateau" in found and "clipped" not in found

@@ -26,7 +26,7 @@ def with_clipping(runs: Sequence[RigRun]) -> tuple[list[RigRun], list[Finding]]:
     for output in OUTPUTS:
         found: dict[bool, list[_Limit]] = {}
         for limit in _limits(runs, output):
-            is_plateau = _is_plateau(limit) and not _lighter_load_varies(limit, runs)
+            is_plateau = _is_plateau(limit) and not _lighter_load_falls(limit, runs)
             found.setdefault(is_plateau, []).append(limit)
         findings += [_described(limits, output, is_plateau) for is_plateau, limits in found.items()]
         for index, rows in (each for limit in found.get(False, ()) for each in limit.rows.items()):
@@ -101,8 +101,8 @@ def _is_plateau(limit: _Limit) -> bool:
     return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * size)
 
 
-def _lighter_load_varies(limit: _Limit, runs: Sequence[RigRun]) -> bool:
-    """Tell whether the lightest load has no plateau at the limit's slips. It would slide first."""
+def _lighter_load_falls(limit: _Limit, runs: Sequence[RigRun]) -> bool:
+    """Tell whether the lightest load falls from a peak at the limit's slips, as no plateau does."""
     swept = next(iter(limit.runs.values())).swept
     flat = np.concatenate([run.part[swept][limit.rows[i]] for i, run in limit.runs.items()])
     names = ("Fz", swept, limit.channel)
@@ -110,6 +110,7 @@ def _lighter_load_varies(limit: _Limit, runs: Sequence[RigRun]) -> bool:
     if not parts:
         return False
     load, slip, values = (np.concatenate([part[name] for part in parts]) for name in names)
-    there = values[(load == load.min()) & (flat.min() <= slip) & (slip <= flat.max())]
+    rows = (load == load.min()) & (flat.min() <= slip) & (slip <= flat.max())
+    there = np.abs(values[rows])[np.argsort(np.abs(slip[rows]))]
     varies = len(np.unique(there)) >= max(_FEWEST_TIES, len(there) / 2)
-    return bool(varies and np.ptp(there) > _FLAT * np.abs(there).max())
+    return bool(varies and np.max(np.maximum.accumulate(there) - there) > _FLAT * there.max())
