@@ -4,8 +4,18 @@ import subprocess
 import sys
 
 NAMES = (
-    *("fitting", "trust", "real_tyres", "gallery", "whole_tyre", "models", "reading", "startup"),
-    *("store", "vehicle", "identify", "export", "report", "batch", "service", "features"),
+    *("fitting", "trust", "real_tyres", "gallery", "whole_tyre", "feel", "models", "reading"),
+    *(
+        "startup",
+        "store",
+        "vehicle",
+        "identify",
+        "export",
+        "report",
+        "batch",
+        "service",
+        "features",
+    ),
 )
 
 chosen = sys.argv[1:] or NAMES

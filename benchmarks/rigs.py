@@ -127,12 +127,13 @@ class RigTest:
         return bool(np.argmax(self.tyre.force(slip, self.loads[-1])) < len(slip) - 1)
 
 
-def rig_test(rng, family=None, fault=None, lateral=False):
+def rig_test(rng, family=None, fault=None, lateral=False, lightest=None):
     """Sweep a fresh tyre out and back at three or four loads, with filtered noise of 1 %."""
     family, fault = family or rng.choice(list(FAMILIES)), fault or rng.choice(FAULTS)
     tyre, sweep = real_tyre(rng, family, fault), SWEEPS[rng.integers(len(SWEEPS))]
     shares = np.linspace(0.5, 1.5, rng.integers(3, 5))
     shares[0] = rng.uniform(0.15, 0.25) if fault == "light load" else shares[0]
+    shares[0] = lightest or shares[0]
     there = np.linspace(*sweep, ROWS)
     slip = np.tile(np.concatenate([there, there[::-1]]), (len(shares), 1))
     load = tyre.nominal * shares[:, None] * (1 + 0.005 * rng.normal(size=slip.shape))
