@@ -65,8 +65,9 @@ def errors(tyre, cornering, straight):
     """
     found = []
     for rows, slip in (cornering, "alpha"), (straight, "kappa"):
-        for (level, _), own in rows.groupby(["level", "setting"]):
-            theirs, ours = read_off(own, slip), read_off(as_fitted(tyre, own), slip)
+        groups = (x.groupby(["level", "setting"]) for x in (rows, as_fitted(tyre, rows)))
+        for ((level, _), measured), (_, fitted) in zip(*groups, strict=True):
+            theirs, ours = read_off(measured, slip), read_off(fitted, slip)
             found += [(name, level, 100 * (ours[name] / theirs[name] - 1)) for name in ours]
     table = pd.DataFrame(found, columns=["figure", "level", "error"])
     return table.pivot_table("error", "figure", "level")

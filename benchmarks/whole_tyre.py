@@ -22,7 +22,7 @@ from fitter.tyres.point import Point
 from sample_data.make_whole import REFERENCE
 
 MODEL = MODELS["mf61"]
-PLAIN = {"loss": "linear", "no_lag": True, "keep_warm_up": True}
+PLAIN = {"loss": "linear", "no_lag": True, "keep_warm_up": True, "keep_ripple": True}
 MOST_RMSE = {
     "Fx, slip angle under 0.3°": 115,
     "Fy, cornering": 70,

@@ -28,6 +28,7 @@ AnyModel = str | Model | type[Model]
 _FIT_OPTIONS = tuple(f.name for f in fields(FitOptions))
 _READ_OPTIONS = tuple(f.name for f in fields(ReadOptions))
 # The concerns that arise in fitting a set to some data, and not in comparing the two.
+_AS_RECORDED = ("no_lag", "keep_warm_up", "keep_ripple")
 _OF_THE_FIT = ("unconverged", "not-held", "no-cornering", "no-combined-slip")
 
 
@@ -70,7 +71,7 @@ def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
     if isinstance(subject, Score):
         return subject.used
     # What the set has no record of was not found, and is not looked for now.
-    rig = RigOptions.among(subject.options) | {"no_lag": True, "keep_warm_up": True}
+    rig = RigOptions.among(subject.options) | dict.fromkeys(_AS_RECORDED, True)
     inputs = subject.tyre.formula_alone().definition.inputs
     prepared = prepare(
         subject.measurements, inputs, RigOptions.of(**rig), known=subject.corrections

@@ -99,6 +99,7 @@ class RigOptions(Options):
     )
     keep_warm_up: bool = declare(flag, "Keep warm-up sweeps.", label="Keep warm-up sweeps")
     no_lag: bool = declare(flag, "Do not allow for a force lag.", label="No lag correction")
+    keep_ripple: bool = declare(flag, "Keep the ripple of the turning wheel.", label="Keep ripple")
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _LOAD_PERHAPS_KN = 100.0  # A lorry's in kN, or a rover's in N.
 _PRESSURE_UNITS = ((7.0, "bar"), (50.0, "psi"), (3000.0, "kPa"))  # Each holds below its number.
 _SLIPPING = 0.02  # A slip, or a slip angle in rad, from which any tyre gives a clear force.
 _STRAIGHT = 0.005  # rad. A smaller slip angle is a rig's zero.
-_MOST_RADIANS = {"alpha": 1.6, "gamma": 0.95}  # A right angle; a racing motorcycle's lean.
+_MOST_RADIANS = {"alpha": 1.6, "gamma": 1.2}  # A right angle; a racing motorcycle's lean.
 _SENTINEL = 99  # Rigs write 99, 999 or more where they have no value.
 _OVERSHOOT = 1.05  # Of a sweep to a right angle.
 _NEGLIGIBLE_MOMENT = 0.01  # Of the largest Mz.
@@ -127,6 +127,8 @@ def settle_angles(draft: MeasurementDraft) -> None:
         if name in draft and name not in draft.units
     }
     degrees = {name: top > _MOST_RADIANS[name] for name, top in tops.items()}
+    if 0.98 < tops.get("gamma", 0.0) < _OVERSHOOT and tops.get("alpha", 0.0) < _SLIPPING:
+        degrees["gamma"] = True  # With no slip angle to tell, 1° is likelier than 57°.
     if "alpha" in tops and not degrees["alpha"]:
         alpha = sample(draft.channels["alpha"])
         side = "mu_y" if "mu_y" in draft else "Fy" if "Fy" in draft and "Fz" in draft else None

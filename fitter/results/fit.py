@@ -43,6 +43,8 @@ class Correction:
     lag_kind: LagKind = "delay"
     lag_rivals: tuple[LagKind, ...] = ()
     """The other causes that explain the lag about as well."""
+    ripple: float = 0.0
+    """The frequency [Hz] of the ripple that was taken out, on a wheel that rolls freely."""
 
 
 @dataclass(frozen=True, kw_only=True)

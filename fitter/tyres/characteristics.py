@@ -34,8 +34,8 @@ PEAK_SLIP_OF = {"Fx": "peak_slip", "Fy": "peak_slip_angle"}
 STIFFNESS_OF = {"Fx": "slip_stiffness", "Fy": "cornering_stiffness"}
 DEFAULT_K_NOM = 0.1
 IMPOSSIBLE = "impossible-value"
-TRAIL_SPAN = 0.0175
-"""The slip angle [rad], either side of zero, over which data shows a trail above its noise."""
+LINEAR_RANGE = 0.018
+"""The slip, or slip angle [rad], either side of zero over which a slope is read off data."""
 FURTHEST_PEAK = {"Fx": 1.0, "Fy": 0.6}
 """The slip up to which a peak is looked for. A lateral curve that still rises there peaks there."""
 _FURTHEST_SPIN = 10.0

@@ -28,6 +28,8 @@ NEEDS = {
 
 
 BOTH_WAYS = {"kappa": "both ways", "alpha": "both slip angles"}
+CAR_CAMBER = 0.2
+"""The most camber [rad] that a car's wheel sees. A motorcycle's leans five times as far."""
 
 
 class Prior(NamedTuple):
@@ -121,6 +123,8 @@ class Limit(NamedTuple):
     """True where the slips are multiples of the furthest measured one."""
     proportional_to: tuple[str, ...] = ()
     """For a ceiling that must hold exactly: the coefficients that scale the quantity."""
+    most_camber: float = math.inf
+    """The camber [rad] up to which it holds."""
 
 
 @dataclass(frozen=True, eq=False)

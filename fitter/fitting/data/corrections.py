@@ -1,28 +1,32 @@
-"""Undoes the lag and the warm-up that were found in a recording, and names them."""
+"""Undoes the ripple, the lag and the warm-up that were found in a recording, and names them."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, quantile, spread_picks
+from fitter.arrays import Array, Indices, quantile
 from fitter.findings import Finding, option
 from fitter.fitting.data.layout import SAMPLE
+from fitter.fitting.data.ripple import without_ripple
 from fitter.fitting.data.runs import SLIP_BLUR, RigRun, channel_of, clipped_channel
 from fitter.fitting.data.smoothing import blurred, delayed, despiked, lagged
+from fitter.fitting.data.timing import find_breaks, row_length, row_time, speed_ratio
 from fitter.measurement import Measurement
 from fitter.results.fit import Correction
 from fitter.tyres.point import FORCE_OF, OUTPUTS
 
-# Of its range, and of the largest, in one row: the rig has started another sweep.
-_SLIP_JUMP, _LOAD_JUMP = 0.2, 0.08
 _CAUSES = {"delay": "a delay", "filter": "a filter", "relaxation": "the tyre's relaxation"}
 
 
 def corrected(run: RigRun, correction: Correction) -> RigRun:
-    """Return a run without its warm-up, and with each force beside the slip that caused it."""
+    """Return a run with no ripple or warm-up, and each force beside the slip that caused it."""
     part, swept, _ = run
+    if correction.ripple or correction.lag:  # Its sweeps are not to be found anew.
+        part = part.with_channels({"sweep": part.sweep.astype(np.float64)})
+    if correction.ripple:
+        part = part.with_channels(without_ripple(run, correction.ripple))
     if correction.lag:
-        channels = {**part.channels, "sweep": part.sweep.astype(np.float64)}
+        channels, run = dict(part.channels), run._replace(part=part)
         if correction.lag_rivals and "filter" in (correction.lag_kind, *correction.lag_rivals):
             # A filter blurs the curve over its lag, and the others do not.
             rate = quantile(np.abs(np.diff(part[swept][: 10 * SAMPLE])))
@@ -44,6 +48,9 @@ def corrected(run: RigRun, correction: Correction) -> RigRun:
 def describe(part: Measurement, correction: Correction) -> list[Finding]:
     """Name what was allowed for in one run."""
     findings = []
+    if frequency := correction.ripple:
+        text = f"{part.name}: took out a ripple at {frequency:.2g} Hz, as of a turning wheel."
+        findings.append(Finding("ripple", "note", text, f"{option('keep_ripple')} keeps it."))
     if sweeps := correction.warm_up:
         which = f"sweep {sweeps[0]}" if len(sweeps) == 1 else f"sweeps {sweeps[0]}-{sweeps[-1]}"
         text = (
@@ -53,7 +60,7 @@ def describe(part: Measurement, correction: Correction) -> list[Finding]:
         findings.append(Finding("warm-up", "warning", text, remedy))
     if lag := correction.lag:
         amount = f"{abs(lag):.1f} rows"
-        if step := _row_time(part):
+        if step := row_time(part):
             amount += f" ({1e3 * abs(lag) * step:.0f} ms)"
         cause = " or ".join(_CAUSES[kind] for kind in (correction.lag_kind, *correction.lag_rivals))
         if length := relaxation_length(part, correction):
@@ -67,14 +74,14 @@ def describe(part: Measurement, correction: Correction) -> list[Finding]:
 
 def given_relaxation(part: Measurement, length: float | None) -> Correction:
     """Return the lag of a relaxation length [m], where the rows have a time and a speed."""
-    if not (length and (row_length := _row_length(part))):
+    if not (length and (step := row_length(part))):
         return Correction()
-    return Correction(lag=length / row_length, lag_kind="relaxation")
+    return Correction(lag=length / step, lag_kind="relaxation")
 
 
 def relaxation_length(part: Measurement, correction: Correction) -> float | None:
     """Return the distance [m] over which the force relaxes, if that is what its lag is."""
-    return (correction.lag_kind == "relaxation" and correction.lag * _row_length(part)) or None
+    return (correction.lag_kind == "relaxation" and correction.lag * row_length(part)) or None
 
 
 def felt_slip(
@@ -85,37 +92,6 @@ def felt_slip(
     if correction.lag_kind == "relaxation":  # The tread relaxes over a distance, not a time.
         return lagged(slip, correction.lag / speed, breaks)
     return delayed(slip, correction.lag, breaks)
-
-
-def find_breaks(slip: Array, load: Array | None = None) -> Indices:
-    """Return the edges of the stretches in which the slip, and any load, move without a jump."""
-    jumps = np.abs(np.diff(slip)) > _SLIP_JUMP * np.ptp(slip)
-    if load is not None:
-        jumps |= np.abs(np.diff(load)) > _LOAD_JUMP * load.max()
-    return np.concatenate([[0], np.flatnonzero(jumps) + 1, [len(slip)]])
-
-
-def speed_ratio(part: Measurement, rows: Indices | slice = slice(None)) -> Array:
-    """Return the speed of some rows over the usual one, or ones where it is unknown."""
-    if "Vx" not in part or not (usual := _usual_speed(part)):
-        return np.ones(len(part))[rows]
-    return np.maximum(np.abs(part["Vx"][rows]) / usual, 0.01)
-
-
-def _usual_speed(part: Measurement) -> float:
-    """Return the road speed [m/s], or 0 if it is unknown."""
-    if "Vx" in part:
-        return quantile(np.abs(part["Vx"][spread_picks(len(part), SAMPLE)]))
-    return part.conditions.speed or 0.0
-
-
-def _row_time(part: Measurement) -> float:
-    """Return the time [s] from one row to the next, or 0 if it is unknown."""
-    return max(quantile(np.diff(part["t"][:SAMPLE])), 0.0) if "t" in part else 0.0
-
-
-def _row_length(part: Measurement) -> float:
-    return _row_time(part) * _usual_speed(part)
 
 
 def _unfiltered(run: RigRun, lag: float, breaks: Indices) -> dict[str, Array]:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from fitter.arrays import Array, Indices, quantile, spread_picks
-from fitter.fitting.data.corrections import felt_slip, find_breaks, speed_ratio
+from fitter.fitting.data.corrections import felt_slip
 from fitter.fitting.data.grip import CLEAR
 from fitter.fitting.data.layout import BINS, Sweeps
 from fitter.fitting.data.mending import NOTICEABLE
 from fitter.fitting.data.runs import SLIP_ERROR, RigRun, channel_of
 from fitter.fitting.data.smoothing import despiked, lagged
+from fitter.fitting.data.timing import find_breaks, speed_ratio
 from fitter.results.fit import Correction, LagKind
 from fitter.tyres.point import FORCE_OF
 

@@ -201,6 +201,13 @@ class Layout:
         held = self.held(name)
         return levels(held, tolerance=CONTROL[name].tolerance(np.abs(held).max()))[1][self.setting]
 
+    def level_peaks(self, index: Indices, values: Array) -> Array:
+        """Return, for each cell, the largest size at its load of the `values` of some cells."""
+        peaks = np.zeros(self.load_level.max() + 1)
+        np.maximum.at(peaks, self.load_level[index], np.abs(values))
+        # A level at which only the foot of the curve was measured shows no peak of its own.
+        return np.maximum(peaks, peaks.max() / 2 + 1e-12)[self.load_level]
+
     @classmethod
     def of(
         cls,

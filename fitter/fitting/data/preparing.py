@@ -12,6 +12,7 @@ from fitter.fitting.data.grip import find_warm_up
 from fitter.fitting.data.lag import find_lag
 from fitter.fitting.data.layout import Sweeps
 from fitter.fitting.data.mending import mended
+from fitter.fitting.data.ripple import find_ripple
 from fitter.fitting.data.runs import RigRun, find_runs, swept_slip
 from fitter.fitting.options import RigOptions
 from fitter.measurement import Measurement
@@ -62,16 +63,17 @@ def prepare(
 
 
 def _found_and_corrected(run: RigRun, options: RigOptions) -> tuple[RigRun, Correction]:
-    """A lag makes every sweep look off, so it goes first."""
+    """Ripple hides a lag, and a lag makes every sweep look off. So they go in this order."""
+    ripple = 0.0 if options.keep_ripple else find_ripple(run)
+    run = corrected(run, Correction(ripple=ripple))
     lag = given_relaxation(run.part, options.relaxation_lengths.get(FORCE_OF[run.swept]))
-    # Both show only between sweeps at one setting.
+    # The other two show only between sweeps at one setting.
     if not (run.recorded and (sweeps := Sweeps.of(run)).are_repeated):
-        return corrected(run, lag), lag
+        return corrected(run, lag), replace(lag, ripple=ripple)
     lag = lag if lag.lag or options.no_lag else find_lag(run, sweeps)
     run = corrected(run, lag)
     cold = () if options.keep_warm_up else find_warm_up(run)
-    both = replace(lag, warm_up=cold)
-    return corrected(run, Correction(warm_up=cold)), both
+    return corrected(run, Correction(warm_up=cold)), replace(lag, warm_up=cold, ripple=ripple)
 
 
 def _without_offset(

@@ -10,7 +10,7 @@ from fitter.arrays import Array, Mask, quantile, spread_picks
 from fitter.fitting.data.coverage import excitation, load_follows_slip, outline
 from fitter.fitting.data.layout import BINS, SAMPLE, Layout
 from fitter.fitting.data.runs import RigRun, clipped_channel, pick, straight, with_load
-from fitter.tyres.point import FORCE_OF
+from fitter.tyres.point import FORCE_OF, OUTPUTS
 from fitter.tyres.stages import Outline, RowKind
 
 
@@ -32,6 +32,17 @@ class Rows:
     def is_curve(self) -> bool:
         """Whether this is a force against its own slip."""
         return self.output == FORCE_OF[self.swept]
+
+    @property
+    def is_combined(self) -> bool:
+        """Whether the rows have a slip angle as well as slip."""
+        return self.swept == "kappa" and "slip angles" in self.excited
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether this is Fx in straight running, or Fy or Mz in cornering."""
+        output = OUTPUTS[self.output]
+        return output.slip == self.swept and bool(output.sign) and not self.is_combined
 
     @cached_property
     def measured(self) -> Array:

@@ -85,16 +85,12 @@ def gaps_of(tyre: Tyre, cells: Cells, inference: Inference, posterior: Posterior
     mixing = np.eye(len(functions) + len(unseen))
     mixing[: len(functions), : len(functions)] = inference.root.T
 
-    level = layout.load_level[np.append(cells.index, nearest)]
-    peaks = np.zeros(level.max() + 1)
-    true = cells.measured - cells.residual + known[: len(cells)]
-    np.maximum.at(peaks, level[: len(cells)], np.abs(true))
-    # A level at which only the foot of the curve was measured shows no peak of its own.
-    peaks = np.maximum(peaks, peaks.max() / 2 + 1e-12)[level]
+    beside, true = np.append(cells.index, nearest), cells.measured - cells.residual
+    peaks = layout.level_peaks(cells.index, true + known[: len(cells)])[beside]
     return Gaps(
         output=output,
         probes=probes,
-        load_level=level,
+        load_level=layout.load_level[beside],
         known=known / peaks,
         drawn=(np.vstack([functions, unseen], dtype=np.float32) / np.float32(peaks)).T
         @ draws(mixing).T,

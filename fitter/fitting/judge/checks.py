@@ -36,7 +36,7 @@ def findings_of(reviews: Sequence[Review], figures: Mapping[str, Estimate]) -> l
                 text=label + finding.text,
                 level="caution" if each.kind.minor and finding.level == "poor" else finding.level,
                 output=each.output,
-                combined=each.kind.combined,
+                combined=each.rows.is_combined,
             )
             for finding in own
         ]
@@ -60,7 +60,7 @@ def _graded(code: str, value: float, limits: tuple[float, float], text: str) -> 
 
 def _accuracy_findings(review: Review) -> Iterator[Finding]:
     accuracy, output, errors = review.accuracy, review.output, review.errors
-    level = accuracy.verdict(output, review.kind.combined, errors.misfit(errors.residual))
+    level = accuracy.verdict(output, review.rows.is_combined, errors.misfit(errors.residual))
     if level != "good":
         gaps = review.gaps
         # Either the data shows a gap, or it leaves the curve open.

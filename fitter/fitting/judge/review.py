@@ -52,11 +52,6 @@ class Kind(NamedTuple):
     minor: bool
     """True where a poor result calls for caution, but does not spoil the tyre."""
 
-    @property
-    def combined(self) -> bool:
-        """Whether the rows have a slip angle as well as slip."""
-        return self.rows.swept == "kappa" and "slip angles" in self.rows.excited
-
 
 @dataclass(frozen=True, kw_only=True)
 class Review:
@@ -217,7 +212,7 @@ def corrected_towards(tyre: Tyre, parts: Sequence[Measurement]) -> dict[str, Tyr
     runs = [RigRun(with_load(part, tyre.nominal_load), swept_slip(part)) for part in parts]
     result = {}
     for kind in kinds_of_rows(tyre, RowSets(runs, tyre.definition.inputs, tyre.references)):
-        if kind.rows.is_curve and not kind.combined and (force := kind.rows.output) not in result:
+        if kind.rows.is_curve and not kind.rows.is_combined and (force := kind.rows.output) not in result:
             alone = kind._replace(
                 gate=replace(kind.gate, pure_within=kind.gate.pure_within and _PURE_REACH)
             )

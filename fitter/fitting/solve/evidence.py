@@ -27,10 +27,14 @@ class Evidence:
         prior = Objective(problem.unknowns, solution.weighted.noise, firm)(solution.x)
         self.prior, self.prior_cost = prior[self.free][:, self.free], float(prior[-1, -1])
         # Scaled to a unit diagonal, since coefficients differ by many orders of magnitude.
-        lines = jacobian[self.free] * table[WEIGHT]
+        lines, self.residual = jacobian[self.free] * table[WEIGHT], self.error * table[WEIGHT]
+        if figures := solution.weighted.figures:  # They follow the cells.
+            more = figures.lines(np.vstack([jacobian, value]))
+            lines = np.hstack([lines, more[self.free]])
+            self.residual = np.append(self.residual, -more[-1])
         gram = lines @ lines.T + self.prior
         self.scale = np.sqrt(np.maximum(gram.diagonal(), 1e-30))
-        self.lines, self.residual = lines / self.scale[:, None], self.error * table[WEIGHT]
+        self.lines = lines / self.scale[:, None]
         self.curvature = gram / self.scale / self.scale[:, None] + 1e-11 * np.eye(len(gram))
 
     @property
@@ -80,10 +84,10 @@ class Evidence:
         # The folds, padded with empty cells to one length, so that all are solved at once.
         place = np.arange(len(cells)) - np.searchsorted(fold, fold)
         padded = np.zeros((count, place.max() + 1, len(self.lines) + 1))
-        padded[fold, place] = np.vstack([self.lines, self.residual]).T
+        padded[fold, place] = np.vstack([self.lines, self.residual]).T[: len(cells)]
         grams = padded.swapaxes(1, 2) @ padded
         moves = np.linalg.solve(self.curvature - grams[:, :-1, :-1], grams[:, :-1, -1:])[:, :, 0]
-        change = np.sum(moves[fold].T * self.lines, axis=0) / weight
+        change = np.sum(moves[fold].T * self.lines[:, : len(cells)], axis=0) / weight
         error = self.error + change
         # A large move leaves the range in which the curve is linear and within its bounds.
         far = np.bincount(fold, (change / cells.unit) ** 2) > len(cells) * (2 * USUAL_ERROR) ** 2
@@ -94,7 +98,8 @@ class Evidence:
     def _refitted_error(self, left_out: Mask) -> Array:
         """Return the error of some cells when the fit is really repeated without them."""
         solution, equation = self.solution, self.solution.problem.equation
-        table = solution.weighted.table
-        others = term(equation, np.ascontiguousarray(table[:, ~left_out]))
+        table = solution.weighted.table.copy()
+        table[WEIGHT, left_out] = 0.0
+        others = term(equation, table, solution.weighted.figures)
         x = descend(solution.objective(others, *solution.data_terms[1:]), solution.x).x
         return table[TARGET, left_out] - equation.evaluate(x, table[:, left_out])[1]

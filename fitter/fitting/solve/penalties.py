@@ -68,8 +68,7 @@ def limit_rows(
     }
     if model.same_at_every_load:
         loads = dict.fromkeys(loads, loads["ends"][:1])
-    camber = _reach(spans, "gamma")  # A vehicle leans its wheels both ways.
-    cambers, pressures = sorted({-camber, 0.0, camber}), sorted({*spans.get("p", (1.0,))})
+    pressures = sorted({*spans.get("p", (1.0,))})
     lock_is_known = options.locked_friction or _reach(spans, "kappa") > _NEAR_LOCK
     watches = tuple(dict.fromkeys(limit.watched for limit in limits))
     lines, spreads, levelled = [], [], []
@@ -81,6 +80,8 @@ def limit_rows(
         everywhere = limit.per or limit.once_levelled
         kappa = np.multiply(limit.kappa, _reach(spans, "kappa") if limit.from_edge else 1.0)
         alpha = np.multiply(limit.alpha, _reach(spans, "alpha") if limit.from_edge else 1.0)
+        camber = min(_reach(spans, "gamma"), limit.most_camber)
+        cambers = sorted({-camber, 0.0, camber})  # A vehicle leans its wheels both ways.
         leans = list(product(cambers, pressures if everywhere else pressures[:1]))
         for *slips, lean in product(loads[limit.loads], kappa, alpha, leans):
             lines.append([*slips, *lean, limit.floor, *watch])
@@ -105,7 +106,7 @@ def within_ceiling(
     limit: Limit, model: Model, values: Mapping[str, float], spans: Mapping[str, Span]
 ) -> Values:
     """Return the change that removes the hair by which a penalty lets a ceiling be passed."""
-    camber = _reach(spans, "gamma")
+    camber = min(_reach(spans, "gamma"), limit.most_camber)
     leans = np.linspace(-camber, camber, 9 if camber else 1)
     axes = np.linspace(*spans["Fz"], 100), np.array(limit.kappa), np.array(limit.alpha), leans
     share = limit.watched(model.state(values, Point(*np.ix_(*axes)))) / limit.floor

@@ -13,6 +13,7 @@ import numpy as np
 from fitter.arrays import Array, Mask
 from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells
+from fitter.fitting.solve.feel import Sums
 from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram
 from fitter.symbolic.kernels import RowKernel, row_kernel
 from fitter.symbolic.tracing import Symbol, Value, gradient
@@ -104,13 +105,16 @@ def make_table(
     return table
 
 
-def term(equation: Equation, table: Array) -> Term:
-    """Return the squared error of `equation` on a small table."""
+def term(equation: Equation, table: Array, sums: Sums | None = None) -> Term:
+    """Return the squared error of `equation` on a small table, and on any `sums` over its rows."""
     rows = table.shape[1]
     out = equation.buffer(rows)
 
     def add(x: Array, gram: Array) -> float:
         equation.kernel(x, table, 0, rows, out)
+        if sums:
+            lines = sums.lines(out)
+            gram += lines @ lines.T
         return add_gram(out, table, 0, rows, 0, gram)
 
     return add

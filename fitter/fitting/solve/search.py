@@ -15,6 +15,7 @@ from fitter.arrays import Array
 from fitter.fitting.data.cells import Cells, condense
 from fitter.fitting.data.rows import Rows
 from fitter.fitting.solve.gram import WEIGHT
+from fitter.fitting.solve.plan import LOOSENING
 from fitter.fitting.solve.problem import (
     Objective,
     Problem,
@@ -27,6 +28,7 @@ from fitter.fitting.solve.problem import (
 )
 from fitter.fitting.solve.solver import Minimum, descend, minimise
 from fitter.fitting.solve.weights import Weighted, clipped_table, roughly_weighted, weighted
+from fitter.tyres.stages import CAR_CAMBER
 
 _ROUNDS = 6
 # When a descent stops, as `descend` takes it. A start that needs more to rank is in a flat valley.
@@ -61,9 +63,7 @@ class Solution:
 
 def draft(problem: Problem, rows: Rows) -> Solution:
     """Find the right minimum, and come close to it."""
-    rough = roughly_weighted(rows)
-    terms = [*_data_terms(problem, rows, rough), *problem.limits(rough.noise, 0.0)]
-    x = descend(Objective(problem.unknowns, rough.noise, terms), problem.start, *_ROUGHLY).x
+    x = _roughly(problem, rows)
     levelled, unsettled = 0.0, True
     for done in range(_ROUNDS):
         cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
@@ -86,6 +86,27 @@ def draft(problem: Problem, rows: Rows) -> Solution:
         if not (provisional or unsettled):
             break
     return replace(found, x=x)
+
+
+def _roughly(problem: Problem, rows: Rows) -> Array:
+    """Return a fit to the cells' plain means."""
+    rough, x = roughly_weighted(rows), problem.start
+
+    def objective(cells: Weighted) -> Objective:
+        terms = [*_data_terms(problem, rows, cells), *problem.limits(cells.noise, 0.0)]
+        return Objective(problem.unknowns, cells.noise, terms)
+
+    columns = rows.layout.columns
+    lean = np.abs(rough.table[columns.index("gamma")]) if "gamma" in columns else np.zeros(1)
+    if lean.max() < CAR_CAMBER:
+        return descend(objective(rough), x, *_ROUGHLY).x
+    # A large camber changes a curve beyond recognition. So the upright curves go first, and the
+    # others follow step by step, with priors too weak to hold an unusual tyre back.
+    for reach in np.unique(np.ceil(2 * lean / CAR_CAMBER - 0.5)):
+        table = rough.table.copy()
+        table[WEIGHT, 2 * lean / CAR_CAMBER - 0.5 > reach] = 0.0
+        x = compete(objective(rough._replace(table=table, noise=rough.noise / LOOSENING)), x, problem.rivals).x
+    return x
 
 
 def compete(
@@ -124,4 +145,4 @@ def finish(near: Solution) -> Solution:
 def _data_terms(problem: Problem, rows: Rows, cells: Weighted) -> list[Term]:
     bounds = clipped_table(rows)
     beyond = [] if bounds is None else [bound_term(problem.equation, bounds)]
-    return [term(problem.equation, cells.table), *beyond]
+    return [term(problem.equation, cells.table, cells.figures), *beyond]

@@ -15,6 +15,7 @@ from fitter.arrays import Array, Indices, quantile, spread_picks
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.layout import BINS
 from fitter.fitting.data.rows import Rows
+from fitter.fitting.solve.feel import Sums, felt_figures
 from fitter.fitting.solve.problem import Problem, make_table
 
 USUAL_ERROR = 0.01
@@ -37,6 +38,8 @@ class Weighted(NamedTuple):
     """For one cell."""
     misfit: float
     """For what lies beyond the data, which the misfit alone decides."""
+    figures: Sums | None = None
+    """What a car feels of the curve, where the formula cannot follow it."""
 
 
 def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
@@ -50,15 +53,14 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
     left = _unexplained(cells.residual, jacobian[problem.unknowns.free] / cells.unit)
     spare = max(len(cells) - problem.fitted, 0)
     unshown = max(1 - spare / _ENOUGH_SPARE, 0.0)
-    # What a step would leave is free of the curve's own error, but bounds may forbid that step.
+    # What a step would leave is free of the curve's own error, and of what its figures cost.
     now, least = (cells.misfit(x, problem.fitted) for x in (cells.residual, left))
-    misfit = spare * min(now, 2 * least) ** 2 + unshown * USUAL_ERROR**2
+    misfit = spare * min(now, least) ** 2 + unshown * USUAL_ERROR**2
     misfit /= spare + unshown
     noise, own = cells.noise**2 + _ROUNDING**2, np.full(len(cells), misfit)
     if problem.robust:
-        # Half way between a misfit in proportion to the load and one in newtons, which would
-        # give the lowest RMSE.
-        own *= rows.size.load / centres[0]
+        peaks = rows.layout.level_peaks(cells.index, cells.measured)[cells.index]
+        own *= (peaks / peaks.mean()) ** 2  # Every load counts by its own peak.
         if problem.pinned and misfit:
             # Or the shifts would be spent on shape, at the cost of the other side. The scatter in
             # the steepest cells is then mostly misfit too.
@@ -80,6 +82,7 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
         of_cell=(of_noise + of_misfit) / len(cells),
         # More settings with the same misfit say no more of what lies beyond them.
         misfit=of_misfit / min(_MISFIT_ERRORS, len(cells)),
+        figures=felt_figures(cells, target, left, misfit * problem.robust, mass * (noise + own)),
     )
 
 

@@ -135,7 +135,7 @@ LATERAL = _marked(
     K("PKY2", "load at that stiffness, per nominal load", 0.0, 0.05, 30.0,
       Prior(1.8, 1.5), (_LOADS,)),
     _term("PKY3", "loss of cornering stiffness with camber", 1.0, _CAMBERS),
-    K("PKY4", "shape of cornering stiffness against load", 2.0, 1.0, 2.5,
+    K("PKY4", "shape of cornering stiffness against load", 2.0, 0.4, 2.5,
       Prior(2.0, 0.2), (_3_LOADS,)),
     _term("PKY5", "change of PKY2 with camber squared", 25.0, _LOADS, _3_CAMBERS),
     _term("PKY6", "camber stiffness per unit load", 2.0, _CAMBERS),

@@ -13,7 +13,7 @@ from fitter.tyres.models import magic_algebra as algebra
 from fitter.tyres.models import magic_coefficients as terms
 from fitter.tyres.models.magic import TINY, MagicFormula, angle
 from fitter.tyres.point import Point
-from fitter.tyres.stages import Coefficient, Limit, Outline, Part, Stage, Values
+from fitter.tyres.stages import CAR_CAMBER, Coefficient, Limit, Outline, Part, Stage, Values
 
 Direction = Literal["longitudinal", "lateral"]
 
@@ -61,7 +61,7 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    levelled: dict[str, Any] = {"spread": 0.05, "once_levelled": True, "stands_for_lock": along}
+    levelled: dict[str, Any] = {"spread": 0.093, "once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
     return (
         rise_limit(direction),
@@ -94,7 +94,8 @@ def _load_limits(direction: Direction) -> tuple[Limit, ...]:
     def stiffness(s: MagicFormula) -> Value:
         return (1.0 if along else -1.0) * getattr(s, direction).K / s.at.Fz
 
-    sliding = _both_ways(direction)
+    # A motorcycle's sets pass a curvature of 1 at a large lean, where the formula holds it at 1.
+    sliding = _both_ways(direction) | {"most_camber": CAR_CAMBER}
     curvature = ("PEX1", "PEX2", "PEX3") if along else ("PEY1", "PEY2")
     return (
         Limit(flatness, -1.0, loads="throughout", proportional_to=curvature, **sliding),
@@ -124,6 +125,18 @@ def lateral_start(size: Outline, load_ratio: float) -> Values:
     z, usual_peak = load_ratio, 1.8  # The centre of the prior of PKY2.
     stiffness = -size.stiffness * z / np.sin(2 * np.arctan(z / usual_peak))
     return {"PDY1": size.friction, "PKY1": stiffness}
+
+
+def _lateral_rivals(values: Mapping[str, float]) -> list[Values]:
+    """Return other shapes, which keep the curvature that camber adds.
+
+    That is a product with PEY1, so a descent can hardly change the sign of PEY1.
+    """
+    added = {name: values["PEY1"] * values.get(name, 0.0) for name in ("PEY4", "PEY5")}
+    return [
+        {"PCY1": C, "PEY1": E, "PEY2": 0.0} | {name: x / E for name, x in added.items()}
+        for C, E in LATERAL_SHAPES
+    ]
 
 
 def _between(factor: float, usual: float) -> float:
@@ -163,7 +176,7 @@ FY = Part(
     terms.LATERAL,
     "the data has no Fy over a range of slip angles",
     lambda size, tyre: lateral_start(size, size.load / tyre.F1),
-    lambda _: [{"PCY1": C, "PEY1": E, "PEY2": 0.0} for C, E in LATERAL_SHAPES],
+    _lateral_rivals,
     (*_load_limits("lateral"), *shape_limits("lateral")),
 )
 FY_WEIGHT = Part(
@@ -183,7 +196,7 @@ MZ = Part(
     terms.ALIGNING,
     "the data has no Mz with Fy over a range of slip angles",
     lambda size, tyre: {"QBZ1": _between(tyre.lateral.B, 10.0)},
-    lambda _: [{"QCZ1": 1.6, "QEZ1": 0.3, "QEZ2": 0.0, "QEZ3": 0.0}],
+    lambda _: [{"QCZ1": 1.6, "QEZ1": 0.3, "QEZ2": 0.0, "QEZ3": 0.0}, *_usual(terms.ALIGNING)],
     (
         Limit(
             _trail_flatness,
