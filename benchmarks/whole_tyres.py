@@ -1,4 +1,4 @@
-"""Synthetic whole tyres: racing tyres that follow no Magic Formula, and motorcycle tyres that do."""
+"""Synthetic whole tyres: racing ones that follow no Magic Formula, and motorcycle ones."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -59,7 +59,7 @@ class WholeTest:
 
 
 def whole_test(rng, ripple=None):
-    """Sweep a fresh tyre as a flat-belt rig does. By default, half of the wheels are out of round."""
+    """Sweep a fresh tyre as a flat-belt rig does. Half of the wheels are out of round."""
     tyre, data, exact = WholeTyre(rng), [], []
     ripple = rng.choice([0, 0.04]) if ripple is None else ripple
     for swept, reach in ("alpha", np.radians(12)), ("kappa", 0.2):

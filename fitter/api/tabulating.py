@@ -18,7 +18,7 @@ from fitter.results.figures import Figure, figures
 from fitter.results.fit import Fit, SetLike
 from fitter.results.metrics import METRICS, Metrics
 from fitter.results.slices import Slice, level_gap
-from fitter.tyres.characteristics import PEAK_OF, STIFFNESS_OF, LINEAR_RANGE, main_peaks, peak_side
+from fitter.tyres.characteristics import LINEAR_RANGE, PEAK_OF, STIFFNESS_OF, main_peaks, peak_side
 from fitter.tyres.point import CONDITIONS, FORCES, INPUTS, OTHER_SLIP, OUTPUTS, Point
 from fitter.tyres.tyre import Tyre
 
@@ -93,7 +93,7 @@ def moment_figures(fit: Fit, at: Point) -> dict[str, Figure]:
     """Return the pneumatic trail [m] at zero slip angle, and the peak of Mz [N·m]."""
     probes, spanning = (
         [*_about("Mz", at, "alpha", step), *_about("Fy", at, "alpha", step)]
-        for step in (_STEP, LINEAR_RANGE)
+        for step in (_STEP, LINEAR_RANGE["alpha"])
     )
     spreads = fit.uncertainty.spreads if fit.uncertainty else ()
     slope = max((each.slope for each in spreads if each.output == "Mz"), default=0.0)

@@ -34,7 +34,7 @@ PEAK_SLIP_OF = {"Fx": "peak_slip", "Fy": "peak_slip_angle"}
 STIFFNESS_OF = {"Fx": "slip_stiffness", "Fy": "cornering_stiffness"}
 DEFAULT_K_NOM = 0.1
 IMPOSSIBLE = "impossible-value"
-LINEAR_RANGE = 0.018
+LINEAR_RANGE = {"kappa": 0.018, "alpha": 0.014}
 """The slip, or slip angle [rad], either side of zero over which a slope is read off data."""
 FURTHEST_PEAK = {"Fx": 1.0, "Fy": 0.6}
 """The slip up to which a peak is looked for. A lateral curve that still rises there peaks there."""

@@ -112,7 +112,9 @@ def _figure_errors(
 ) -> list[dict[str, float]]:
     """Return the set's first slope and peak at each load, over the data's own, less 1."""
     tyre, output, (low, high) = review.tyre, review.output, review.posterior.measured
-    slips = np.append(LINEAR_RANGE * np.array([-1, 1]), np.linspace(max(low, -1), min(high, 1), 101))
+    slips = np.append(
+        LINEAR_RANGE["alpha"] * np.array([-1, 1]), np.linspace(max(low, -1), min(high, 1), 101)
+    )
     at = Point(loads[:, None])._replace(**{review.rows.swept: slips})
     names = [f"{output}0", STIFFNESS[output]] if output in FORCES else [output, "Fy"]
 

@@ -212,7 +212,11 @@ def corrected_towards(tyre: Tyre, parts: Sequence[Measurement]) -> dict[str, Tyr
     runs = [RigRun(with_load(part, tyre.nominal_load), swept_slip(part)) for part in parts]
     result = {}
     for kind in kinds_of_rows(tyre, RowSets(runs, tyre.definition.inputs, tyre.references)):
-        if kind.rows.is_curve and not kind.rows.is_combined and (force := kind.rows.output) not in result:
+        if (
+            kind.rows.is_curve
+            and not kind.rows.is_combined
+            and (force := kind.rows.output) not in result
+        ):
             alone = kind._replace(
                 gate=replace(kind.gate, pure_within=kind.gate.pure_within and _PURE_REACH)
             )

@@ -14,9 +14,11 @@ from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.rows import Rows
 from fitter.tyres.characteristics import LINEAR_RANGE
 
-# How many cells the slope and the peak of a setting are worth, where it has about 40. Chosen on a
-# real racing tyre, for the closest figures that raise its forces' RMSE by under a tenth.
-_WORTH = {"Fx": (150, 4), "Fy": (150, 30), "Mz": (650, 10)}
+# A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
+# one of 1 % in so many of them. Chosen on a real racing tyre, for the closest figures that raise
+# the RMSE of its forces by under a tenth, and that of Mz by under a half.
+_WORTH = {"Fx": (5, 4), "Fy": (10, 40), "Mz": (70, 5)}
+_HOPELESS = (0.22, 0.045)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 _TOP = 0.03  # Of the peak: the cells that are this close to it show its height.
 
@@ -38,12 +40,12 @@ class Sums(NamedTuple):
 
 
 def felt_figures(
-    cells: Cells, target: Array, left: Array, misfit: float, scale: Array
+    cells: Cells, target: Array, left: Array, misfit: float, mass: Array
 ) -> Sums | None:
-    """Return the figures of a pure curve, each weighted by one over its noise plus its misfit.
+    """Return the figures of a pure curve, if its `misfit` (a variance) is not zero.
 
     For each cell: `target` is its value, `left` the residual that least squares would leave, and
-    `scale` the cost of one standard deviation. `misfit` is a variance, in shares of the peak.
+    `mass` the squared weight that it would have with the usual noise.
     """
     rows = cells.rows
     if not (misfit and rows.is_pure):
@@ -53,11 +55,13 @@ def felt_figures(
     # A trail is the slope of Mz over that of Fy, and the set's Fy has its own error.
     gain = settings.side_force_gain(slope) if "Fy" in rows.known and not rows.is_curve else 1.0
     kinds = (slope, _SLOPE_MISFIT**2 * misfit, gain), (settings.peak(), misfit, 1.0)
-    usual_scale = settings.total(scale) / settings.total(np.ones(len(cells)))
+    usual = settings.total(mass) / settings.total(np.ones(len(cells)))
     used, shares, targets = [], [], []
-    for (figure, least, factor), worth in zip(kinds, _WORTH[rows.output], strict=True):
-        precision = worth * settings.precision(figure, left, least)
-        weighted = figure * np.sqrt(usual_scale * precision) / cells.unit
+    for (figure, least, factor), worth, most in zip(
+        kinds, _WORTH[rows.output], _HOPELESS, strict=True
+    ):
+        weight = worth * usual * settings.importance(figure, left, least, most)
+        weighted = figure * np.sqrt(weight) / cells.unit
         used.append(np.flatnonzero(weighted))
         shares.append(weighted[used[-1]])
         targets.append((weighted * factor * target)[used[-1]])
@@ -87,8 +91,7 @@ class _Settings:
         """Return the slope of a line through the cells about zero slip, over the data's own."""
         cells, rows = self.cells, self.cells.rows
         rise = Rows(rows.layout, "Fy").size.rise if rows.output == "Mz" else rows.size.rise
-        reach = float(np.clip(LINEAR_RANGE, rise / 3, 2 * rise / 3))
-        reach *= 2 / 3 if rows.output == "Mz" else 1  # A moment bends sooner than its force.
+        reach = float(np.clip(LINEAR_RANGE[rows.swept], rise / 4, 2 * rise / 3))
         # The window's edge is soft, so that one more row makes no jump.
         near = cells.count * np.clip(2.5 - 2 * np.abs(cells.slip) / reach, 0, 1)
         near /= self.total(near) + 1e-300
@@ -120,11 +123,11 @@ class _Settings:
         )
         return np.divide(ours, theirs, np.ones(len(ours)), where=np.abs(ours) < 2 * np.abs(theirs))
 
-    def precision(self, figure: Array, left: Array, least: float) -> Array:
-        """Return one over a figure's noise plus its misfit, times the misfit's part of the two.
+    def importance(self, figure: Array, left: Array, least: float, most: float) -> Array:
+        """Return the share of a figure's error that is misfit and not noise, for each cell.
 
-        The settings at one load share their misfit, which is at `least` that given. Their scatter
-        shows the noise, which loops and slow drift make the cells overstate.
+        The settings at one load share their misfit, whose variance is at `least` that given. Their
+        scatter shows the noise, which loops and slow drift make the cells overstate.
         """
         cells, level = self.cells, self.load_level
         alike, error = np.bincount(level), np.bincount(self.of, figure * left)
@@ -133,4 +136,8 @@ class _Settings:
         seen = (np.bincount(level, (error - mean[level]) ** 2) + stated) / alike
         noise = np.minimum(stated, seen) / alike
         misfit = max(least, np.mean(mean**2 - noise))
-        return np.asarray(misfit / (misfit + noise) ** 2)[level][self.of]
+        share = (misfit / (misfit + noise) * most**2 / max(np.mean(mean**2), most**2)) ** 2
+        # A formula's laws of load miss most at the two ends.
+        ends = np.ones(len(share))
+        ends[[0, -1]] = 2
+        return np.asarray(share * ends / ends.mean())[level][self.of]

@@ -105,7 +105,9 @@ def _roughly(problem: Problem, rows: Rows) -> Array:
     for reach in np.unique(np.ceil(2 * lean / CAR_CAMBER - 0.5)):
         table = rough.table.copy()
         table[WEIGHT, 2 * lean / CAR_CAMBER - 0.5 > reach] = 0.0
-        x = compete(objective(rough._replace(table=table, noise=rough.noise / LOOSENING)), x, problem.rivals).x
+        x = compete(
+            objective(rough._replace(table=table, noise=rough.noise / LOOSENING)), x, problem.rivals
+        ).x
     return x
 
 

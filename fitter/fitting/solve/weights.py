@@ -82,7 +82,13 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
         of_cell=(of_noise + of_misfit) / len(cells),
         # More settings with the same misfit say no more of what lies beyond them.
         misfit=of_misfit / min(_MISFIT_ERRORS, len(cells)),
-        figures=felt_figures(cells, target, left, misfit * problem.robust, mass * (noise + own)),
+        figures=felt_figures(
+            cells,
+            target,
+            left,
+            misfit * problem.robust,
+            mass * (noise + own) * np.mean(1 / (noise + own)),
+        ),
     )
 
 

@@ -61,7 +61,7 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    levelled: dict[str, Any] = {"spread": 0.093, "once_levelled": True, "stands_for_lock": along}
+    levelled: dict[str, Any] = {"spread": 0.1, "once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
     return (
         rise_limit(direction),
@@ -132,7 +132,7 @@ def _lateral_rivals(values: Mapping[str, float]) -> list[Values]:
 
     That is a product with PEY1, so a descent can hardly change the sign of PEY1.
     """
-    added = {name: values["PEY1"] * values.get(name, 0.0) for name in ("PEY4", "PEY5")}
+    added = {name: values["PEY1"] * values[name] for name in ("PEY4", "PEY5") if name in values}
     return [
         {"PCY1": C, "PEY1": E, "PEY2": 0.0} | {name: x / E for name, x in added.items()}
         for C, E in LATERAL_SHAPES
