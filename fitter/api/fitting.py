@@ -19,6 +19,7 @@ from fitter.readers.options import ReadOptions
 from fitter.readers.row_filter import rows_where
 from fitter.results.fit import Fit, SetLike
 from fitter.results.goodness import Score
+from fitter.results.own_figures import OwnFigures
 from fitter.tyres.model import Model
 from fitter.tyres.models.formula import Formula, adopted
 
@@ -77,6 +78,18 @@ def used_data(subject: Fit | Score) -> tuple[Measurement, ...]:
         subject.measurements, inputs, RigOptions.of(**rig), known=subject.corrections
     )
     return tuple(prepared.parts)
+
+
+def own_figures(subject: Fit | Score, used: Sequence[Measurement] = ()) -> Sequence[OwnFigures]:
+    """Return the figures of a set's data. Its `used` rows may be given, to save preparing them."""
+    if isinstance(subject, Fit) and subject.own_figures:
+        return subject.own_figures
+    if not (parts := used or used_data(subject)):
+        return ()
+    from fitter.fitting.judge.reading_off import beside  # Deferred, with Numba behind it.
+
+    with np.errstate(all="ignore"):
+        return beside(subject.tyre, parts)
 
 
 def fitted_pressure(fit: Fit) -> float | None:

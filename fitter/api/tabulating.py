@@ -1,7 +1,6 @@
 """An engineer's figures of a set at any conditions, beside those read off its data."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitter.api.exchange import as_set
-from fitter.api.fitting import used_data
+from fitter.api.fitting import own_figures
 from fitter.api.options import MOST_CONDITIONS, MetricsOptions
 from fitter.arrays import NORMAL_95, Array
 from fitter.errors import DataError
@@ -17,9 +16,10 @@ from fitter.options import takes
 from fitter.results.figures import Figure, figures
 from fitter.results.fit import Fit, SetLike
 from fitter.results.metrics import METRICS, Metrics
-from fitter.results.slices import Slice, level_gap
+from fitter.results.own_figures import shown_at
+from fitter.results.slices import level_gap
 from fitter.tyres.characteristics import LINEAR_RANGE, PEAK_OF, STIFFNESS_OF, main_peaks, peak_side
-from fitter.tyres.point import CONDITIONS, FORCES, INPUTS, OTHER_SLIP, OUTPUTS, Point
+from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Point
 from fitter.tyres.tyre import Tyre
 
 _BLOCK = 250  # Conditions at once, each of which takes some hundred draws of a curve.
@@ -28,7 +28,6 @@ _ROUNDING = 1e-12  # Frictions that differ by less are equal.
 _NUDGE = 1e-3  # Of a standard deviation, for its effect on a figure.
 _WIDEST_MOMENT = 0.35  # rad. Beyond, Mz has turned over, and what it does there is no peak.
 _ANGLES = 141  # In the search for the peak of Mz, which a parabola finishes.
-_LOCKED = -0.95  # κ
 _SENSITIVITY = {"Fx": "load_sensitivity", "Fy": "lateral_load_sensitivity"}
 
 Probe = tuple[str, Point]
@@ -39,7 +38,7 @@ Probe = tuple[str, Point]
 def metrics(subject: SetLike, **options: Any) -> Metrics:
     """Return a set's stiffnesses, peaks, trail and load sensitivity at every combination.
 
-    Each has its 95 % interval, and its value in the data if the set has that attached. The
+    Each has its 95 % interval, and its value in the data where that is known. The
     default is the set's nominal load and own pressure, upright.
     """
     fit, asked = as_set(subject), MetricsOptions.of(**options)
@@ -59,7 +58,9 @@ def metrics(subject: SetLike, **options: Any) -> Metrics:
     }
     at = Point(**dict(zip(levels, table, strict=True)))
     notes = unfelt_notes(fit, [name for name in given if given[name]])
-    return Metrics(fit, at, joined, _read_off(fit, at, joined), notes)
+    measured = _read_off(fit, at, joined)
+    joined |= {name: _holding(joined[name], values) for name, values in measured.items()}
+    return Metrics(fit, at, joined, measured, notes)
 
 
 def unfelt_notes(fit: Fit, asked: Sequence[str]) -> tuple[str, ...]:
@@ -235,42 +236,23 @@ def _peak_moment(fit: Fit, at: Point) -> Figure:
     return Figure(value, np.maximum(value - half, 0), value + half, abs(shift) == 1)
 
 
-def _read_off(fit: Fit, at: Point, found: dict[str, Figure]) -> dict[str, Array]:
+def _read_off(fit: Fit, at: Point, found: Mapping[str, Figure]) -> dict[str, Array]:
     """Return the figures that the data shows, at those conditions at which it has a sweep."""
-    tyre, every = fit.tyre, Slice.of(used_data(fit), fit.tyre)
-    measured: dict[str, Array] = defaultdict(lambda: np.full(len(at.Fz), np.nan))
-    for force in (force for force in FORCES if force in tyre.outputs and force in every):
-        slip = OUTPUTS[force].slip
-        rows = every.having(force)
-        if OTHER_SLIP[slip] in tyre.inputs:
-            rows = rows.sweeping(slip).levelled(OTHER_SLIP[slip]).at(OTHER_SLIP[slip], 0.0)
-        for cell in rows.levelled(*CONDITIONS).cells(*CONDITIONS):
-            near = np.ones(len(at.Fz), dtype=bool)
-            for name in CONDITIONS:
-                if (asked := getattr(at, name)) is not None and (name in cell or name == "gamma"):
-                    held = cell[name].mean() if name in cell else 0.0
-                    near &= abs(asked - held) <= level_gap(name, asked)
-            for name, value in _shown_by(cell, tyre, force).items() if near.any() else ():
-                relative = name in ("trail", *STIFFNESS_OF.values())
-                measured[name][near] = value * found[name].value[near] if relative else value
-    return dict(measured)
+    own = own_figures(fit)
+    along, across, moment = (shown_at(own, output, at) for output in ("Fx", "Fy", "Mz"))
+    peaks = {
+        "peak_friction": along.peaks[int(peak_side(fit.tyre) > 0)],
+        "braking_friction": along.peaks[0],
+        "locked_friction": along.locked,
+        "lateral_friction": np.fmax(*across.peaks),
+        "aligning_moment": np.fmax(*moment.peaks) * at.Fz,
+    }
+    slopes = {"slip_stiffness": along, "cornering_stiffness": across, "trail": moment}
+    shown = peaks | {n: x.slope * found[n].value for n, x in slopes.items() if n in found}
+    return {name: x for name, x in shown.items() if name in found and not np.isnan(x).all()}
 
 
-def _shown_by(rows: Slice, tyre: Tyre, force: str) -> dict[str, float]:
-    """Return the peaks in the rows of one condition, and their slopes over the tyre's."""
-    rows = rows.beside(tyre, [force, "Mz"] if force == "Fy" and "Mz" in tyre.outputs else [force])
-    shown = {STIFFNESS_OF[force]: (slope := rows.read_slope(force))}
-
-    def higher(output: str) -> float:
-        return float(np.fmax(rows.read_peak(output, 1), rows.read_peak(output, -1)))
-
-    if force == "Fx":
-        shown["peak_friction"] = rows.read_peak(force, peak_side(tyre))
-        shown["braking_friction"] = rows.read_peak(force, -1)
-        if (locked := rows["kappa"] < _LOCKED).any():
-            shown["locked_friction"] = -float(np.median((rows["Fx"] / rows["Fz"])[locked]))
-        return shown
-    shown["lateral_friction"] = higher(force)
-    if "Mz" in tyre.outputs and len(rows := rows.having("Mz")):
-        shown |= {"aligning_moment": higher("Mz"), "trail": rows.read_slope("Mz") / slope}
-    return shown
+def _holding(figure: Figure, measured: Array | float) -> Figure:
+    """Return a figure whose interval, if it has one, reaches to the data's own value."""
+    low, high = np.fmin(figure.low, measured), np.fmax(figure.high, measured)
+    return figure._replace(low=low + 0 * figure.low, high=high + 0 * figure.high)

@@ -10,6 +10,7 @@ from fitter.findings import Finding, option, worst
 from fitter.fitting.judge import errors, flexible
 from fitter.fitting.judge.advice import advise
 from fitter.fitting.judge.checks import curves, findings_of
+from fitter.fitting.judge.reading_off import read_off
 from fitter.fitting.judge.review import Predictions, Review, review_all
 from fitter.fitting.solve.plan import FIXED
 from fitter.fitting.solve.problem import predict
@@ -66,6 +67,8 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     by_source = errors.by_source(reviews, None if has_load else "-", per)
     is_split = len(staging.row_sets.runs) > 1 and (has_load or not several)
     fixed = staging.fixed.keys() - (() if several else staging.model.references)
+    is_missed = not is_flexible and any(each.gaps.misfit_is_clear for each in reviews)
+    own_figures = read_off([each.cells for each in reviews]) if is_missed else ()
     return Fit(
         tyre=tyre,
         characteristics=figures,
@@ -78,7 +81,8 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
         verdict=verdict,
         accuracy=errors.accuracies(reviews),
         findings=tuple(findings),
-        load_errors=tuple(errors.load_errors(reviews)) if has_load else (),
+        load_errors=tuple(errors.load_errors(reviews, own_figures)) if has_load else (),
+        own_figures=own_figures,
         by_output=by_output if has_load and several else (),
         by_source=tuple(by_source) if is_split else (),
         by_load=errors.by_load(errors.widest(reviews, main.label)[0]) if has_load else (),

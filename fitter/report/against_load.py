@@ -110,13 +110,10 @@ def _panel(
 
 
 def _measured_peaks(family: Family, side: int, x: Scale) -> Dots:
-    force = family.output
-    peaks = [rows.read_peak(force, side * OUTPUTS[force].sign) for rows in family.by_level]
-    colour = _SIDES[force][side][1]
-    return Dots(x=x.show(family.levels[0]), y=np.array(peaks), colour=colour, **READ_OFF)
+    peaks, colour = family.shown.peaks[int(side > 0)], _SIDES[family.output][side][1]
+    return Dots(x=x.show(family.levels[0]), y=peaks, colour=colour, **READ_OFF)
 
 
 def _measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
-    ratios = [rows.read_slope(family.output) for rows in family.by_level]
     at = x.show(family.levels[0])
-    return Dots(x=at, y=ratios * np.interp(at, stiffness.x, stiffness.y), **READ_OFF)
+    return Dots(x=at, y=family.shown.slope * np.interp(at, stiffness.x, stiffness.y), **READ_OFF)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from fitter.api.comparing import common_point, named_sets
 from fitter.api.exchange import as_set
-from fitter.api.fitting import used_data
+from fitter.api.fitting import own_figures, used_data
 from fitter.api.options import PlotOptions
 from fitter.errors import DataError, unknown
 from fitter.files import write_file
@@ -118,7 +119,8 @@ def _set_sheets(subject: Fit | Score, options: PlotOptions) -> dict[str, Sheet]:
     rows = Slice.of(parts, tyre)
     largest = rows.span("kappa")[1] if "kappa" in rows else tyre.ranges.get("kappa", (0, 1))[1]
     definition = options.slip_definition or usual_definition(parts, largest)
-    scene = Scene(fit, rows, definition, options.conditions if loads else {}, loads)
+    figures = cache(partial(own_figures, subject, parts))
+    scene = Scene(fit, rows, figures, definition, options.conditions if loads else {}, loads)
     if not (views := views_of(scene)):
         raise DataError(f"{fit.name} has neither a longitudinal nor a lateral force to plot.")
     if options.view not in (None, *views):

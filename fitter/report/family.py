@@ -1,6 +1,6 @@
 """A family of curves over their data: one output against a slip, at levels of one condition."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from fitter.report.sheet import (
     thin_dots,
 )
 from fitter.results.fit import Fit
+from fitter.results.own_figures import OwnFigures, ShownFigures, shown_at
 from fitter.results.slices import Slice
 from fitter.text import number
 from fitter.tyres.point import CONDITIONS, INPUTS, Point, Span
@@ -75,6 +76,7 @@ def extents(curves: list[Curve]) -> list[Array]:
 class Family:
     fit: Fit
     rows: Slice
+    own_figures: Callable[[], Sequence[OwnFigures]]
     output: str
     swept: str
     span: Span
@@ -110,9 +112,10 @@ class Family:
         return self.rows.predicted(self.fit.tyre, self.output)
 
     @cached_property
-    def by_level(self) -> list[Slice]:
-        slices = (self.rows.take(self.levels[1] == i) for i in range(len(self.levels[0])))
-        return [rows.beside(self.fit.tyre, [self.output]) for rows in slices]
+    def shown(self) -> ShownFigures:
+        """The data's own figures at each level."""
+        at = self.held._replace(**{self.varied: self.levels[0]})
+        return shown_at(self.own_figures(), self.output, at)
 
     def curves(self, labelled: bool = True) -> list[Curve]:
         slips = samples(self.fit.tyre, self.swept, self.span)

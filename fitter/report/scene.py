@@ -1,6 +1,6 @@
 """One set with its data, and the conditions and axes at which it is drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from fitter.report.sheet import (
     times,
 )
 from fitter.results.fit import Fit
+from fitter.results.own_figures import OwnFigures
 from fitter.results.slices import Slice
 from fitter.tyres.point import CONDITIONS, FORCES, OTHER_SLIP, OUTPUTS, Point, Span
 from fitter.tyres.tyre import Tyre
@@ -35,6 +36,8 @@ _WARMING = 1.0  # °C. A smaller spread of temperature is not worth a panel.
 class Scene:
     fit: Fit
     rows: Slice
+    own_figures: Callable[[], Sequence[OwnFigures]]
+    """Gives those of the data. Not every view needs them."""
     definition: str
     """Of the longitudinal slip."""
     asked: Mapping[str, float]
@@ -67,6 +70,7 @@ class Scene:
         return Family(
             fit=self.fit,
             rows=rows,
+            own_figures=self.own_figures,
             output=output,
             swept=swept,
             span=span,

@@ -21,6 +21,7 @@ from fitter.results.goodness import (
     load_error_table,
     residual_table,
 )
+from fitter.results.own_figures import OwnFigures
 from fitter.results.uncertainty import Uncertainty
 from fitter.text import Table, error, interval, number
 from fitter.tyres.characteristics import FIGURES, nominal_traction, peak_side
@@ -75,6 +76,8 @@ class Fit(Judged, Shown):
     """For each output that was fitted."""
     findings: tuple[Finding, ...] = ()
     load_errors: tuple[LoadError, ...] = ()
+    own_figures: tuple[OwnFigures, ...] = field(default=(), repr=False)
+    """Those of the data, where the formula clearly misses it."""
     by_output: tuple[Residuals, ...] = ()
     by_source: tuple[Residuals, ...] = ()
     by_load: tuple[Residuals, ...] = ()
@@ -116,7 +119,7 @@ class Fit(Judged, Shown):
     def summary(self, k_nom: float | None = None) -> dict[str, Any]:
         """Return the object that `--json` prints."""
         record = self.to_dict()
-        del record["uncertainty"]
+        del record["uncertainty"], record["own_figures"]
         record["findings"] = [asdict(finding.spelled()) for finding in self.findings]
         tyre = record.pop("tyre")
         traction = nominal_traction(self.tyre, k_nom) if "Fx" in self.tyre.outputs else None
@@ -237,6 +240,7 @@ class Fit(Judged, Shown):
         )
         values["accuracy"] = {name: Accuracy(**x) for name, x in record.get("accuracy", {}).items()}
         values["load_errors"] = tuple(LoadError(**x) for x in record.get("load_errors", ()))
+        values["own_figures"] = tuple(map(OwnFigures.from_dict, record.get("own_figures", ())))
         return cls(**values)
 
 

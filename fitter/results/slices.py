@@ -1,4 +1,4 @@
-"""Measured rows, cut by the conditions at which they were held, and figures read off them."""
+"""Measured rows, cut by the conditions at which they were held."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,20 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, Mask, spread_picks
+from fitter.arrays import Array, Indices, Mask
 from fitter.measurement import FRICTION_OF, Measurement, joined_sweeps
 from fitter.sweeps import CONTROL, levels
 from fitter.symbolic.tracing import Value
-from fitter.tyres.point import FORCES, INPUTS, OTHER_SLIP, OUTPUTS, Point, Span
+from fitter.tyres.point import INPUTS, OTHER_SLIP, OUTPUTS, Point, Span
 from fitter.tyres.tyre import Tyre
 
 MOST_SOURCES = 5
 """With more measurements than this, rows are told apart only by their kind of source."""
 _SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation within a sweep.
 _BLOCK = 16_384  # Rows. They stay in the cache, and one pass is not worth compiling for.
-_NEAR_PEAK, _NEAR_ZERO = 0.97, 0.5  # Of the largest value: the rows that a figure is read off.
-_SMALL_SLIP = 0.1
-_FEWEST_NEAR = 3  # Rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,36 +78,6 @@ class Slice:
         """Return a tyre's output at each row's own conditions."""
         blocks = (self.take(slice(i, i + _BLOCK)) for i in range(0, len(self), _BLOCK))
         return np.concatenate([tyre.forces(block.point, [output])[output] for block in blocks])
-
-    def beside(self, tyre: Tyre, outputs: Sequence[str]) -> "Slice":
-        """Return enough of the rows to read figures off, with a tyre's outputs there."""
-        rows = self.take(spread_picks(len(self), _BLOCK))
-        curves = {f"{name} curve": x for name, x in tyre.forces(rows.point, outputs).items()}
-        return replace(rows, columns={**rows.columns, **curves})
-
-    def read_peak(self, output: str, sign: float) -> float:
-        """Return the data's size where the tyre `beside` it is near its peak of that sign, or NaN.
-
-        A force is per unit load. The largest sample would be the peak plus the largest noise.
-        """
-        per = sign / self["Fz"] if output in FORCES else sign
-        theirs, ours = self[output] * per, self[f"{output} curve"] * per
-        top = np.quantile(ours, 0.99, method="higher")
-        if top <= _NEAR_ZERO * np.abs(ours).max():
-            return np.nan
-        return float(top + np.median((theirs - ours)[ours >= _NEAR_PEAK * top]))
-
-    def read_slope(self, output: str) -> float:
-        """Return the data's slope over the tyre's near zero slip, or NaN with too few rows."""
-        ours, slip = self[f"{output} curve"], np.abs(self[OUTPUTS[output].slip])
-        # A moment falls again after its peak.
-        rising = slip <= min(_SMALL_SLIP, slip[np.argmax(np.abs(ours))])
-        near = rising & (np.abs(ours) < _NEAR_ZERO * np.abs(ours).max())
-        ours, excess = ours[near], (self[output] - ours)[near]
-        if len(ours) < _FEWEST_NEAR or not (upper := ours > ours.mean()).any() or upper.all():
-            return np.nan
-        rise, run = (np.median(x[upper]) - np.median(x[~upper]) for x in (excess, ours))
-        return float(1 + rise / run)
 
     def span(self, name: str) -> Span:
         return float(self[name].min()), float(self[name].max())

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from fitter.arrays import Array
 from fitter.findings import Finding, worst
 from fitter.fitting.judge.review import Review
 from fitter.results.goodness import Accuracy, LoadError, Residuals
-from fitter.tyres.characteristics import LINEAR_RANGE
-from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, STIFFNESS, Point
-from fitter.tyres.tyre import Tyre
+from fitter.results.own_figures import OwnFigures, nearest
+from fitter.tyres.point import INPUTS, OUTPUTS
 
 _MOST_LOADS = 8  # More make no table to read.
 
@@ -91,41 +89,12 @@ def by_source(reviews: Sequence[Review], unit: str | None, per: float) -> Iterat
                 )
 
 
-def load_errors(reviews: Sequence[Review]) -> Iterator[LoadError]:
+def load_errors(reviews: Sequence[Review], own: Sequence[OwnFigures]) -> Iterator[LoadError]:
     """Yield, for each pure curve and load, the accuracy and how far the set's figures are off."""
-    listed = set()
-    for review in reviews:
+    for review in (each for each in reviews if each.rows.is_pure):
         output, loads, gaps = review.output, review.rows.layout.loads, review.gaps
-        is_pure = OUTPUTS[output].slip == review.rows.swept and OUTPUTS[output].sign
-        if not is_pure or output in listed or len(loads) > _MOST_LOADS:
-            continue
-        listed.add(output)
-        shown = gaps.misfit_is_clear and not review.tyre.base
-        shares = _figure_errors(review, reviews, loads) if shown else [{}] * len(loads)
-        for level, (load, found) in enumerate(zip(loads.tolist(), shares, strict=True)):
-            if (own := gaps.load_level == level).any():
-                yield LoadError(output=output, load=load, accuracy=gaps.bound(own), **found)
-
-
-def _figure_errors(
-    review: Review, reviews: Sequence[Review], loads: Array
-) -> list[dict[str, float]]:
-    """Return the set's first slope and peak at each load, over the data's own, less 1."""
-    tyre, output, (low, high) = review.tyre, review.output, review.posterior.measured
-    slips = np.append(
-        LINEAR_RANGE["alpha"] * np.array([-1, 1]), np.linspace(max(low, -1), min(high, 1), 101)
-    )
-    at = Point(loads[:, None])._replace(**{review.rows.swept: slips})
-    names = [f"{output}0", STIFFNESS[output]] if output in FORCES else [output, "Fy"]
-
-    def figures(of: Tyre) -> Array:
-        curve, other = of.forces(at, names).values()
-        slope = other[:, 0] if output in FORCES else np.diff(curve[:, :2]) / np.diff(other[:, :2])
-        return np.array([np.ravel(slope), np.abs(curve[:, 2:]).max(axis=1)])
-
-    needed = (
-        e for e in reviews if e.rows.layout is review.rows.layout and e.output in (output, *names)
-    )
-    reference = tyre.with_correction([each.posterior.surface() for each in needed])
-    shares = np.nan_to_num(figures(tyre) / figures(reference) - 1).T.tolist()
-    return [{"stiffness" if output in FORCES else "trail": x, "peak": peak} for x, peak in shares]
+        for level, load in enumerate(loads.tolist() if len(loads) <= _MOST_LOADS else ()):
+            if (probes := gaps.load_level == level).any():
+                found = nearest(own, output, review.tyre.own_point._replace(Fz=load))
+                shares = found.errors() if found else {}
+                yield LoadError(output=output, load=load, accuracy=gaps.bound(probes), **shares)

@@ -207,11 +207,16 @@ def kinds_of_rows(tyre: Tyre, row_sets: RowSets) -> Iterator[Kind]:
             yield Kind(name, driven, gate, output not in FORCES)
 
 
+def row_sets_of(tyre: Tyre, parts: Sequence[Measurement]) -> RowSets:
+    """Return those of measurements that have been prepared already."""
+    runs = [RigRun(with_load(x, tyre.nominal_load), swept_slip(x), "t" in x) for x in parts]
+    return RowSets(runs, tyre.definition.inputs, tyre.references)
+
+
 def corrected_towards(tyre: Tyre, parts: Sequence[Measurement]) -> dict[str, Tyre]:
     """Return, for each force that has sweeps in pure slip, the tyre corrected towards them."""
-    runs = [RigRun(with_load(part, tyre.nominal_load), swept_slip(part)) for part in parts]
     result = {}
-    for kind in kinds_of_rows(tyre, RowSets(runs, tyre.definition.inputs, tyre.references)):
+    for kind in kinds_of_rows(tyre, row_sets_of(tyre, parts)):
         if (
             kind.rows.is_curve
             and not kind.rows.is_combined

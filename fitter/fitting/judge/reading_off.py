@@ -1,0 +1,96 @@
+"""Reads the data's own stiffness, trail and peaks off its cells, at each setting."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fitter.arrays import Array
+from fitter.fitting.data.cells import Cells, condense
+from fitter.fitting.data.curve_end import FULL_SLIDE
+from fitter.fitting.data.windows import Windows
+from fitter.fitting.judge.review import kinds_of_rows, predicted, row_sets_of
+from fitter.measurement import Measurement
+from fitter.results.own_figures import OwnFigures
+from fitter.tyres.tyre import Tyre
+
+
+def beside(tyre: Tyre, parts: Sequence[Measurement]) -> tuple[OwnFigures, ...]:
+    """Return the figures of some prepared measurements. Their slopes are over this tyre's."""
+    kinds = (kind.rows for kind in kinds_of_rows(tyre, row_sets_of(tyre, parts)))
+    return read_off(
+        [condense(x, predicted(tyre, x.layout, [x.output])[x.output]) for x in kinds if x.is_pure]
+    )
+
+
+def read_off(curves: Sequence[Cells]) -> tuple[OwnFigures, ...]:
+    """Return the figures of those curves that are pure. Fy comes before Mz."""
+    found: list[OwnFigures] = []
+    side_force = {}
+    for cells in (each for each in curves if each.rows.is_pure):
+        windows, layout = Windows(cells), cells.rows.layout
+        slopes, settings = _slopes(windows), layout.setting[windows.first].tolist()
+        if cells.rows.output == "Fy":
+            side_force = {(layout, at): x for at, x in zip(settings, slopes, strict=True)}
+        elif cells.rows.output == "Mz":
+            slopes = slopes / [side_force.get((layout, at), np.nan) for at in settings]
+        found += _listed(windows, slopes)
+    return tuple(found)
+
+
+def _slopes(windows: Windows) -> Array:
+    """Return the data's slope over the set's at each setting, or NaN.
+
+    One setting's few rows show it poorly. So it leans on the others at its load, as far as noise
+    explains their differences.
+    """
+    cells, figure = windows.cells, windows.slope
+    ours = windows.sums(figure * (cells.measured - cells.residual))
+    is_shown = np.abs(ours) > 0.2
+    errors = np.where(is_shown, windows.sums(figure * cells.residual) / ours, 0.0)
+    mean = windows.at_each_load(errors) / (windows.at_each_load(1.0 * is_shown) + 1e-300)
+    errors = np.where(is_shown, errors, mean)
+    noise, scatter = windows.noise(figure, errors), windows.scatter(errors)
+    own = np.maximum(1 - noise / (scatter + 1e-300), 0)
+    return np.where(is_shown, 1 + mean + own * (errors - mean), np.nan)
+
+
+def _listed(windows: Windows, slopes: Array) -> Iterator[OwnFigures]:
+    cells, rows, layout = windows.cells, windows.cells.rows, windows.cells.rows.layout
+    curve, sides = np.abs(cells.measured - cells.residual), 2 * len(slopes)
+    # The window rounds the top off, and the set's curve shows by how much.
+    filled, excess = (
+        np.bincount(windows.side, windows.tops * x, sides)
+        for x in (np.sign(cells.measured), cells.residual)
+    )
+    tops = windows.highest(curve * (windows.tops != 0)) + excess / filled
+    tops, ours = (x.reshape(-1, 2) for x in (tops, windows.highest(curve)))
+    errors = np.fmax.reduce(ours, axis=1) / np.fmax.reduce(tops, axis=1) - 1
+    if rows.output == "Fx":
+        both = ours / tops - 1
+        errors = np.take_along_axis(both, np.nan_to_num(abs(both)).argmax(axis=1)[:, None], 1)[:, 0]
+    locked = np.full(len(slopes), np.nan)
+    if rows.output == "Fx":
+        is_locked = cells.count * (cells.slip < -FULL_SLIDE)
+        locked = -windows.sums(is_locked * cells.measured) / windows.sums(is_locked)
+
+    def held(name: str) -> Array:
+        own = layout.centres.get(name)
+        own = layout.means(layout.line(name)) if own is None and layout.has(name) else own
+        if own is None:
+            return np.full(len(slopes), 0.0 if name == "gamma" else np.nan)
+        return windows.sums(cells.count * own[cells.index]) / windows.sums(cells.count)
+
+    per_load = rows.size.friction * np.vstack([tops.T, locked])
+    table = np.vstack([*map(held, ("Fz", "gamma", "p")), slopes, errors, per_load]).T
+    for row in np.where(np.isfinite(table), table, None).tolist():
+        Fz, gamma, p, slope, error, negative, positive, sliding = row
+        yield OwnFigures(
+            output=rows.output,
+            Fz=Fz,
+            gamma=gamma,
+            p=p,
+            slope=slope,
+            peaks=(negative, positive),
+            peak_error=error,
+            locked=sliding,
+        )
