@@ -31,6 +31,7 @@ from fitter.vehicle.simulator import Stepper, drive
 from fitter.vehicle.studies.brake_search import tune
 from fitter.vehicle.studies.chassis import study
 from fitter.vehicle.studies.critical_step import METHODS, RollingWheel
+from fitter.vehicle.studies.default_vehicle import default_vehicle
 from fitter.vehicle.studies.trials import CORNERING_SPEED
 
 MOST_SETS = 50
@@ -213,17 +214,18 @@ def handling(
     fits = [as_set(one) for one in cast(Sequence[Fit | Tyre], sets if several else [sets])]
     if not 1 <= len(fits) <= MOST_SETS:
         raise DataError(f"Give from 1 to {MOST_SETS} sets, not {len(fits)}.")
-    found = []
+    found, speed = [], given.speed or CORNERING_SPEED
     for place, fit in enumerate(fits, 1):
         if fit.name == "tyre" and len(fits) > 1:
             fit = replace(fit, name=f"tyre {place}")
         car = testing_scenario(
             fit, vehicle, None, lateral=given.lateral, resolve=resolve, paths=paths
         )
-        if vehicle is None or given.load:
-            load = given.load or fits[0].tyre.nominal_load
-            car = replace(car, vehicle=car.vehicle.scaled_to(load))
-        one = study(fit, car, given.speed or CORNERING_SPEED, given.pressure, given.camber)
+        if given.load:
+            car = replace(car, vehicle=car.vehicle.scaled_to(given.load))
+        elif vehicle is None:
+            car = replace(car, vehicle=default_vehicle(fits[0].tyre, speed))
+        one = study(fit, car, speed, given.pressure, given.camber)
         found.append(replace(one, load=given.load))
     return HandlingStudy(tuple(found))
 

@@ -49,7 +49,7 @@ def validate(
         )
     stop = testing_scenario(fit, vehicle, speed, **access)
     if vehicle is None:
-        stop = replace(stop, vehicle=matched_vehicle(stop.vehicle, stop.tyre))
+        stop = replace(stop, vehicle=matched_vehicle(stop.tyre))
     beside, driven, runs = None, None, {}
     if measured is not None and vehicle is not None:
         log = one_log(measured, paths=paths)

@@ -80,7 +80,7 @@ class ValidateOptions(Options):
     """What to validate a set on."""
 
     vehicle: Source | None = declare(
-        VEHICLE, "A built-in name or a TOML file. Default: sedan, scaled to the tyre's load."
+        VEHICLE, "A built-in name or a TOML file. Default: one scaled to keep to the set's loads."
     )
     speed: float | None = declare(
         STOP_SPEED, "Stop from this speed. Default: 100 km/h.", label="Stop from"
@@ -98,7 +98,7 @@ class HandlingOptions(Options):
     """The car on which sets are ranked, and the setups to try."""
 
     vehicle: Source | None = declare(
-        VEHICLE, "A built-in name or a TOML file. Default: sedan, scaled to the first tyre's load."
+        VEHICLE, "A built-in name or a TOML file. Default: one that keeps to the first set's loads."
     )
     speed: float | None = declare(
         quantity("m/s", 1, 150), "Of the gradient, the limit and the g-g diagram. Default: 80 km/h."

@@ -6,7 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fitter import DataError, Fit, Project, Tyre, fit, preset, read_set, simulate, validate
+from fitter import (
+    DataError,
+    Fit,
+    Project,
+    Tyre,
+    fit,
+    handling,
+    preset,
+    read_set,
+    simulate,
+    validate,
+)
 from fitter.results import migration
 from fitter.results.figures import Uncertainty
 from fitter.results.validation import Validation
@@ -64,6 +75,14 @@ def test_the_vehicle_is_scaled_to_a_small_tyre(good):
     assert "33 kg" in small.vehicle
     values = [trial.value for trial in validate(good).trials]
     assert [trial.value for trial in small.trials] == pytest.approx(values, rel=1e-3)
+
+
+@pytest.mark.parametrize(("loads", "name"), [((500, 2700), "sedan"), ((900, 2500), "formula")])
+def test_the_default_vehicle_keeps_to_the_measured_loads(loads, name):
+    grippy = Tyre("constant", {"B": 11, "C": 1.6, "D": 1.2, "E": 0.4}, ranges={"Fz": loads})
+    result = validate(grippy)
+    assert result.vehicle.startswith(name) and handling(grippy)[0].vehicle == result.vehicle
+    assert all(trial.load_excess < 0.03 for trial in result.trials)
 
 
 def test_intervals_match_stops_on_tyres_at_the_ends_of_the_doubt():

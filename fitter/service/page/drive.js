@@ -5,6 +5,7 @@ import { drawCard, drawResult, jobForm, tabbedSection } from "./result.js";
 
 const SEDAN = { name: "vehicle", unset: "sedan" };
 const SCALED_SEDAN = { name: "vehicle", unset: "sedan, scaled to the load" };
+const SUITED = { name: "vehicle", unset: "one that suits the loads" };
 const CONDITIONS = ["load", "camber", "pressure"];
 const STOP_FROM = { name: "speed", placeholder: "100" };
 
@@ -18,7 +19,7 @@ const handlingForm = (sets, condition) =>
     jobForm({
       kind: "handling",
       action: sets.length > 1 ? "Compare handling" : "Study handling",
-      first: [SCALED_SEDAN, { name: "speed", placeholder: "80" }],
+      first: [condition ? SCALED_SEDAN : SUITED, { name: "speed", placeholder: "80" }],
       without: condition && CONDITIONS,
       request: { sets, ...condition },
       // As in the stops, a vehicle that is chosen has its own weight.
@@ -35,7 +36,7 @@ export function vehicleSection(set, onvalidated) {
   const validate = jobForm({
     kind: "validate",
     action: "Validate",
-    first: [SCALED_SEDAN, STOP_FROM],
+    first: [SUITED, STOP_FROM],
     request,
     before: set.validation && drawCard(set.validation.card),
     ondone(result, show) {

@@ -108,9 +108,12 @@ def _doubts(outcomes: Sequence[Tried]) -> Iterator[Finding]:
     if names := ", ".join(t.name for t in trials if t.load_excess > LOAD_EXCESS_LIMIT):
         text = f"Far outside the measured loads: {names}."
         yield Finding("outside-loads", "caution", text, "Measure a wider range of loads.")
-    elif any(t.outside_loads_share > MOSTLY for t in trials):
-        text = "The wheels leave the measured loads, but by too little to matter."
-        yield Finding("outside-loads", "good", text)
+    elif excess := [t.load_excess for t in trials if t.outside_loads_share > MOSTLY]:
+        text = (
+            "A wheel is often outside the measured loads. Summed over the wheels, the loads pass "
+            f"them by at most {max(excess):.1%} of the weight."
+        )
+        yield Finding("outside-loads", "note", text)
 
 
 def _against_run(measured: MeasuredRun, exposed: Sequence[Exposure]) -> Iterator[Finding]:

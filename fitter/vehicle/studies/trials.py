@@ -20,6 +20,7 @@ from fitter.vehicle.description.vehicle import Vehicle
 from fitter.vehicle.grip import Grip, grip
 from fitter.vehicle.readings import LINEAR_WINDOW, steady_cornering
 from fitter.vehicle.simulator import drive, drives
+from fitter.vehicle.studies.default_vehicle import default_vehicle
 from fitter.vehicle.studies.intervals import (
     MOSTLY,
     NUDGE,
@@ -82,10 +83,12 @@ DISTANCE = Probe("Fx", lambda _, run: run.distance)
 LIMIT = limit_within(np.inf)
 
 
-def matched_vehicle(vehicle: Vehicle, tyre: Tyre) -> Vehicle:
-    """Return it scaled to the tyre's load, with the power to make the tyre limit its launch."""
-    load = tyre.nominal_load
-    return vehicle.scaled_to(load, power=max(1.0, _POWER_PER_FRICTION * grip(tyre, load).peak))
+def matched_vehicle(tyre: Tyre) -> Vehicle:
+    """Return the set's default vehicle, with the power to make the tyre limit its launch."""
+    vehicle = default_vehicle(tyre, CORNERING_SPEED)
+    load = vehicle.body.mass * GRAVITY / 4
+    power = max(1.0, _POWER_PER_FRICTION * grip(tyre, load).peak)
+    return replace(vehicle.scaled_to(load, power), name=vehicle.name)
 
 
 def launch(car: Scenario, name: str, until: float | Distance, throttle: Trace) -> Scenario:
