@@ -38,6 +38,7 @@ commands = click.Group()
 @options_of(SimulateOptions)
 @plot_option("Plot the run to this file.")
 @output_option("Write the time series to this CSV file.")
+@click.option("--verbose", is_flag=True, help="Also print the integration errors and the energies.")
 @force_option
 @json_option
 @db_option
@@ -45,6 +46,7 @@ def simulate_command(
     reference: str,
     plot: str | None,
     output: str | None,
+    verbose: bool,
     force: bool,
     as_json: bool,
     db: str | None,
@@ -65,7 +67,7 @@ def simulate_command(
         draw(run, plot, force)
         if output is not None:
             run.write_csv(output, force=force)
-    present(run, as_json)
+    present(run, as_json, run.card(verbose=verbose))
 
 
 @commands.command()

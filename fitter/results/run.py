@@ -150,18 +150,19 @@ class Run(Shown):
         """What was under the wheels, for a title."""
         return " and ".join(self.sets or [self.name])
 
-    def card(self) -> Card:
+    def card(self, *, verbose: bool = False) -> Card:
+        """With `verbose`, it also has the integration errors and the energies."""
         braked = f", brakes {self.brakes}" if self.series["brake"].any() else ""
         title = f"{self.tyres} on {self.vehicle}: {self.run}{braked}"
         energy = {
             name: f"{j / 1e3:.1f}" for name, j in self.energy.items() if abs(j) >= _LEAST_ENERGY
         }
         balance = Table(["Energy", *energy], [["kJ", *energy.values()]], "l" + "r" * len(energy))
-        tables = [self._figure_table(), *[balance] * bool(energy)]
+        tables = [self._figure_table(verbose), *[balance] * bool(verbose and energy)]
         return Card(title, "", tables, self.notes, warnings=self.warnings)
 
-    def _figure_table(self) -> Table:
-        errors = self.error or {}
+    def _figure_table(self, with_errors: bool) -> Table:
+        errors = self.error if self.error and with_errors else {}
         rows = [
             [
                 name.replace("_", " ").capitalize(),

@@ -363,3 +363,10 @@ def test_other_runs_say_nothing_of_the_engine(run):
 def test_the_engine_is_not_blamed_for_another_limit(limit):
     run = simulate(DRY, "formula-student", "launch", **limit)
     assert "engine-limited" not in [found.code for found in run.findings]
+
+
+def test_errors_and_energies_are_printed_on_request(cli):
+    plain, verbose = (cli("simulate", "wet", *flag).stdout for flag in ((), ("--verbose",)))
+    for heading in "Integration error", "Energy":
+        assert heading in verbose and heading not in plain
+    assert "Distance" in plain and '"energy"' in cli("simulate", "wet", "--json").stdout
