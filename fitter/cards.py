@@ -35,6 +35,8 @@ class Card(NamedTuple):
     details: Sequence[Table] = ()
     """Tables that are shown on request."""
     warnings: Sequence[str] = ()
+    omitted: Sequence[str] = ()
+    """The findings that a brief card does not give in full."""
 
     @property
     def further_warnings(self) -> list[str]:
@@ -62,13 +64,15 @@ class Card(NamedTuple):
         return [*(f"Warning: {line}" for line in self.further_warnings), *self.notes]
 
     def html(self) -> str:
+        more = f"<details><summary>More findings</summary>{bullets(self.omitted)}</details>"
         # The classes keep MathJax off a `$` in a name, in Jupyter and in its classic notebook.
         return (
             '<div class="fitter tex2jax_ignore mathjax_ignore">'
             f"<p><b>{escape(self.title)}</b><br>{escape(self.line)}</p>"
             f"{self.verdict_html()}{''.join(map(_folded, self.tables))}"
             f"{''.join(f'<p>{escape(spelled(line))}</p>' for line in self.footnotes)}"
-            f"{''.join(map(_folded, self.details))}{bullets(self.remarks())}</div>"
+            f"{''.join(map(_folded, self.details))}{bullets(self.remarks())}"
+            f"{more * bool(self.omitted)}</div>"
         )
 
     def verdict_html(self) -> str:
@@ -100,7 +104,8 @@ class Shown:
 
     def __str__(self) -> str:
         card = self.card()
-        remarks = "\n".join(plain(spelled(line)) for line in card.remarks())
+        more = [f"`findings` has {len(card.omitted)} more in full."] * bool(card.omitted)
+        remarks = "\n".join(plain(spelled(line)) for line in (*card.remarks(), *more))
         return f"{card.text()}\n\n{remarks}".rstrip()
 
     def _repr_html_(self) -> str:

@@ -14,7 +14,13 @@ from fitter.api.options import AddOptions
 from fitter.cards import Card, Shown
 from fitter.errors import DataError, unknown
 from fitter.export import FORMATS
-from fitter.export.job import Deviation, ExportJob, error_sentences, identifier
+from fitter.export.job import (
+    Deviation,
+    ExportJob,
+    brief_error_sentences,
+    error_sentences,
+    identifier,
+)
 from fitter.export.lists import from_names, model_named
 from fitter.export.options import ExportOptions
 from fitter.export.set_files import parse_set
@@ -66,10 +72,15 @@ class Export(Shown):
         """A sentence on each of the deviations."""
         return list(error_sentences(self.deviations))
 
+    @property
+    def errors_in_brief(self) -> list[str]:
+        """The same, with one sentence for all errors that are rounding only."""
+        return brief_error_sentences(self.deviations)
+
     def card(self) -> Card:
         return Card(
             f"{self.file_name} ({self.format})",
-            notes=[*self.accuracy, *lines(self.findings, "note")],
+            notes=[*self.errors_in_brief, *lines(self.findings, "note")],
             warnings=lines(self.findings, "warning"),
         )
 

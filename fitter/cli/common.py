@@ -20,6 +20,8 @@ from fitter.text import Table, plain
 if TYPE_CHECKING:
     from fitter.cards import Card
     from fitter.project import Project
+    from fitter.results.fit import Fit
+    from fitter.results.goodness import Score
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -35,6 +37,7 @@ db_option = click.option(
     help="The store. Default: FITTER_DB, else fitter.db in this folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+verbose_option = click.option("--verbose", is_flag=True, help="Print every finding and table.")
 force_option = click.option("--force", is_flag=True, help="Replace an existing file.")
 name_option = click.option("--name", help="A name to store it under.")
 tag_option = click.option("--tag", "tags", multiple=True, help="Tag the set. May be repeated.")
@@ -125,6 +128,8 @@ def print_card(card: "Card", *, details: bool = False) -> None:
         return click.style(text, fg=_COLOURS.get(role), bold=True)
 
     click.echo(card.text(details=details, emphasis=emphasis))
+    if card.omitted:
+        click.echo(f"--verbose gives all findings ({len(card.omitted)} more).")
     if card.details and not details:
         click.echo("To list the coefficients: fitter show SET --coefficients")
 
@@ -138,6 +143,11 @@ def present(result: Any, as_json: bool, card: "Card | None" = None) -> None:
         print_json(result.summary())
         return
     print_card(card)
+
+
+def present_judged(result: "Fit | Score", as_json: bool, verbose: bool) -> None:
+    """Print a set or a score, in brief unless more is asked for."""
+    present(result, as_json, result.card(verbose=verbose or as_json))
 
 
 @contextmanager

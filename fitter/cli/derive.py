@@ -16,9 +16,11 @@ from fitter.cli.common import (
     open_project,
     output_option,
     present,
+    present_judged,
     print_json,
     set_argument,
     tag_option,
+    verbose_option,
     working,
 )
 from fitter.cli.flags import options_of
@@ -74,9 +76,12 @@ def add_command(
 @options_of(ConvertOptions, required=["model"])
 @name_option
 @tag_option
+@verbose_option
 @json_option
 @db_option
-def convert_command(reference: str, as_json: bool, db: str | None, **options: Any) -> None:
+def convert_command(
+    reference: str, verbose: bool, as_json: bool, db: str | None, **options: Any
+) -> None:
     """Store the closest set of another model, and state the loss.
 
     \b
@@ -85,7 +90,7 @@ def convert_command(reference: str, as_json: bool, db: str | None, **options: An
     """
     with working("Converting"):
         fit = open_project(db).convert(reference, **options)
-    present(fit, as_json)
+    present_judged(fit, as_json, verbose)
 
 
 @commands.command()
@@ -147,9 +152,12 @@ def _even_slips(text: str | None) -> Any:
 @options_of(ScaleOptions)
 @name_option
 @tag_option
+@verbose_option
 @json_option
 @db_option
-def scale_command(reference: str, as_json: bool, db: str | None, **options: Any) -> None:
+def scale_command(
+    reference: str, verbose: bool, as_json: bool, db: str | None, **options: Any
+) -> None:
     """Derive a set for a road with more or less grip.
 
     The new set is stored with its parent, and a .tir export carries the factors as LMUX and LKX.
@@ -162,7 +170,7 @@ def scale_command(reference: str, as_json: bool, db: str | None, **options: Any)
     """
     with working("Scaling"):
         fit = open_project(db).scale(reference, **options)
-    present(fit, as_json)
+    present_judged(fit, as_json, verbose)
 
 
 @commands.command()
@@ -254,7 +262,7 @@ def export_command(
     else:
         if output is not None:
             click.echo(f"Wrote {plain(output)}")
-        for sentence in export.accuracy:
+        for sentence in export.errors_in_brief:
             click.echo(sentence, err=output is None)
     note(*lines(export.findings, "warning"), label="Warning")
     note(*lines(export.findings, "note"))

@@ -26,10 +26,12 @@ from fitter.cli.common import (
     output_option,
     plot_option,
     present,
+    present_judged,
     print_card,
     print_json,
     set_argument,
     sets_argument,
+    verbose_option,
     working,
 )
 from fitter.cli.flags import given, options_of
@@ -49,10 +51,16 @@ _ROWS_AT_ONCE = 50_000
 @set_argument
 @click.option("--k-nom", type=float, metavar="SLIP", help="Give nominal traction at this slip.")
 @_coefficients_option
+@verbose_option
 @json_option
 @db_option
 def show_command(
-    reference: str, k_nom: float | None, coefficients: bool, as_json: bool, db: str | None
+    reference: str,
+    k_nom: float | None,
+    coefficients: bool,
+    verbose: bool,
+    as_json: bool,
+    db: str | None,
 ) -> None:
     """Show one set: its coefficients, figures and verdict.
 
@@ -69,7 +77,7 @@ def show_command(
     from fitter.results.validation import Validation
 
     fit = project.get(reference)
-    print_card(fit.card(k_nom), details=coefficients)
+    print_card(fit.card(k_nom, verbose=verbose), details=coefficients)
     for row in project.overview([] if fit.id is None else [fit.id]):
         _print_provenance(row, project.measurements(of=row["id"]))
     if record := project.validation(fit.id):
@@ -131,6 +139,7 @@ def eval_command(
 @plot_option("Draw the set over the data.")
 @force_option
 @options_of(RigOptions, ReadOptions)
+@verbose_option
 @json_option
 @db_option
 def score_command(
@@ -138,6 +147,7 @@ def score_command(
     files: tuple[str, ...],
     plot: str | None,
     force: bool,
+    verbose: bool,
     as_json: bool,
     db: str | None,
     **reading: Any,
@@ -151,7 +161,7 @@ def score_command(
     with open_project(db) as project, working("Scoring"):
         score = project.score(reference, list(files), **reading)
         draw(score, plot, force)
-    present(score, as_json)
+    present_judged(score, as_json, verbose)
 
 
 @commands.command()

@@ -21,10 +21,12 @@ from fitter.cli.common import (
     output_option,
     plot_option,
     present,
+    present_judged,
     print_json,
     print_table,
     set_argument,
     tag_option,
+    verbose_option,
     working,
 )
 from fitter.cli.flags import given, options_of
@@ -173,10 +175,16 @@ def load_command(
 @tag_option
 @click.option("--group-by", multiple=True, metavar="COLUMN", help="Fit a set to each group.")
 @options_of(FitOptions, ReadOptions)
+@verbose_option
 @json_option
 @db_option
 def fit_command(
-    files: tuple[str, ...], group_by: tuple[str, ...], as_json: bool, db: str | None, **options: Any
+    files: tuple[str, ...],
+    group_by: tuple[str, ...],
+    verbose: bool,
+    as_json: bool,
+    db: str | None,
+    **options: Any,
 ) -> None:
     """Fit a tyre to measurements, and store it.
 
@@ -201,7 +209,7 @@ def fit_command(
     for index, fit in enumerate(fits):
         if index:
             click.echo("\n")
-        present(fit, as_json)
+        present_judged(fit, as_json, verbose)
 
 
 @commands.command()
@@ -250,9 +258,12 @@ def identify_command(
 @set_argument
 @name_option
 @options_of(FitOptions)
+@verbose_option
 @json_option
 @db_option
-def refit_command(reference: str, as_json: bool, db: str | None, **options: Any) -> None:
+def refit_command(
+    reference: str, verbose: bool, as_json: bool, db: str | None, **options: Any
+) -> None:
     """Repeat a stored fit from its record, with any changes.
 
     \b
@@ -261,7 +272,7 @@ def refit_command(reference: str, as_json: bool, db: str | None, **options: Any)
     """
     with open_project(db) as project, working("Fitting"):
         fit = project.refit(reference, **given(options))
-    present(fit, as_json)
+    present_judged(fit, as_json, verbose)
 
 
 @commands.command()

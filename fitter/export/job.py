@@ -63,9 +63,13 @@ class Deviation:
     def __str__(self) -> str:
         return self.sentence(describe(self.region))
 
+    @property
+    def is_rounding(self) -> bool:
+        return self.error < 1e-6 * (self.peak or math.inf)
+
     def sentence(self, ranges: str) -> str:
         share = 100 * self.error / (self.peak or math.inf)
-        size = "rounding only" if share < 1e-4 else f"{digits(share, 2)} % of the peak"
+        size = "rounding only" if self.is_rounding else f"{digits(share, 2)} % of the peak"
         part = f" ({self.part})" if self.part else ""
         error = amount(self.error, self.output)
         return f"Largest {self.output} error{part}: {error} ({size}), for {ranges}."
@@ -78,6 +82,16 @@ def error_sentences(deviations: Iterable[Deviation]) -> Iterator[str]:
         ranges = describe(deviation.region)
         yield deviation.sentence("the same ranges" if ranges == before else ranges)
         before = ranges
+
+
+def brief_error_sentences(deviations: Sequence[Deviation]) -> list[str]:
+    """Say at once which outputs are exact, and then each of the other deviations."""
+    exact: dict[str, list[str]] = {}
+    for each in (each for each in deviations if each.is_rounding):
+        name = each.output + f" ({each.part})" * bool(each.part)
+        exact.setdefault(describe(each.region), []).append(name)
+    said = [f"Exact in {', '.join(names)}, for {ranges}." for ranges, names in exact.items()]
+    return [*said, *error_sentences(each for each in deviations if not each.is_rounding)]
 
 
 class ExportJob:

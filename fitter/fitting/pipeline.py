@@ -67,13 +67,15 @@ def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
         findings=(*findings, *fit.findings),
         corrections=prepared.corrections,
         comparison=tuple(
-            _candidate(name, each, per, name == staging.model.name)
-            for name, each in compared.items()
+            _candidate(name, compared, per, name == staging.model.name) for name in compared
         ),
     )
 
 
-def _candidate(model: str, fit: StageFit, per: float, chosen: bool) -> Candidate:
+def _candidate(model: str, compared: Mapping[str, StageFit], per: float, chosen: bool) -> Candidate:
+    """`compared` has the fit of each form, with the richest last."""
+    fit, is_richest = compared[model], model == [*compared][-1]
+    reason = "its further terms clearly help" if is_richest else "further terms do not clearly help"
     evidence, rows = fit.evidence, fit.solution.cells.compared.sum()
     return Candidate(
         model=model,
@@ -81,6 +83,7 @@ def _candidate(model: str, fit: StageFit, per: float, chosen: bool) -> Candidate
         rmse=float(np.sqrt(evidence.squares / rows)) / per,
         held_out_rmse=float(np.sqrt((evidence.squares + evidence.held_out_excess) / rows)) / per,
         chosen=chosen,
+        reason=reason * (chosen and len(compared) > 1),
     )
 
 

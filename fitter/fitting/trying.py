@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +35,23 @@ def fit_as_asked(measurements: Sequence[Measurement], options: FitOptions) -> Fi
     """Fit the formula, the model or all the models that the options name."""
     if options.formula:
         return _fit_formula(measurements, options, formula_model(options.formula))
-    return (_fit_all if options.model == ALL else fit_tyre)(measurements, options)
+    if options.model == ALL:
+        return _fit_all(measurements, options, {})
+    fit = fit_tyre(measurements, options)
+    misses_shape = any(x.code == "inaccurate" and x.level == "poor" for x in fit.findings)
+    if options.model == "auto" and misses_shape and len(fit.tyre.definition.outputs) == 1:
+        return _another_model(measurements, options, fit)
+    return fit
+
+
+def _another_model(measurements: Sequence[Measurement], options: FitOptions, poor: Fit) -> Fit:
+    """Return the best of all models in place of a `poor` Pacejka form, unless it is poor too."""
+    best = _fit_all(measurements, options, {poor.model: poor})
+    if best.verdict == "poor":
+        text = "No other model suits this data either."
+        return replace(poor, findings=(*poor.findings, Finding("no-model-suits", "note", text)))
+    text = f"No Pacejka form suits this data, so every model was tried. {best.model} does."
+    return replace(best, findings=(Finding("another-model", "warning", text), *best.findings))
 
 
 def _fit_formula(measurements: Sequence[Measurement], options: FitOptions, model: Formula) -> Fit:
@@ -43,6 +59,12 @@ def _fit_formula(measurements: Sequence[Measurement], options: FitOptions, model
     model = _for_data(model, measurements, options)
     if not any(k.fitted for k in model.coefficients):
         raise DataError("The formula has no coefficient to fit. Write one, as in D*tanh(B*kappa).")
+    if model.results == [FRICTION] and _is_a_force(model):
+        force = model.outputs[0]
+        raise DataError(
+            "The formula is in proportion to Fz, so it is a force, but a bare expression is read "
+            f"as a friction. Write {force} = before it."
+        )
     literal = fit_tyre(measurements, replace(options, formula=model.text))
     if model.results != [FRICTION] or _lopsidedness(_any_tyre(model)) < _ROUNDING:
         return literal
@@ -90,6 +112,15 @@ def _any_tyre(model: Formula) -> Tyre:
     return Tyre.of(model, {name: math.log(place) for place, name in enumerate(names, 2)})
 
 
+def _is_a_force(model: Formula) -> bool:
+    """Tell whether a friction vanishes with the load as a force does, and grows on with it."""
+    tyre, force = _any_tyre(model), model.outputs[0]
+    loads = np.array([1e-9, 2e-9, 1e3, 1e5])
+    state = model.state(tyre.coefficients, Point(loads, kappa=0.1, alpha=0.1))
+    least, twice, light, heavy = np.abs(getattr(state, force)) / loads
+    return bool(abs(twice / least - 2) < 0.01 and heavy > 2 * light)
+
+
 def _lopsidedness(tyre: Tyre) -> float:
     """Return how far a curve is from odd, over the sizes of slip that it holds for, in peaks."""
     force = tyre.outputs[0]
@@ -101,14 +132,19 @@ def _lopsidedness(tyre: Tyre) -> float:
     return float(skew) if math.isfinite(skew) else math.inf
 
 
-def _fit_all(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
-    """Fit each model that suits the data. Return the best, with the ranking as its comparison."""
+def _fit_all(
+    measurements: Sequence[Measurement], options: FitOptions, done: Mapping[str, Fit]
+) -> Fit:
+    """Fit each model that suits the data. Return the best, with the ranking as its comparison.
+
+    The fits of some models are `done` already.
+    """
     both = len({swept_slip(part) for part in measurements}) > 1 and not options.curve
     fits, refusals = [], {}
     for name in (name for name, model in MODELS.items() if len(model.outputs) > 1 or not both):
         log.info(f"Trying {name}")
         try:
-            fits.append(fit_tyre(measurements, replace(options, model=name)))
+            fits.append(done.get(name) or fit_tyre(measurements, replace(options, model=name)))
         except DataError as error:
             refusals[name] = error
     if not fits:
@@ -131,7 +167,11 @@ def _fit_all(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
         text = f"These models cannot take this data or these options: {', '.join(refusals)}."
         remedy = f"Fit one with {option('model')} to see why."
         findings.append(Finding("models-left-out", "note", text, remedy))
-    ranking = (replace(chosen, chosen=True), *others)
+    is_lowest = not others or chosen.held_out_rmse <= others[0].held_out_rmse
+    why = "lowest held-out error" if is_lowest else f"ties with {others[0].model}, and is simpler"
+    if not is_lowest and chosen.coefficients == others[0].coefficients:
+        why = f"ties with {others[0].model}, and is as accurate"
+    ranking = (replace(chosen, chosen=True, reason=why), *others)
     return replace(best, comparison=ranking, findings=(*best.findings, *findings))
 
 

@@ -76,11 +76,14 @@ def render_report(
         for view, sheet in sheets(fit, **ReportOptions.checked(**look)).items()
     ]
     read = {line for measurement in fit.measurements for line in measurement.reading.notes}
+    brief = fit.card()
     return _template().render(
         fit=fit,
         origin=_ORIGINS.get(fit.origin),
-        card=fit.card(),
-        notes=[line for line in fit.notes if line not in read],
+        card=fit.card(verbose=True),
+        brief=brief,
+        concerns=[line for line in fit.warnings if line in brief.omitted],
+        notes=[line for line in fit.notes if line not in read and line not in brief.line],
         pictures=pictures,
         validation=validation,
         files=[_file(measurement) for measurement in fit.measurements],

@@ -36,6 +36,15 @@ class Estimate:
     extrapolated: bool = False
     """True where it lies outside the measured slips."""
 
+    @property
+    def bias(self) -> str:
+        """Which way it errs, in words, if the truth lies all to one side of it."""
+        if self.value is None or self.low is None or self.high is None:
+            return ""
+        edge = (self.high - self.low) / 50
+        is_low, is_high = self.value - self.low < edge, self.high - self.value < edge
+        return "too low" if is_low else "too high" * is_high
+
 
 class Linear(NamedTuple):
     """A figure at each of some conditions, and its response to the coefficients."""

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from fitter.arrays import Array
 from fitter.cards import SHORT_TABLE, Card, Shown
 from fitter.errors import DataError
-from fitter.findings import PYTHON, Finding, Verdict, speaking
+from fitter.findings import PYTHON, Finding, Verdict, notes, speaking
 from fitter.measurement import Measurement
+from fitter.results.brief import in_brief
 from fitter.results.figures import Estimate, estimates
 from fitter.results.goodness import (
     Accuracy,
@@ -18,6 +19,7 @@ from fitter.results.goodness import (
     LoadError,
     Residuals,
     accuracy_sentence,
+    good_for,
     load_error_table,
     residual_table,
 )
@@ -25,12 +27,13 @@ from fitter.results.own_figures import OwnFigures
 from fitter.results.uncertainty import Uncertainty
 from fitter.text import Table, error, interval, number
 from fitter.tyres.characteristics import FIGURES, nominal_traction, peak_side
-from fitter.tyres.point import Point
+from fitter.tyres.point import OTHER_SLIP, Point
 from fitter.tyres.presets import PRESETS
 from fitter.tyres.tyre import Tyre
 
 LagKind = Literal["delay", "filter", "relaxation"]
 Origin = Literal["fit", "identified", "typed", "preset", "import", "converted", "scaled"]
+_COSTS = ("converted", "conversion-loss", "scaled")  # What a derived set says first.
 
 
 @dataclass(frozen=True)
@@ -140,33 +143,49 @@ class Fit(Judged, Shown):
         verdict = f", {self.verdict}" if self.verdict else ""
         return f"<Fit {self.name!r}: {self.model}{verdict}>"
 
-    def card(self, k_nom: float | None = None) -> Card:
+    def card(self, k_nom: float | None = None, *, verbose: bool = False) -> Card:
+        """With `verbose`, it has every finding in full, and every table."""
         tyre = self.tyre
         title = self.name if self.id is None else f"Set {self.id}, {self.name}"
         header, rows, right = tyre.coefficient_table(self.intervals, self.held)
         # A terminal has no room for why each is held; the notes say that.
         rows = [[*row[:2], "held" if row[4] else row[2], row[3]] for row in rows]
         coefficients, few = Table(header[:4], rows, right), len(rows) <= SHORT_TABLE
-        return Card(
+        costs = [each for each in self.findings if each.code in _COSTS]
+        rest = [each for each in self.findings if each not in costs]
+        has_traction = "Fx" in tyre.outputs and (verbose or k_nom or len(tyre.outputs) == 1)
+        card = Card(
             f"{title}: {tyre.description} ({tyre.model})",
-            f"{self.agreement()} {tyre.range_sentence()}".strip(),
-            [self.figure_table(), *[coefficients] * few, *self.error_tables(by_load=False)],
-            self.notes,
+            " ".join(
+                [
+                    *notes(costs),
+                    self.agreement(with_rmse=verbose or not self.by_output),
+                    tyre.range_sentence(),
+                ]
+            ).strip(),
+            [self.figure_table(), *[coefficients] * few, *self.error_tables(every=verbose)],
+            notes(rest),
             self.verdict,
             self.reasons,
-            headline=accuracy_sentence(self.accuracy, "Fz" in tyre.ranges),
+            headline=self._headline(),
             advice=self.advice,
-            footnotes=[self._traction(k_nom)] if "Fx" in tyre.outputs else [],
+            footnotes=[self._traction(k_nom)] if has_traction else [],
             details=[] if few else [coefficients],
             warnings=self.warnings,
         )
+        return card if verbose else in_brief(card, rest)
 
-    def agreement(self) -> str:
+    def _headline(self) -> str:
+        if "Fz" not in self.tyre.ranges:
+            return accuracy_sentence(self.accuracy, with_load=False)
+        return good_for(self.accuracy, self.load_errors, set(OTHER_SLIP) <= set(self.tyre.inputs))
+
+    def agreement(self, *, with_rmse: bool = True) -> str:
         """Return the sentences on the rows used and the error, or none for a set with no data."""
         if self.rows_used is None:
             return ""
         text = f"{self.rows_used:,} of {self.rows_read:,} rows used. "
-        if self.rmse is None:  # A log has no force to compare with.
+        if self.rmse is None or not with_rmse:  # A log has no force to compare with.
             return text.strip()
         several = self.by_output and len(self.tyre.outputs) > 1
         text += f"RMSE of {self.by_output[0].label} " if several else "RMSE "
@@ -182,7 +201,7 @@ class Fit(Judged, Shown):
                 FIGURES[name].capitalize() + f", {side}" * (name == "peak_friction"),
                 number(figure.value),
                 interval(figure.low, figure.high),
-                "extrapolated" * figure.extrapolated,
+                ", ".join(filter(None, [figure.bias, "extrapolated" * figure.extrapolated])),
             ]
             for name, figure in self.characteristics.items()
             if figure.value is not None or "Fx" in self.tyre.outputs
@@ -190,18 +209,21 @@ class Fit(Judged, Shown):
         header = [f"At {number(self.tyre.nominal_load)} N", "Value", "95 % interval", ""]
         return Table(header, rows, "lrr")
 
-    def error_tables(self, *, by_load: bool = True) -> list[Table]:
+    def error_tables(self, *, every: bool = True) -> list[Table]:
+        """Unless `every` one is wanted, leave out those that the others nearly repeat."""
         tried = [
             [each.model, each.coefficients]
             + [error(rmse, self.rmse_unit) for rmse in (each.rmse, each.held_out_rmse)]
-            + [None if each.accuracy is None else f"{each.accuracy:.1%}", "chosen" * each.chosen]
+            + [None if each.accuracy is None else f"{each.accuracy:.1%}"]
+            + [": ".join(filter(None, ["chosen" * each.chosen, each.reason]))]
             for each in self.comparison
         ]
+        against = "Against its parent" if self.origin == "converted" else "Output"
         return [
             load_error_table(self.load_errors),
-            residual_table("Output", self.by_output),
-            residual_table("Load", self.by_load if by_load else ()),
-            residual_table("Source", self.by_source),
+            residual_table(against, self.by_output),
+            residual_table("Load", self.by_load if every else ()),
+            residual_table("Source", self.by_source if every or not self.by_output else ()),
             Table(["Model tried", "Fitted", "RMSE", "Held out", "Within", ""], tried, "lrrrr"),
         ]
 

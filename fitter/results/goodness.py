@@ -10,6 +10,7 @@ from fitter.arrays import Array
 from fitter.cards import Card, Shown
 from fitter.findings import Finding, Verdict, lines, notes, reasons, warnings, worst
 from fitter.measurement import Measurement
+from fitter.results.brief import in_brief
 from fitter.text import Table, error, signed_share
 from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Point
 from fitter.tyres.region import ROUNDING, SMOOTH_SCAN, ForceFunction, Region, largest, points
@@ -20,6 +21,7 @@ _POOR_ACCURACY, _POOR_MISFIT = 0.25, 0.06  # Of the peak: at the worst place, an
 _MOMENT_SLACK = 3.0  # Moments are small differences of large ones.
 _COMBINED_SLACK = 2.0  # Combined slip has few coefficients.
 _PEAK_LOADS, _PEAK_POINTS = 9, 400  # Enough to follow a smooth peak over the loads.
+_NOTABLY = 1.15  # A factor between two accuracies that is worth more words.
 _FULL_SPIN = 100  # A slip beyond this is a wheel that spins on the spot.
 
 
@@ -63,6 +65,8 @@ class Candidate:
     chosen: bool
     accuracy: float | None = None
     """Of its less accurate force, where it was fitted to the end."""
+    reason: str = ""
+    """Why it was chosen, if it was."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,54 @@ def accuracy_sentence(accuracy: Mapping[str, Accuracy], with_load: bool = True) 
     return " ".join(forces + [f"{', '.join(moments)}."] * bool(moments))
 
 
+def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], combined: bool) -> str:
+    """Return how close each force is over which loads, where it was measured at several.
+
+    A set that responds to `combined` slip may be less close there than in pure slip.
+    """
+    sentences, further = [], []
+    for force in (force for force in FORCES if force in accuracy):
+        own = {each.load: each.accuracy for each in by_load if each.output == force}
+        if len(own) < 2:
+            return accuracy_sentence(accuracy)
+        most, loads = max(own.values()), sorted(own)
+        if combined and accuracy[force].value > _NOTABLY * most:
+            further.append(f"{force} within {_share(accuracy[force].value)}")
+        else:  # The bound over all loads at once is a little wider than any one load's.
+            own[max(own, key=own.__getitem__)] = max(most, accuracy[force].value)
+        (near, span), *rest = sorted(
+            (max(own[x] for x in part), part) for part in _split(loads, own)
+        )
+        peak = " of the peak" * (not sentences)
+        sentences.append(f"{force} is within {_share(near)}{peak} {_loads(span)}")
+        sentences[-1] += "".join(f"; {_share(far)} {_loads(part)}" for far, part in rest) + "."
+    sentences += [f"In combined slip: {', '.join(further)}."] * bool(further)
+    moments = {name: x for name, x in accuracy.items() if name not in FORCES}
+    return " ".join([*sentences, accuracy_sentence(moments)]).strip()
+
+
+def _split(loads: list[float], accuracy: Mapping[float, float]) -> list[list[float]]:
+    """Return the loads as a lighter and a heavier part, if one of them is notably closer."""
+
+    def total(parts: list[list[float]]) -> float:
+        return sum(len(part) * max(map(accuracy.__getitem__, part)) for part in parts)
+
+    best = min(([loads[:cut], loads[cut:]] for cut in range(1, len(loads))), key=total)
+    return best if _NOTABLY * total(best) < total([loads]) else [loads]
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if value < 2 * GOOD_ACCURACY else f"{value:.0%}"
+
+
+def _loads(loads: Sequence[float]) -> str:
+    low, high = (
+        f"{float(f'{load:.3g}'):.0f}" if load > 100 else f"{load:.3g}"
+        for load in (loads[0], loads[-1])
+    )
+    return f"at {high} N" if len(loads) == 1 else f"from {low} to {high} N"
+
+
 def load_error_table(errors: Sequence[LoadError]) -> Table:
     rows = [
         [each.output, INPUTS["Fz"].shown(each.load), f"{each.accuracy:.1%}"]
@@ -206,8 +258,9 @@ class Score(Judged, Shown):
     def notes(self) -> tuple[str, ...]:
         return lines(self.findings, "warning", "note")
 
-    def card(self) -> Card:
-        return Card(
+    def card(self, *, verbose: bool = False) -> Card:
+        """With `verbose`, it has every finding in full."""
+        card = Card(
             f"{self.name} against {', '.join(dict.fromkeys(m.name for m in self.measurements))}",
             f"{self.rows_used:,} of {self.rows_read:,} rows used. "
             f"RMSE {error(self.rmse, self.rmse_unit)}.",
@@ -217,6 +270,7 @@ class Score(Judged, Shown):
             self.reasons,
             accuracy_sentence(self.accuracy, self.rmse_unit == "N"),
         )
+        return card if verbose else in_brief(card, self.findings)
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""

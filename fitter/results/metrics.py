@@ -145,5 +145,8 @@ def estimate_text(estimate: Estimate | None, scale: float = 1.0) -> str | None:
         below = scale * (estimate.value - estimate.low)
         lopsided = abs(above - below) > _EVEN * (above + below)
         width = f"± {number((above + below) / 2, 2)}"
-        text += f" +{number(above, 2)} −{number(below, 2)}" if lopsided else f" {width}"
+        width = f"+{number(above, 2)} −{number(below, 2)}" if lopsided else width
+        text += (
+            f", up to {number(above + below, 2)} {estimate.bias}" if estimate.bias else f" {width}"
+        )
     return text + "*" * estimate.extrapolated

@@ -121,4 +121,5 @@ def _rolled(run: RigRun) -> Array:
 
 def _edges(run: RigRun) -> Indices:
     """Return those of the stretches in which the rig goes steadily on."""
-    return np.union1d(run_starts(run.part.sweep), find_breaks(run.part[run.swept]))
+    part = run.part
+    return np.union1d(run_starts(part.sweep), find_breaks(part[run.swept], part.channels.get("Fz")))

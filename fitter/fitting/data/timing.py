@@ -14,7 +14,9 @@ def find_breaks(slip: Array, load: Array | None = None) -> Indices:
     """Return the edges of the stretches in which the slip, and any load, move without a jump."""
     jumps = np.abs(np.diff(slip)) > _SLIP_JUMP * np.ptp(slip)
     if load is not None:
-        jumps |= np.abs(np.diff(load)) > _LOAD_JUMP * load.max()
+        steps = np.abs(np.diff(load))
+        usual = quantile(steps[spread_picks(len(steps), SAMPLE)], 0.9)  # Of noise, or of ripple.
+        jumps |= steps > max(_LOAD_JUMP * load.max(), 3 * usual)
     return np.concatenate([[0], np.flatnonzero(jumps) + 1, [len(slip)]])
 
 

@@ -142,7 +142,7 @@ def _grip_findings(review: Review, peak: float | None) -> Iterator[Finding]:
         )
     else:
         text = f"The sweeps of {review.output} differ in grip by {(high - low) / (1 + high):.0%}."
-    text += " The set is their mean, and its intervals allow for their spread."
+    text += " The set is their mean."
     level: Level = "caution" if high - low > 2 * GOOD_ACCURACY else "warning"
     yield Finding("grip-differs", level, text)
 

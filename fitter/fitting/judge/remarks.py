@@ -81,7 +81,7 @@ def _heat(review: Review) -> Iterator[Finding]:
             if 2 * np.std(means[level]) > np.std(heat):
                 label = INPUTS[each.name].label
                 text = (
-                    f"The tread was {np.ptp(means):.0f} K warmer at one {label} than at another, "
-                    f"so the {label} terms of {review.output} may hold an effect of temperature."
+                    f"The tread was {np.ptp(means):.0f} K warmer at one {label}, which may bias "
+                    f"the {label} terms of {review.output}."
                 )
                 yield Finding("temperature-confounded", "warning", text)

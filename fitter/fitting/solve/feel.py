@@ -15,8 +15,8 @@ from fitter.fitting.data.windows import Windows
 
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
 # one of 1 % in so many of them. Chosen on a real racing tyre, for the closest figures that raise
-# the RMSE of its forces by under a tenth, and that of Mz by under a half.
-_WORTH = {"Fx": (5, 4), "Fy": (9, 35), "Mz": (70, 5)}
+# the RMSE of its forces by about a tenth, and that of Mz by a third.
+_WORTH = {"Fx": (5, 4), "Fy": (9, 35), "Mz": (55, 5)}
 _HOPELESS = (0.22, 0.045)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitter.arrays import Array, spread_picks
+from fitter.arrays import Array, Indices, spread_picks
 from fitter.errors import DataError
 from fitter.fitting.data.cells import GROSS
 from fitter.fitting.data.rows import Rows
@@ -72,7 +72,7 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
 
     # Of twins such as D·tanh(B·κ) and −D·tanh(−B·κ), the one that its author meant.
     ties = [each for each in found if each.cost <= _SAME * best.cost + floor]
-    best = min(ties, key=negatives)
+    best = min(ties, key=lambda each: _negative_effect(each, free))
     others = [best]
     near = (each for each in found if each.cost < _NEAR * best.cost + floor)
     for each in sorted((x for x in near if negatives(x) <= negatives(best)), key=lambda x: x.cost):
@@ -92,6 +92,11 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
         start=best.x,
         rivals=lambda x: [*problem.rivals(x), *(each.x for each in others[1:])],
     )
+
+
+def _negative_effect(minimum: Minimum, free: Indices) -> float:
+    """Return how much of a curve rests on negative coefficients, of which its author meant few."""
+    return float(np.diag(minimum.gram)[free] @ np.minimum(minimum.x[free], 0) ** 2)
 
 
 def _with_prior(minimum: Minimum, rows: int, floor: float) -> Minimum:

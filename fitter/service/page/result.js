@@ -49,6 +49,7 @@ export function drawCard(card) {
     card.footnotes.length > 0 && h("p.muted.lines", card.footnotes.join("\n")),
     card.details.map((table) => dom.more(table.header[0], cardTable(table))),
     list("notes", card.notes),
+    card.omitted.length > 0 && dom.more("More findings", list("notes", card.omitted)),
   ];
 }
 

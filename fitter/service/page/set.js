@@ -65,9 +65,9 @@ export async function setView(_, reference) {
       ],
       tags,
     ),
-    h("div.overview", verdict(set, curves), figures(set)),
+    h("div.overview", verdict(set, curves), curves),
+    figures(set),
     set.options.model === "all" && dom.section("Ranking", cardTable(set.card.tables.at(-1))),
-    curves,
     Object.values(sections),
     set.id && housekeeping(set, showLabels),
   ];
@@ -100,13 +100,13 @@ function verdict(set, curves) {
   );
   // A finding about one force or moment leads to the plot in which it shows.
   const linked = (line) => {
-    const found = set.findings.find(({ text, remedy }) => `${text} ${remedy}`.trim() === line);
+    const found = set.findings.find(({ text }) => line.startsWith(text));
     const judges = found && !["note", "good"].includes(found.level);
     const output = found?.output ?? (judges && set.outputs.length === 1 && set.outputs[0]);
     const show = () => curves.show(output, found);
     return [line, output && [" ", button(`See ${output}`, show, { className: "link" })]];
   };
-  const notes = [...card.notes, ...leftOut];
+  const notes = [...card.notes, ...card.omitted, ...leftOut];
   const open = set.rows_used < set.rows_read / 2; // They say where most of the file went.
   return h(
     `section.card.verdict.${set.verdict ?? "none"}`,
@@ -146,7 +146,7 @@ function figures(set) {
     .map(({ label, rmse, unit, held_out_rmse: held }) =>
       h(
         "div.tile",
-        h("span", `RMSE ${label}`),
+        h("span", `RMSE ${label}`, set.origin === "converted" && " against its parent"),
         h("strong", error(rmse, unit)),
         held !== null && h("span.muted", `${error(held, unit)} held out`),
       ),

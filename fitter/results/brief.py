@@ -1,0 +1,60 @@
+"""Cuts a result's findings down to what an engineer reads at once."""
+
+from collections.abc import Sequence
+
+from fitter.cards import Card
+from fitter.findings import Finding, Level, lines, spelled
+
+_MOST_TO_DO = 3  # Remedies, with the advice on what to measure.
+_MOST_REMARKS = 3  # Notes are given only as far as warnings leave room.
+# Of the fit's own workings, and not of the data. The table of coefficients shows the first two.
+_ROUTINE = ("held", "on-bound", "outliers")
+_HELPFUL = "flexible-is-better"
+
+
+def in_brief(card: Card, findings: Sequence[Finding]) -> Card:
+    """Return a card with one line for each kind of concern, and at most three things to do."""
+    concerns = _kinds(findings, "poor", "caution") or _kinds(findings, "good")
+    warnings = _kinds(findings, "warning")
+    notes = [kind for kind in _kinds(findings, "note") if kind[0].code not in _ROUTINE]
+    helpful = [kind for kind in notes if kind[0].code == _HELPFUL]
+    notes = [kind for kind in notes if kind not in helpful][: max(_MOST_REMARKS - len(warnings), 0)]
+    with_remedy = [kind for kind in (*concerns, *warnings, *helpful, *notes) if kind[0].remedy]
+    to_do = with_remedy[: _MOST_TO_DO - bool(card.advice)]
+
+    def said(kinds: Sequence[list[Finding]]) -> list[str]:
+        return [_line(kind, kind in to_do) for kind in kinds]
+
+    reasons, cautions = said(concerns), said(warnings)
+    remarks = said([*notes, *(kind for kind in helpful if kind in to_do)])
+    shown = "\n".join([*reasons, *cautions, *remarks])
+    every = lines(findings, "poor", "caution", "warning", "note")
+    return card._replace(
+        reasons=reasons,
+        warnings=cautions,
+        notes=remarks,
+        omitted=[line for line in every if line not in shown],
+    )
+
+
+def _kinds(findings: Sequence[Finding], *levels: Level) -> list[list[Finding]]:
+    """Return the findings of some levels, the worst first, in a list for each code."""
+    kinds: dict[str, dict[str, Finding]] = {}
+    for finding in (each for level in levels for each in findings if each.level == level):
+        kinds.setdefault(finding.code, {}).setdefault(finding.line, finding)
+    return [list(kind.values()) for kind in kinds.values()]
+
+
+def _line(kind: Sequence[Finding], with_remedy: bool) -> str:
+    """Return the first finding of a kind, and a word on the others."""
+    first, *others = kind
+    outputs = [x for x in dict.fromkeys(each.output for each in others) if x and x != first.output]
+    if outputs:
+        more = f"Likewise {', '.join(outputs)}."
+    elif len(others) == 1 and not first.output:
+        more = (
+            others[0].line if with_remedy and others[0].remedy != first.remedy else others[0].text
+        )
+    else:
+        more = f"And {len(others)} more like it." * bool(others)
+    return spelled(" ".join(filter(None, [first.line if with_remedy else first.text, more])))
