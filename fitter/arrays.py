@@ -18,7 +18,7 @@ def spread_picks(length: int, count: int) -> Indices:
     """Pick a row from each of `count` equal stretches. A plain stride could alias with a sweep."""
     if length <= count:
         return np.arange(length)
-    return ((np.arange(count) + _jitter(count)) * (length / count)).astype(np.intp)
+    return (_places(count) * (length / count)).astype(np.intp)
 
 
 def quantile(values: Array, share: float = 0.5) -> float:
@@ -48,5 +48,5 @@ def noise_size(values: Array, places: Array | None = None, order: int = 2) -> fl
 
 
 @cache
-def _jitter(count: int) -> Array:
-    return np.random.default_rng(0).random(count)
+def _places(count: int) -> Array:
+    return np.arange(count) + np.random.default_rng(0).random(count)

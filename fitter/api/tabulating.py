@@ -1,6 +1,6 @@
 """An engineer's figures of a set at any conditions, beside those read off its data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -13,12 +13,11 @@ from fitter.api.options import MOST_CONDITIONS, MetricsOptions
 from fitter.arrays import NORMAL_95, Array
 from fitter.errors import DataError
 from fitter.options import takes
-from fitter.results.figures import Figure, figures
+from fitter.results.figures import Figure, figures, holding, measured_figures
 from fitter.results.fit import Fit, SetLike
 from fitter.results.metrics import METRICS, Metrics
-from fitter.results.own_figures import shown_at
 from fitter.results.slices import level_gap
-from fitter.tyres.characteristics import LINEAR_RANGE, PEAK_OF, STIFFNESS_OF, main_peaks, peak_side
+from fitter.tyres.characteristics import LINEAR_RANGE, PEAK_OF, STIFFNESS_OF, main_peaks
 from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Point
 from fitter.tyres.tyre import Tyre
 
@@ -58,8 +57,8 @@ def metrics(subject: SetLike, **options: Any) -> Metrics:
     }
     at = Point(**dict(zip(levels, table, strict=True)))
     notes = unfelt_notes(fit, [name for name in given if given[name]])
-    measured = _read_off(fit, at, joined)
-    joined |= {name: _holding(joined[name], values) for name, values in measured.items()}
+    measured = measured_figures(own_figures(fit), fit.tyre, at, joined)
+    joined = holding(joined, measured) if fit.own_figures else joined
     return Metrics(fit, at, joined, measured, notes)
 
 
@@ -234,25 +233,3 @@ def _peak_moment(fit: Fit, at: Point) -> Figure:
     value, band = abs(fit.tyre.forces(peak, ["Mz"])["Mz"]), fit.band(peak, "Mz")
     half = np.nan if band is None else band
     return Figure(value, np.maximum(value - half, 0), value + half, abs(shift) == 1)
-
-
-def _read_off(fit: Fit, at: Point, found: Mapping[str, Figure]) -> dict[str, Array]:
-    """Return the figures that the data shows, at those conditions at which it has a sweep."""
-    own = own_figures(fit)
-    along, across, moment = (shown_at(own, output, at) for output in ("Fx", "Fy", "Mz"))
-    peaks = {
-        "peak_friction": along.peaks[int(peak_side(fit.tyre) > 0)],
-        "braking_friction": along.peaks[0],
-        "locked_friction": along.locked,
-        "lateral_friction": np.fmax(*across.peaks),
-        "aligning_moment": np.fmax(*moment.peaks) * at.Fz,
-    }
-    slopes = {"slip_stiffness": along, "cornering_stiffness": across, "trail": moment}
-    shown = peaks | {n: x.slope * found[n].value for n, x in slopes.items() if n in found}
-    return {name: x for name, x in shown.items() if name in found and not np.isnan(x).all()}
-
-
-def _holding(figure: Figure, measured: Array | float) -> Figure:
-    """Return a figure whose interval, if it has one, reaches to the data's own value."""
-    low, high = np.fmin(figure.low, measured), np.fmax(figure.high, measured)
-    return figure._replace(low=low + 0 * figure.low, high=high + 0 * figure.high)

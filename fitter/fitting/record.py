@@ -44,7 +44,9 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
         tyre, posteriors = flexible.corrected(formula, reviews, options.symmetric)
         reviews = [each.of(tyre) for each in reviews]
     uncertainty = _uncertainty(stages, [_anchored(x, tyre, options.known) for x in posteriors])
-    figures = estimates(tyre, uncertainty)
+    is_missed = not is_flexible and any(each.gaps.misfit_is_clear for each in reviews)
+    own_figures = read_off([each.cells for each in reviews]) if is_missed else ()
+    figures = estimates(tyre, uncertainty, own=own_figures)
 
     findings = findings_of(reviews, figures)
     findings += [*_remarks(reviews, options.symmetric), *_unheld(options.known, figures)]
@@ -67,8 +69,6 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     by_source = errors.by_source(reviews, None if has_load else "-", per)
     is_split = len(staging.row_sets.runs) > 1 and (has_load or not several)
     fixed = staging.fixed.keys() - (() if several else staging.model.references)
-    is_missed = not is_flexible and any(each.gaps.misfit_is_clear for each in reviews)
-    own_figures = read_off([each.cells for each in reviews]) if is_missed else ()
     return Fit(
         tyre=tyre,
         characteristics=figures,

@@ -28,12 +28,13 @@ def in_brief(card: Card, findings: Sequence[Finding]) -> Card:
     reasons, cautions = said(concerns), said(warnings)
     remarks = said([*notes, *(kind for kind in helpful if kind in to_do)])
     shown = "\n".join([*reasons, *cautions, *remarks])
-    every = lines(findings, "poor", "caution", "warning", "note")
+    levels: tuple[Level, ...] = ("poor", "caution", "warning", "note")
+    rest = [x for x in findings if not (spelled(x.text) in shown and spelled(x.remedy) in shown)]
     return card._replace(
         reasons=reasons,
         warnings=cautions,
         notes=remarks,
-        omitted=[line for line in every if line not in shown],
+        omitted=lines(rest, *levels),
     )
 
 
@@ -52,9 +53,8 @@ def _line(kind: Sequence[Finding], with_remedy: bool) -> str:
     if outputs:
         more = f"Likewise {', '.join(outputs)}."
     elif len(others) == 1 and not first.output:
-        more = (
-            others[0].line if with_remedy and others[0].remedy != first.remedy else others[0].text
-        )
+        more = others[0].text
     else:
         more = f"And {len(others)} more like it." * bool(others)
-    return spelled(" ".join(filter(None, [first.line if with_remedy else first.text, more])))
+    remedies = dict.fromkeys(each.remedy for each in kind[:2] if with_remedy)
+    return spelled(" ".join(filter(None, [first.text, more, *remedies])))

@@ -1,12 +1,13 @@
 """A set's figures, such as its peak friction, with the intervals that its uncertainty gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fitter.arrays import NORMAL_95, Array, Mask
+from fitter.results.own_figures import OwnFigures, shown_at
 from fitter.results.true_figures import Ends, true_figures
 from fitter.results.uncertainty import STEP, Uncertainty, nudged
 from fitter.tyres.characteristics import (
@@ -15,6 +16,7 @@ from fitter.tyres.characteristics import (
     PEAK_SLIP_OF,
     STIFFNESS_OF,
     main_peaks,
+    peak_side,
     reaches_lock,
 )
 from fitter.tyres.point import FORCES, OUTPUTS, STIFFNESS, Point
@@ -183,11 +185,47 @@ def _by_coefficients(
     return ends
 
 
+def measured_figures(
+    own: Sequence[OwnFigures], tyre: Tyre, at: Point, found: Mapping[str, Figure]
+) -> dict[str, Array]:
+    """Return the data's value of a tyre's figures `found`, or NaN where it has no sweep."""
+    along, across, moment = (shown_at(own, output, at) for output in ("Fx", "Fy", "Mz"))
+    peaks = {
+        "peak_friction": along.peaks[int(peak_side(tyre) > 0)],
+        "braking_friction": along.peaks[0],
+        "locked_friction": along.locked,
+        "lateral_friction": np.fmax(*across.peaks),
+        "aligning_moment": np.fmax(*moment.peaks) * at.Fz,
+    }
+    slopes = {"slip_stiffness": along, "cornering_stiffness": across, "trail": moment}
+    shown = peaks | {n: x.slope * found[n].value for n, x in slopes.items() if n in found}
+    return {name: x for name, x in shown.items() if name in found and not np.isnan(x).all()}
+
+
+def holding(found: Mapping[str, Figure], measured: Mapping[str, Array]) -> dict[str, Figure]:
+    """Return figures whose intervals, where they have one, reach to the data's own values."""
+    result = dict(found)
+    for name, values in measured.items():
+        _, low, high, _ = found[name]
+        ends = np.minimum(low, np.fmin(low, values)), np.maximum(high, np.fmax(high, values))
+        result[name] = found[name]._replace(low=ends[0], high=ends[1])
+    return result
+
+
 def estimates(
-    tyre: Tyre, uncertainty: Uncertainty | None, load: float | None = None
+    tyre: Tyre,
+    uncertainty: Uncertainty | None,
+    load: float | None = None,
+    own: Sequence[OwnFigures] = (),
 ) -> dict[str, Estimate]:
-    """Return the characteristics at a load [N], by default the nominal one."""
-    found = figures(tyre, uncertainty, Point(load or tyre.nominal_load))
+    """Return the characteristics at a load [N], by default the nominal one.
+
+    Their intervals hold any of the data's `own` figures there.
+    """
+    at = Point(load or tyre.nominal_load)
+    found = figures(tyre, uncertainty, at)
+    if own:
+        found = holding(found, measured_figures(own, tyre, at._replace(p=tyre.own_point.p), found))
     result = dict.fromkeys(FIGURES_OF["Fx"], Estimate(None))
     names = (name for force in FORCES for name in FIGURES_OF[force] if name in found)
     return result | {name: found[name].estimate() for name in names}

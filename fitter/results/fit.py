@@ -154,15 +154,10 @@ class Fit(Judged, Shown):
         costs = [each for each in self.findings if each.code in _COSTS]
         rest = [each for each in self.findings if each not in costs]
         has_traction = "Fx" in tyre.outputs and (verbose or k_nom or len(tyre.outputs) == 1)
+        agreement = self.agreement(with_rmse=verbose or not self.by_output)
         card = Card(
             f"{title}: {tyre.description} ({tyre.model})",
-            " ".join(
-                [
-                    *notes(costs),
-                    self.agreement(with_rmse=verbose or not self.by_output),
-                    tyre.range_sentence(),
-                ]
-            ).strip(),
+            " ".join(filter(None, [*notes(costs), agreement, tyre.range_sentence()])),
             [self.figure_table(), *[coefficients] * few, *self.error_tables(every=verbose)],
             notes(rest),
             self.verdict,

@@ -186,7 +186,7 @@ def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], com
             return accuracy_sentence(accuracy)
         most, loads = max(own.values()), sorted(own)
         if combined and accuracy[force].value > _NOTABLY * most:
-            further.append(f"{force} within {_share(accuracy[force].value)}")
+            further.append(f"{force} {_share(accuracy[force].value)}")
         else:  # The bound over all loads at once is a little wider than any one load's.
             own[max(own, key=own.__getitem__)] = max(most, accuracy[force].value)
         (near, span), *rest = sorted(

@@ -17,7 +17,7 @@ from fitter.tyres.tyre import Tyre
 MOST_SOURCES = 5
 """With more measurements than this, rows are told apart only by their kind of source."""
 _SWEPT = {"kappa": 0.01, "alpha": np.radians(0.5)}  # The standard deviation within a sweep.
-_BLOCK = 16_384  # Rows. They stay in the cache, and one pass is not worth compiling for.
+BLOCK = 16_384  # Rows. They stay in the cache, and one pass is not worth compiling for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Slice:
 
     def predicted(self, tyre: Tyre, output: str) -> Array:
         """Return a tyre's output at each row's own conditions."""
-        blocks = (self.take(slice(i, i + _BLOCK)) for i in range(0, len(self), _BLOCK))
+        blocks = (self.take(slice(i, i + BLOCK)) for i in range(0, len(self), BLOCK))
         return np.concatenate([tyre.forces(block.point, [output])[output] for block in blocks])
 
     def span(self, name: str) -> Span:

@@ -23,7 +23,7 @@ from fitter.tyres.models.formula import Formula, adopted, formula_model, is_own_
 from fitter.tyres.models.table import Grid, LookUp
 from fitter.tyres.point import FORCES, INPUTS, OPTIONAL_INPUTS, STIFFNESS, Point, Span
 
-_WORTH_COMPILING = 250_000  # Points. Below this, loading Numba costs more than it saves.
+WORTH_COMPILING = 250_000  # Points. Below this, loading Numba costs more than it saves.
 _SPINNING = 1000.0  # A slip that only a wheel spinning on the spot reaches.
 _RANGE_MARGIN = 0.02  # Of a range's end: a point this close to it counts as inside.
 _ANGLE_MARGIN = 1e-3  # The same in radians, for a range that is one angle.
@@ -261,7 +261,7 @@ class Tyre(Shown):
         outputs = tuple(self.outputs if outputs is None else outputs)
         at = Point(*(x if x is None else np.asarray(x, dtype=np.float64) for x in at))
         shape = np.broadcast(*(x for x in at if x is not None)).shape
-        if math.prod(shape) >= _WORTH_COMPILING:
+        if math.prod(shape) >= WORTH_COMPILING:
             values = self._compiled_forces(at, outputs, star)
         else:
             values = self.definition.forces(self.constants, at, outputs, self.held_ranges, star)

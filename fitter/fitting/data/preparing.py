@@ -2,7 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding, option
@@ -51,15 +54,16 @@ def prepare(
         findings += done
     runs, done = with_clipping(runs)
     findings += done
-    corrections = []
-    for index, run in enumerate(runs):
-        if len(known) == len(runs):
-            runs[index], correction = corrected(run, known[index]), known[index]
-        else:
-            runs[index], correction = _found_and_corrected(run, options)
-        corrections.append(correction)
+    if len(known) == len(runs):
+        treated = [(corrected(run, each), each) for run, each in zip(runs, known, strict=True)]
+    else:
+        from fitter.compiled import threads  # Deferred: a plot knows them, and needs no Numba.
+
+        treat = np.errstate(all="ignore")(partial(_found_and_corrected, options=options))
+        treated = list((threads().map if len(runs) > 1 else map)(treat, runs))
+    for run, (_, correction) in zip(runs, treated, strict=True):
         findings += describe(run.part, correction)
-    return Prepared(runs, tuple(corrections), findings)
+    return Prepared([run for run, _ in treated], tuple(each for _, each in treated), findings)
 
 
 def _found_and_corrected(run: RigRun, options: RigOptions) -> tuple[RigRun, Correction]:

@@ -28,11 +28,12 @@ from fitter.measurement import Measurement
 from fitter.results.basis import Basis
 from fitter.results.goodness import Accuracy
 from fitter.results.posterior import ASYMMETRY, Posterior, packed
+from fitter.results.slices import BLOCK
 from fitter.tyres.characteristics import pure_force
 from fitter.tyres.models.flexible import Condition, Gate
 from fitter.tyres.point import FORCES, INPUTS, Point
 from fitter.tyres.stages import BOTH_WAYS
-from fitter.tyres.tyre import Tyre
+from fitter.tyres.tyre import WORTH_COMPILING, Tyre
 
 # The other slip at which a correction of pure slip gives way: to one of combined slip, well
 # before a rig's first step, or else to the bare formula, about at the peak.
@@ -240,7 +241,17 @@ def predicted(tyre: Tyre, layout: Layout, outputs: Sequence[str]) -> dict[str, A
         )
     if not layout.has("temperature"):
         given.pop("T", None)
-    return tyre.forces(Point(**given), outputs)
+    if not BLOCK < len(layout) < WORTH_COMPILING:
+        return tyre.forces(Point(**given), outputs)
+
+    def block(start: int) -> dict[str, Array]:
+        with np.errstate(all="ignore"):
+            return tyre.forces(
+                Point(**{n: x[start : start + BLOCK] for n, x in given.items()}), outputs
+            )
+
+    blocks = list(threads().map(block, range(0, len(layout), BLOCK)))
+    return {name: np.concatenate([each[name] for each in blocks]) for name in outputs}
 
 
 def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> tuple[float, float, float]:

@@ -8,7 +8,7 @@ from fitter.findings import option
 from fitter.fitting.data.rows import Rows
 from fitter.fitting.data.runs import has_other_conditions, swept_slip
 from fitter.fitting.options import FitOptions
-from fitter.fitting.solve.search import compete
+from fitter.fitting.solve.search import compete, settle
 from fitter.fitting.solve.staging import StageFit, Staging
 from fitter.fitting.solve.weights import USUAL_ERROR
 from fitter.measurement import Measurement
@@ -82,5 +82,7 @@ def _on_same_cells(staging: Staging, rich: StageFit) -> StageFit:
     hopeless = 3 * (
         rich.evidence.residual @ rich.evidence.residual + len(rich.rows) * USUAL_ERROR**2
     )
-    best = compete(start.objective(), problem.start, problem.rivals, hopeless)
-    return StageFit(stage, plan, replace(start, x=best.x))
+    objective = start.objective()
+    best = compete(objective, problem.start, problem.rivals, hopeless)
+    x = best.x if best.cost > hopeless else settle(objective, best.x)
+    return StageFit(stage, plan, replace(start, x=x))

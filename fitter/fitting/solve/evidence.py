@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fitter.arrays import NORMAL_95, Array, Mask
-from fitter.fitting.solve.gram import TARGET, WEIGHT
+from fitter.fitting.solve.gram import TARGET, WEIGHT, summed
 from fitter.fitting.solve.plan import LOOSENING
 from fitter.fitting.solve.problem import Objective, term
 from fitter.fitting.solve.search import Solution
@@ -29,7 +29,7 @@ class Evidence:
         # Scaled to a unit diagonal, since coefficients differ by many orders of magnitude.
         lines, self.residual = jacobian[self.free] * table[WEIGHT], self.error * table[WEIGHT]
         if figures := solution.weighted.figures:  # They follow the cells.
-            more = figures.lines(np.vstack([jacobian, value]))
+            more = summed(np.vstack([jacobian, value]), *figures)
             lines = np.hstack([lines, more[self.free]])
             self.residual = np.append(self.residual, -more[-1])
         gram = lines @ lines.T + self.prior

@@ -11,6 +11,7 @@ import numpy as np
 
 from fitter.arrays import Array, Indices, run_starts
 from fitter.fitting.data.cells import Cells
+from fitter.fitting.data.layout import BINS
 from fitter.fitting.data.windows import Windows
 
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
@@ -27,14 +28,8 @@ class Sums(NamedTuple):
     rows: Indices
     shares: Array
     starts: Indices
-    """Where each sum begins in those two."""
+    """Where each sum begins in those two, and where the last ends."""
     targets: Array
-
-    def lines(self, output: Array) -> Array:
-        """Return the Jacobian and the residuals of the sums, from an equation's output."""
-        lines = np.add.reduceat(output.take(self.rows, axis=1) * self.shares, self.starts, axis=1)
-        lines[-1] -= self.targets
-        return lines
 
 
 def felt_figures(
@@ -52,7 +47,7 @@ def felt_figures(
     # A trail is the slope of Mz over that of Fy, and the set's Fy has its own error.
     gain = _side_force_gain(windows) if rows.output == "Mz" and "Fy" in rows.known else 1.0
     kinds = (windows.slope, _SLOPE_MISFIT**2 * misfit, gain), (windows.peak, misfit, 1.0)
-    usual = windows.sums(mass) / np.bincount(windows.setting)
+    usual = windows.sums(mass) / BINS
     used, shares, targets = [], [], []
     for (figure, least, factor), worth, most in zip(
         kinds, _WORTH[rows.output], _HOPELESS, strict=True
@@ -65,10 +60,9 @@ def felt_figures(
     sums = np.append(windows.setting[used[0]], len(cells) + windows.setting[used[1]])
     if not len(sums):
         return None
-    starts, wanted = run_starts(sums), np.concatenate(targets)
-    return Sums(
-        np.concatenate(used), np.concatenate(shares), starts, np.add.reduceat(wanted, starts)
-    )
+    starts = run_starts(sums)
+    wanted = np.add.reduceat(np.concatenate(targets), starts)
+    return Sums(np.concatenate(used), np.concatenate(shares), np.append(starts, len(sums)), wanted)
 
 
 def _side_force_gain(windows: Windows) -> Array:

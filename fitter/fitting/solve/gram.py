@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from fitter.arrays import Array, Mask
+from fitter.arrays import Array, Indices, Mask
 from fitter.compiled import fast_kernel, kernel
 
 TARGET, WEIGHT, LIMIT = -3, -2, -1
@@ -68,6 +68,27 @@ def _add_strips(
         for b in range(a):
             gram[b, a] = gram[a, b]
     return excess
+
+
+def summed(out: Array, rows: Indices, shares: Array, starts: Indices, targets: Array) -> Array:
+    """Return [J r] of weighted sums over some `rows` of an equation's output.
+
+    Each sum runs from its place in `starts` to the next.
+    """
+    lines = np.zeros((len(out), len(targets)))
+    _add_sums(out, rows, shares, starts, lines)
+    lines[-1] -= targets
+    return lines
+
+
+@fast_kernel
+def _add_sums(out: Array, rows: Indices, shares: Array, starts: Indices, lines: Array) -> None:
+    for a in range(lines.shape[0]):
+        for each in range(lines.shape[1]):
+            total = 0.0
+            for i in range(starts[each], starts[each + 1]):
+                total += shares[i] * out[a, rows[i]]
+            lines[a, each] = total
 
 
 def prior_gram(x: Array, centre: Array, precision: Array, noise: float) -> Array:

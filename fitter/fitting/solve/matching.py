@@ -229,7 +229,7 @@ class _Step:
         from fitter.fitting.options import FitOptions
         from fitter.fitting.solve.penalties import limit_rows
         from fitter.fitting.solve.problem import Objective, make_table, term, unknowns_for
-        from fitter.fitting.solve.search import compete
+        from fitter.fitting.solve.search import compete, settle
         from fitter.fitting.solve.solver import minimise
         from fitter.fitting.solve.staging import stage_equation
 
@@ -269,7 +269,7 @@ class _Step:
             ]
 
         best = compete(objective, equation.vector(start), rivals)
-        x = minimise(objective, best.x).x
+        x = minimise(objective, settle(objective, best.x)).x
         if self.tight:
             gripping = np.maximum(abs(at.kappa), abs(at.alpha)) <= _GRIP_RANGE
             x = _levelled(objective, equation, table, x, np.broadcast_to(gripping, count))

@@ -14,7 +14,7 @@ from fitter.arrays import Array, Mask
 from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.solve.feel import Sums
-from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram
+from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram, summed
 from fitter.symbolic.kernels import RowKernel, row_kernel
 from fitter.symbolic.tracing import Symbol, Value, gradient
 
@@ -108,12 +108,12 @@ def make_table(
 def term(equation: Equation, table: Array, sums: Sums | None = None) -> Term:
     """Return the squared error of `equation` on a small table, and on any `sums` over its rows."""
     rows = table.shape[1]
-    out = equation.buffer(rows)
 
     def add(x: Array, gram: Array) -> float:
+        out = equation.buffer(rows)  # Its own, since several descents may run at once.
         equation.kernel(x, table, 0, rows, out)
         if sums:
-            lines = sums.lines(out)
+            lines = summed(out, *sums)
             gram += lines @ lines.T
         return add_gram(out, table, 0, rows, 0, gram)
 
@@ -144,9 +144,9 @@ def in_all_rows(kernel: RowKernel, x: Array, table: Array, outputs: int) -> Arra
 
     def chunk(start: int) -> None:
         stop = min(start + _CHUNK, table.shape[1])
-        out = np.empty((outputs, stop - start))
+        out = np.ascontiguousarray(own := result[:, start:stop])  # One line needs no copy.
         kernel(x, table, start, stop, out)
-        result[:, start:stop] = out
+        own[:] = out
 
     starts = range(0, table.shape[1], _CHUNK)
     list((threads().map if len(starts) > 1 else map)(chunk, starts))

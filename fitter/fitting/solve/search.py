@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells, condense
 from fitter.fitting.data.rows import Rows
-from fitter.fitting.solve.gram import WEIGHT
+from fitter.fitting.solve.gram import TARGET, WEIGHT
 from fitter.fitting.solve.plan import LOOSENING
 from fitter.fitting.solve.problem import (
     Objective,
@@ -32,8 +33,9 @@ from fitter.tyres.stages import CAR_CAMBER
 
 _ROUNDS = 6
 # When a descent stops, as `descend` takes it. A start that needs more to rank is in a flat valley.
-_ROUGHLY, _TO_RANK, _CLOSELY = (1.0, 60, 0.01), (0.2, 30, 0.001), (0.01, 150, 0.0)
+_ROUGHLY, _TO_RANK, _CLOSELY = (1.0, 60, 0.01), (0.2, 30, 0.001), (0.01, 150, 1e-4)
 _SAME_WEIGHT = 1.2  # A factor on the priors that changes nothing that shows.
+_MANY_CELLS = 1000  # With fewer, threads would mostly wait for each other.
 _SETTLED = 0.1  # Of the rows' own variance. A round that moves the curve by less is the last.
 
 
@@ -66,7 +68,8 @@ def draft(problem: Problem, rows: Rows) -> Solution:
     x = _roughly(problem, rows)
     levelled, unsettled = 0.0, True
     for done in range(_ROUNDS):
-        cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
+        if unsettled:
+            cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
         weights = weighted(problem, cells, x)
         # The misfit that gives the priors their weight must be the formula's, and not a poor
         # minimum's. So the first round leaves it out, and ends on a curve that they have not bent.
@@ -76,15 +79,19 @@ def draft(problem: Problem, rows: Rows) -> Solution:
         elif done == 1 and weights.misfit:
             levelled = problem.levelled(x, cells)
         found = Solution(problem, cells, weights, x, levelled)
-        objective = found.objective()
         # Rivals get a second try if their first was on cells that were judged on a poor curve.
-        best = compete(objective, x, problem.rivals if unsettled and done < 2 else lambda _: ())
-        # A large gain means that the noise and the outliers were judged on a poor curve.
-        gain, x = objective(x)[-1, -1] - best.cost, best.x
-        spread = weights.table[WEIGHT] ** 2 @ (cells.scatter * cells.unit**2) + best.cost
-        unsettled = gain > _SETTLED * spread + weights.noise
+        rivals = problem.rivals if unsettled and done < 2 else lambda _: ()
+        objective = found.objective()
+        x = compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x
+        x = x if provisional else settle(objective, x)
+        # A large move means that the noise and the outliers were judged on a poor curve.
+        left = weights.table[TARGET] - problem.equation.evaluate(x, weights.table)[1]
+        mass, move = weights.table[WEIGHT] ** 2, cells.residual * cells.unit - left
+        spread = mass @ (cells.scatter * cells.unit**2 + left**2)
+        unsettled = mass @ move**2 > _SETTLED * spread + weights.noise
         if not (provisional or unsettled):
             break
+        cells = replace(cells, residual=left / cells.unit)
     return replace(found, x=x)
 
 
@@ -105,9 +112,8 @@ def _roughly(problem: Problem, rows: Rows) -> Array:
     for reach in np.unique(np.ceil(2 * lean / CAR_CAMBER - 0.5)):
         table = rough.table.copy()
         table[WEIGHT, 2 * lean / CAR_CAMBER - 0.5 > reach] = 0.0
-        x = compete(
-            objective(rough._replace(table=table, noise=rough.noise / LOOSENING)), x, problem.rivals
-        ).x
+        nearer = objective(rough._replace(table=table, noise=rough.noise / LOOSENING))
+        x = settle(nearer, compete(nearer, x, problem.rivals).x)
     return x
 
 
@@ -116,18 +122,27 @@ def compete(
     start: Array,
     rivals: Callable[[Array], Sequence[Array]],
     hopeless: float = math.inf,
+    at_once: bool = False,
 ) -> Minimum:
-    """Return the lowest minimum that `start`, or one of the rivals made from it, leads to.
+    """Come near to the lowest minimum that `start`, or one of the rivals made from it, leads to.
 
-    It gives up if the first descent ends above a `hopeless` cost.
+    It gives up if the first descent ends above a `hopeless` cost. Rivals may run `at_once`.
     """
-    best = descend(objective, start, *_TO_RANK)
-    if best.cost > hopeless:
-        return best
-    for other in rivals(best.x):
-        trial = descend(objective, other, *_TO_RANK)
-        best = trial if trial.cost < best.cost else best
-    return descend(objective, best.x, *_CLOSELY)
+
+    def ranked(x: Array) -> Minimum:
+        with np.errstate(all="ignore"):
+            return descend(objective, x, *_TO_RANK)
+
+    first = ranked(start)
+    if first.cost > hopeless:
+        return first
+    others = (threads().map if at_once else map)(ranked, rivals(first.x))
+    return min([first, *others], key=lambda each: each.cost)
+
+
+def settle(objective: Objective, start: Array) -> Array:
+    """Go on to the bottom of a minimum, so that lmfit has little left to do."""
+    return descend(objective, start, *_CLOSELY).x
 
 
 def finish(near: Solution) -> Solution:

@@ -61,7 +61,7 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    levelled: dict[str, Any] = {"spread": 0.108, "once_levelled": True, "stands_for_lock": along}
+    levelled: dict[str, Any] = {"spread": 0.115, "once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
     return (
         rise_limit(direction),
