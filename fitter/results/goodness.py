@@ -179,7 +179,7 @@ def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], com
 
     A set that responds to `combined` slip may be less close there than in pure slip.
     """
-    sentences, further = [], []
+    sentences, further = list[str](), list[str]()
     for force in (force for force in FORCES if force in accuracy):
         own = {each.load: each.accuracy for each in by_load if each.output == force}
         if len(own) < 2:

@@ -172,6 +172,10 @@ class Layout:
     def has(self, channel: str) -> bool:
         return all(channel in run.part for run in self.runs)
 
+    def doubt(self, channel: str) -> float:
+        """Return the largest that a treatment has left in any run, such as `SLIP_BLUR`."""
+        return max((float(part[channel][0]) for part in self.parts if channel in part), default=0.0)
+
     def line(self, channel: str, default: float = 0.0) -> Array:
         """Return a channel for every row. A run that lacks it has the `default`."""
         return self.ordered(_joined(self.parts, channel, default))

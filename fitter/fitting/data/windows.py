@@ -27,7 +27,7 @@ class Windows:
 
     def sums(self, values: Array) -> Array:
         """Return each setting's sum over its cells."""
-        return np.bincount(self.setting, values)
+        return np.asarray(np.bincount(self.setting, values), np.float64)
 
     def total(self, values: Array) -> Array:
         """Return, for each cell, the sum over its setting."""

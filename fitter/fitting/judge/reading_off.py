@@ -1,5 +1,6 @@
 """Reads the data's own stiffness, trail and peaks off its cells, at each setting."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -47,7 +48,9 @@ def _slopes(windows: Windows) -> Array:
     ours = windows.sums(figure * (cells.measured - cells.residual))
     is_shown = np.abs(ours) > 0.2
     errors = np.where(is_shown, windows.sums(figure * cells.residual) / ours, 0.0)
-    mean = windows.at_each_load(errors) / (windows.at_each_load(1.0 * is_shown) + 1e-300)
+    mean = windows.at_each_load(errors) / (
+        windows.at_each_load(is_shown.astype(np.float64)) + 1e-300
+    )
     errors = np.where(is_shown, errors, mean)
     noise, scatter = windows.noise(figure, errors), windows.scatter(errors)
     own = np.maximum(1 - noise / (scatter + 1e-300), 0)
@@ -82,8 +85,10 @@ def _listed(windows: Windows, slopes: Array) -> Iterator[OwnFigures]:
 
     per_load = rows.size.friction * np.vstack([tops.T, locked])
     table = np.vstack([*map(held, ("Fz", "gamma", "p")), slopes, errors, per_load]).T
-    for row in np.where(np.isfinite(table), table, None).tolist():
-        Fz, gamma, p, slope, error, negative, positive, sliding = row
+    for Fz, gamma, *row in table.tolist():
+        p, slope, error, negative, positive, sliding = (
+            x if math.isfinite(x) else None for x in row
+        )
         yield OwnFigures(
             output=rows.output,
             Fz=Fz,

@@ -153,10 +153,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
     )
     # A force at zero slip may be a shift of the slip, or add to one side and take from the other.
     at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
-    shift, blur = (
-        max((float(part[name][0]) for part in rows.layout.parts if name in part), default=0.0)
-        for name in (SLIP_ERROR, SLIP_BLUR)
-    )
+    shift, blur = map(rows.layout.doubt, (SLIP_ERROR, SLIP_BLUR))
     posterior = Posterior(
         output=rows.output,
         slip=rows.swept,

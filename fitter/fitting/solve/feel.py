@@ -12,12 +12,13 @@ import numpy as np
 from fitter.arrays import Array, Indices, run_starts
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.layout import BINS
+from fitter.fitting.data.runs import SLIP_BLUR
 from fitter.fitting.data.windows import Windows
 
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
 # one of 1 % in so many of them. Chosen on a real racing tyre, for the closest figures that raise
 # the RMSE of its forces by about a tenth, and that of Mz by a third.
-_WORTH = {"Fx": (5, 4), "Fy": (9, 35), "Mz": (55, 5)}
+_WORTH = {"Fx": (4.3, 4), "Fy": (9, 25), "Mz": (55, 5)}
 _HOPELESS = (0.22, 0.045)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 
@@ -46,13 +47,15 @@ def felt_figures(
     windows = Windows(cells)
     # A trail is the slope of Mz over that of Fy, and the set's Fy has its own error.
     gain = _side_force_gain(windows) if rows.output == "Mz" and "Fy" in rows.known else 1.0
-    kinds = (windows.slope, _SLOPE_MISFIT**2 * misfit, gain), (windows.peak, misfit, 1.0)
+    # A treatment of the slip may have flattened the rise.
+    blur = (rows.layout.doubt(SLIP_BLUR) / rows.size.rise / 2) ** 2
+    kinds = (windows.slope, _SLOPE_MISFIT**2 * misfit, blur, gain), (windows.peak, misfit, 0.0, 1.0)
     usual = windows.sums(mass) / BINS
     used, shares, targets = [], [], []
-    for (figure, least, factor), worth, most in zip(
+    for (figure, least, doubt, factor), worth, most in zip(
         kinds, _WORTH[rows.output], _HOPELESS, strict=True
     ):
-        weight = worth * usual * _importance(windows, figure, left, least, most)
+        weight = worth * usual * _importance(windows, figure, left, least, most, doubt)
         weighted = figure * np.sqrt(weight)[windows.setting] / cells.unit
         used.append(np.flatnonzero(weighted))
         shares.append(weighted[used[-1]])
@@ -75,16 +78,19 @@ def _side_force_gain(windows: Windows) -> Array:
     return np.divide(ours, theirs, np.ones(len(ours)), where=np.abs(ours) < 2 * np.abs(theirs))
 
 
-def _importance(windows: Windows, figure: Array, left: Array, least: float, most: float) -> Array:
+def _importance(
+    windows: Windows, figure: Array, left: Array, least: float, most: float, doubt: float
+) -> Array:
     """Return how much each setting's figure counts: about 1, and less where its error is noise.
 
     The variance of its misfit is at `least` that given. It is hopeless beyond the `most`.
+    `doubt` is a variance that no number of rows reduces.
     """
     errors, level = windows.sums(figure * left), windows.load_level
     # The settings at one load share their misfit, and not their noise.
     mean = windows.at_each_load(errors)
-    noise = windows.noise(figure, errors) / np.bincount(level)[level]
-    misfit = max(least, np.mean(mean**2 - noise))
+    noise = windows.noise(figure, errors) / np.bincount(level)[level] + doubt
+    misfit = max(least, float(np.mean(mean**2 - noise)))
     share = misfit / (misfit + noise) * most**2 / max(np.mean(mean**2), most**2)
     # A formula's laws of load miss most at the two ends, which therefore count twice.
     ends = 1.0 + ((level == 0) | (level == level.max()))

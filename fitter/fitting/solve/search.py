@@ -68,19 +68,23 @@ def draft(problem: Problem, rows: Rows) -> Solution:
     x = _roughly(problem, rows)
     levelled, unsettled = 0.0, True
     for done in range(_ROUNDS):
-        if unsettled:
-            cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
+        cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
         weights = weighted(problem, cells, x)
         # The misfit that gives the priors their weight must be the formula's, and not a poor
         # minimum's. So the first round leaves it out, and ends on a curve that they have not bent.
-        provisional = not done and weights.noise > _SAME_WEIGHT * weights.of_cell
+        # It leaves out the figures too, which outliers may still be distorting.
+        provisional = not done and (
+            weights.noise > _SAME_WEIGHT * weights.of_cell or bool(weights.figures)
+        )
         if provisional:
-            weights = weights._replace(noise=weights.of_cell)
+            weights = weights._replace(noise=weights.of_cell, figures=None)
         elif done == 1 and weights.misfit:
             levelled = problem.levelled(x, cells)
         found = Solution(problem, cells, weights, x, levelled)
         # Rivals get a second try if their first was on cells that were judged on a poor curve.
-        rivals = problem.rivals if unsettled and done < 2 else lambda _: ()
+        rivals = (
+            problem.rivals if (unsettled or found.weighted.figures) and done < 2 else lambda _: ()
+        )
         objective = found.objective()
         x = compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x
         x = x if provisional else settle(objective, x)
@@ -91,7 +95,6 @@ def draft(problem: Problem, rows: Rows) -> Solution:
         unsettled = mass @ move**2 > _SETTLED * spread + weights.noise
         if not (provisional or unsettled):
             break
-        cells = replace(cells, residual=left / cells.unit)
     return replace(found, x=x)
 
 

@@ -60,7 +60,9 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
     noise, own = cells.noise**2 + _ROUNDING**2, np.full(len(cells), misfit)
     if problem.robust:
         peaks = rows.layout.level_peaks(cells.index, cells.measured)[cells.index]
-        own *= (peaks / peaks.mean()) ** 2  # Every load counts by its own peak.
+        # Every load counts by its own peak. A light one counts a little less in its shape, for a
+        # lower RMSE, and in full in its figures.
+        own *= (peaks / peaks.mean()) ** 2 * np.sqrt(rows.size.load / centres[0])
         if problem.pinned and misfit:
             # Or the shifts would be spent on shape, at the cost of the other side. The scatter in
             # the steepest cells is then mostly misfit too.

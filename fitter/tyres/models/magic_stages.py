@@ -24,7 +24,7 @@ LATERAL_SHAPES = ((1.15, -1.2), (1.8, 0.6))
 _LOCKED, _SIDEWAYS, _SPINNING = 1.0, np.pi / 2, 10.0
 _NEAR_ZERO = (-0.06, -0.03, -0.015, -0.007, 0.007, 0.015, 0.03, 0.06)
 _PAST_THE_PEAK = 1.8  # The formula's angle, whose sine peaks at π/2.
-_SOON_AFTER = 1.2  # Times the slip at which a curve has levelled off: it peaks before that.
+_SOON_AFTER = 1.4  # Times the slip at which a curve has levelled off: it peaks before that.
 _MOST_LOCKED = 0.85  # Of the peak. Published tyres on asphalt keep 0.36 to 0.89 when locked.
 _STEEPEST = 2.0  # Times the data's rough slope, which light loads may pass by half.
 _LEAST_WEIGHT = 0.003  # A penalty gives a little, and a weight must not turn negative.
@@ -61,23 +61,25 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    levelled: dict[str, Any] = {"spread": 0.115, "once_levelled": True, "stands_for_lock": along}
+    levelled: dict[str, Any] = {"once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
     return (
         rise_limit(direction),
         Limit(grip, 0.3, **sliding),
         Limit(grip, 0.5, spread=0.05, **sliding),
         Limit(grip, 0.1, spread=0.2, **sliding | _both_ways(direction, _SPINNING)),
-        Limit(turn, _PAST_THE_PEAK, spread=0.1, loads="throughout", **sliding),
+        # Fx has a peak on any hard road, but many lateral curves never fall.
+        Limit(turn, _PAST_THE_PEAK, spread=0.03 if along else 0.1, loads="throughout", **sliding),
         Limit(
             turn,
             np.pi / 2,
+            spread=0.027 if along else 0.05,
             loads="throughout",
             **levelled,
             **_both_ways(direction, _SOON_AFTER),
             from_edge=True,
         ),
-        *[Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), **levelled)] * along,
+        *[Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), spread=0.1, **levelled)] * along,
     )
 
 
@@ -95,7 +97,7 @@ def _load_limits(direction: Direction) -> tuple[Limit, ...]:
         return (1.0 if along else -1.0) * getattr(s, direction).K / s.at.Fz
 
     # A motorcycle's sets pass a curvature of 1 at a large lean, where the formula holds it at 1.
-    sliding = _both_ways(direction) | {"most_camber": CAR_CAMBER}
+    sliding: dict[str, Any] = _both_ways(direction) | {"most_camber": CAR_CAMBER}
     curvature = ("PEX1", "PEX2", "PEX3") if along else ("PEY1", "PEY2")
     return (
         Limit(flatness, -1.0, loads="throughout", proportional_to=curvature, **sliding),
