@@ -10,12 +10,11 @@ from scipy.ndimage import uniform_filter1d
 import fitter
 from benchmarks.harness import Figure, main
 from benchmarks.real_tyres import RIG_FILES
-from benchmarks.rigs import rig_test
+from benchmarks.rigs import light_test
 from benchmarks.whole_tyres import motorcycle_test, whole_test
 from fitter.tyres.point import Point
 
 WHOLE_TYRES, LIGHT_TYRES, MOTORCYCLES = 40, 200, 50
-LIGHTEST = 0.15  # Of the nominal load.
 SLOPE_WITHIN = {"alpha": np.radians(0.8), "kappa": 0.012}
 PEAK_BAND = {"alpha": np.radians(1.5), "kappa": 0.03}
 MOST_ERROR = {
@@ -127,9 +126,9 @@ def whole_figures(rng):
 
 def light_figures(rng):
     for lateral in (False, True):
-        tests = (rig_test(rng, None, "light load", lateral, LIGHTEST) for _ in range(LIGHT_TYRES))
+        tests = (light_test(rng, lateral) for _ in range(LIGHT_TYRES))
         miss = 100 * np.median([test.miss(fitter.fit(test.data).tyre) for test in tests])
-        name = f"{'Fy' if lateral else 'Fx'}: median miss down to {LIGHTEST:.0%} of the load, %"
+        name = f"{'Fy' if lateral else 'Fx'}: median miss down to 15 % of the load, %"
         yield Figure(name, miss, at_most=14)
 
 

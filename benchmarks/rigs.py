@@ -127,13 +127,12 @@ class RigTest:
         return bool(np.argmax(self.tyre.force(slip, self.loads[-1])) < len(slip) - 1)
 
 
-def rig_test(rng, family=None, fault=None, lateral=False, lightest=None):
+def rig_test(rng, family=None, fault=None, lateral=False):
     """Sweep a fresh tyre out and back at three or four loads, with filtered noise of 1 %."""
     family, fault = family or rng.choice(list(FAMILIES)), fault or rng.choice(FAULTS)
     tyre, sweep = real_tyre(rng, family, fault), SWEEPS[rng.integers(len(SWEEPS))]
     shares = np.linspace(0.5, 1.5, rng.integers(3, 5))
     shares[0] = rng.uniform(0.15, 0.25) if fault == "light load" else shares[0]
-    shares[0] = lightest or shares[0]
     there = np.linspace(*sweep, ROWS)
     slip = np.tile(np.concatenate([there, there[::-1]]), (len(shares), 1))
     load = tyre.nominal * shares[:, None] * (1 + 0.005 * rng.normal(size=slip.shape))
@@ -154,3 +153,15 @@ def rig_test(rng, family=None, fault=None, lateral=False, lightest=None):
     columns = {"time [s]": np.arange(slip.size) / 100, "Fz [N]": load.ravel()}
     columns |= dict(zip(names, (slip.ravel(), force.ravel() * (-1 if lateral else 1)), strict=True))
     return RigTest(tyre, fault, sweep, tyre.nominal * shares, lateral, pd.DataFrame(columns))
+
+
+def light_test(rng, lateral=False):
+    """Sweep a tyre whose friction goes with Fz^-0.25, from 15 to 180 % of its nominal load."""
+    tyre = real_tyre(rng, rng.choice(list(FAMILIES)), "light load")
+    loads = tyre.nominal * np.array([0.15, 0.5, 1.0, 1.4, 1.8])
+    slip, load = np.meshgrid(np.linspace(-0.3, 0.3, 300), loads)
+    noise = 0.01 * tyre.friction * (load if rng.random() < 0.5 else tyre.nominal)
+    force = tyre.force(slip, load) + noise * rng.normal(size=slip.shape)
+    columns = {"alpha": slip, "Fy": -force} if lateral else {"kappa": slip, "Fx": force}
+    data = pd.DataFrame({name: x.ravel() for name, x in (columns | {"Fz": load}).items()})
+    return RigTest(tyre, "light load", (-0.3, 0.3), loads, lateral, data)

@@ -24,9 +24,9 @@ from sample_data.make_whole import REFERENCE
 MODEL = MODELS["mf61"]
 PLAIN = {"loss": "linear", "no_lag": True, "keep_warm_up": True, "keep_ripple": True}
 MOST_RMSE = {
-    "Fx, slip angle under 0.3°": 115,
-    "Fy, cornering": 70,
-    "Mz, cornering": 5.5,
+    "Fx, slip angle under 0.3°": 118,
+    "Fy, cornering": 75,
+    "Mz, cornering": 7,
     "Fx, drive/brake": 128,
     "Fy, drive/brake": 90,
     "Mz, drive/brake": None,

@@ -149,6 +149,8 @@ class _FitOptions_no_model(TypedDict, total=False):
     """Keep warm-up sweeps."""
     no_lag: bool | None
     """Do not allow for a force lag."""
+    keep_ripple: bool | None
+    """Keep the ripple of the turning wheel."""
 
 class _ReadOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
@@ -282,7 +284,7 @@ class _MetricsOptions(TypedDict, total=False):
 def metrics(subject: SetLike, **options: Unpack[_MetricsOptions]) -> Metrics:
     """Return a set's stiffnesses, peaks, trail and load sensitivity at every combination.
 
-    Each has its 95 % interval, and its value in the data if the set has that attached. The
+    Each has its 95 % interval, and its value in the data where that is known. The
     default is the set's nominal load and own pressure, upright.
     """
 
@@ -323,6 +325,8 @@ class _RigOptions(TypedDict, total=False):
     """Keep warm-up sweeps."""
     no_lag: bool | None
     """Do not allow for a force lag."""
+    keep_ripple: bool | None
+    """Keep the ripple of the turning wheel."""
 
 class _RigOptions_ReadOptions(_RigOptions, _ReadOptions): ...
 

@@ -86,14 +86,14 @@ def test_brush_parameters_in_and_pacejka_out(cli):
     brush = json.loads(cli("add", *patch, "--fz-nom", "5kN", "--name", "b", "--json").stdout)
     assert brush["coefficients"]["Ks"] == pytest.approx(48_000)
     result = cli("convert", "b", "--model", "constant", "--json")
-    assert "of the peak (RMS)" in result.stderr
+    assert "of the peak (RMS)" in " ".join(result.stdout.split("Verdict")[0].split())
     locked = json.loads(result.stdout)["characteristics"]["locked_friction"]["value"]
     assert locked == pytest.approx(0.74, abs=0.03)
 
 
 @pytest.mark.parametrize("model", ["load-dependent", "mf52", "mf61"])
 def test_conversion_to_a_richer_form_loses_nothing(cli, model):
-    assert "no loss" in cli("convert", "wet", "--model", model).stderr
+    assert "no loss" in cli("convert", "wet", "--model", model).stdout.splitlines()[1]
 
 
 def test_table_of_a_fitted_set_follows_its_data(cli, samples):

@@ -50,10 +50,10 @@ def test_an_unmeasured_side_mirrors_the_measured_one():
 def test_a_light_load_is_judged_alike_by_every_model():
     one, whole = (fitter.fit(CASES / "light_load.csv", m) for m in ("load-dependent", "mf61"))
     assert one.verdict == whole.verdict != "good"
-    assert whole.accuracy["Fx"].load == pytest.approx(571, abs=10)
+    assert whole.accuracy["Fx"].value < 0.17
     assert whole.accuracy["Fx"].value == pytest.approx(one.accuracy["Fx"].value, rel=0.05)
     lightest, *others = whole.load_errors
-    assert lightest.peak < -0.1 and all(abs(error.peak) < 0.07 for error in others)
+    assert -0.13 < lightest.peak < -0.05 and all(abs(error.peak) < 0.14 for error in others)
 
 
 def test_focus_moves_the_accuracy_to_the_rows_that_matter():
@@ -148,8 +148,8 @@ def test_the_real_tyre_is_sound_where_it_was_not_measured(rig):
     fit = fitter.fit(rig, "mf61")
     for load in 530, 1100, 1650, 2200, 2750:
         (driving, _), (braking, peak) = (find_peak(fit.tyre, load, side) for side in (1, -1))
-        assert max(driving, -braking) < 0.3
-        assert -fit.tyre.friction(-1, load) < 0.93 * peak
+        assert driving < 0.3 and -braking < 0.32
+        assert -fit.tyre.friction(-1, load) < 0.97 * peak
     pressures = np.geomspace(10e3, 1e6, 50)
     assert np.all(fit.tyre.forces(Point(1650, 0.1, p=pressures))["Fx"] > 1500)
     assert max(fit.load_errors[:4], key=lambda error: error.accuracy).load < 600

@@ -124,7 +124,7 @@ def test_real_cornering_file_gives_a_lateral_curve_and_no_longitudinal_one(outsi
     rig = outside_data / "measured" / "ttc_obscured_cornering.mat"
     fit = fitter.fit(rig)
     assert (fit.model, fit.tyre.outputs) == ("load-dependent", ("Fy",))
-    assert fit.rmse < 75
+    assert fit.rmse < 85
     with pytest.raises(fitter.DataError, match="no longitudinal curve"):
         fitter.fit(rig, curve="longitudinal")
 

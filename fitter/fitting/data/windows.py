@@ -51,14 +51,16 @@ class Windows:
         rise = Rows(rows.layout, "Fy").size.rise if rows.output == "Mz" else rows.size.rise
         reach = float(np.clip(LINEAR_RANGE[rows.swept], rise / 4, 2 * rise / 3))
         # The window's edge is soft, so that one more row makes no jump.
-        near = cells.count * np.clip(2.5 - 2 * np.abs(cells.slip) / reach, 0, 1)
+        inside = np.clip(2.5 - 2 * np.abs(cells.slip) / reach, 0, 1)
+        near = cells.count * inside
         near /= self.total(near) + 1e-300
         away = cells.slip - self.total(near * cells.slip)
         # Cells that do not fill half of the window count for less.
         slope = near * away / np.maximum(self.total(near * away**2), reach**2 / 12)
         # At a large camber, zero slip may lie on the flat of the curve.
         own = np.abs(self.total(slope * cells.measured))
-        return slope / np.maximum(own, own.max() / 4 + 1e-9)
+        is_shown = np.clip(self.total(inside) - 2, 0, 1)  # Two points give a chord, and no slope.
+        return is_shown * slope / np.maximum(own, own.max() / 4 + 1e-9)
 
     @cached_property
     def tops(self) -> Array:

@@ -18,8 +18,8 @@ from fitter.fitting.data.windows import Windows
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
 # one of 1 % in so many of them. Chosen on a real racing tyre, for the closest figures that raise
 # the RMSE of its forces by about a tenth, and that of Mz by a third.
-_WORTH = {"Fx": (4.3, 4), "Fy": (9, 25), "Mz": (55, 5)}
-_HOPELESS = (0.22, 0.045)  # A larger miss of each counts for less, or it would wreck the curve.
+_WORTH = {"Fx": (4.4, 9), "Fy": (9, 25), "Mz": (80, 5)}
+_HOPELESS = (0.22, 0.1)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 
 
@@ -42,7 +42,8 @@ def felt_figures(
     `mass` the squared weight that it would have with the usual noise.
     """
     rows = cells.rows
-    if not (misfit and rows.is_pure):
+    # Several settings at a load may show a figure's misfit where the cells' noise hides their own.
+    if not (rows.is_pure and (misfit or rows.layout.setting[-1] > rows.layout.load_level.max())):
         return None
     windows = Windows(cells)
     # A trail is the slope of Mz over that of Fy, and the set's Fy has its own error.
@@ -50,7 +51,8 @@ def felt_figures(
     # A treatment of the slip may have flattened the rise.
     blur = (rows.layout.doubt(SLIP_BLUR) / rows.size.rise / 2) ** 2
     kinds = (windows.slope, _SLOPE_MISFIT**2 * misfit, blur, gain), (windows.peak, misfit, 0.0, 1.0)
-    usual = windows.sums(mass) / BINS
+    # Among a few points, each is too large a part of the curve to be given up for a figure.
+    usual = windows.sums(mass) / BINS * np.clip(4 * np.bincount(windows.setting) / BINS - 1, 0, 1)
     used, shares, targets = [], [], []
     for (figure, least, doubt, factor), worth, most in zip(
         kinds, _WORTH[rows.output], _HOPELESS, strict=True
@@ -90,8 +92,9 @@ def _importance(
     # The settings at one load share their misfit, and not their noise.
     mean = windows.at_each_load(errors)
     noise = windows.noise(figure, errors) / np.bincount(level)[level] + doubt
-    misfit = max(least, float(np.mean(mean**2 - noise)))
-    share = misfit / (misfit + noise) * most**2 / max(np.mean(mean**2), most**2)
+    chance = 3 * np.sqrt(2 * np.mean(noise**2) / (level.max() + 1))
+    misfit = max(least, float(np.mean(mean**2 - noise) - chance))
+    share = misfit / (misfit + noise + 1e-300) * most**2 / max(np.mean(mean**2), most**2)
     # A formula's laws of load miss most at the two ends, which therefore count twice.
     ends = 1.0 + ((level == 0) | (level == level.max()))
     return np.asarray(share**2 * ends / ends.mean())

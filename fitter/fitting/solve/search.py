@@ -65,11 +65,11 @@ class Solution:
 
 def draft(problem: Problem, rows: Rows) -> Solution:
     """Find the right minimum, and come close to it."""
-    x = _roughly(problem, rows)
+    plain = x = _roughly(problem, rows)
     levelled, unsettled = 0.0, True
     for done in range(_ROUNDS):
         cells = condense(rows, predict(problem.equation, rows.table, x), problem.robust)
-        weights = weighted(problem, cells, x)
+        weights = weighted(problem, cells, x, plain)
         # The misfit that gives the priors their weight must be the formula's, and not a poor
         # minimum's. So the first round leaves it out, and ends on a curve that they have not bent.
         # It leaves out the figures too, which outliers may still be distorting.
@@ -86,8 +86,8 @@ def draft(problem: Problem, rows: Rows) -> Solution:
             problem.rivals if (unsettled or found.weighted.figures) and done < 2 else lambda _: ()
         )
         objective = found.objective()
-        x = compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x
-        x = x if provisional else settle(objective, x)
+        x = settle(objective, compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x)
+        plain = plain if done else x
         # A large move means that the noise and the outliers were judged on a poor curve.
         left = weights.table[TARGET] - problem.equation.evaluate(x, weights.table)[1]
         mass, move = weights.table[WEIGHT] ** 2, cells.residual * cells.unit - left

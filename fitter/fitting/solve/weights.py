@@ -22,6 +22,7 @@ USUAL_ERROR = 0.01
 """Of the peak, RMS: what a cell is taken to be off by, until enough cells can show it."""
 _ENOUGH_SPARE = 8  # Cells beyond the coefficients, which show the misfit unaided.
 _MISFIT_ERRORS = 6  # Along one sweep, a smooth misfit is worth about so many independent errors.
+_FAR_OFF = 0.06  # Of its peak, RMS: the miss at which a load counts twice.
 _AT_ORIGIN = 0.002  # Of the misfit's variance: what a pinned curve may keep of it at zero slip.
 _ROUNDING = 1e-6  # Of the peak: the noise of exact data.
 _FOCUS_SHARE = 0.9  # Of the influence. The other rows still settle what these cannot.
@@ -42,27 +43,29 @@ class Weighted(NamedTuple):
     """What a car feels of the curve, where the formula cannot follow it."""
 
 
-def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
+def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted:
     """Return a row for each cell, which together act on a curve as all rows do.
 
     Each is the curve at the cell's centre plus the cell's mean residual, so that the curve's bend
-    within a cell causes no bias.
+    within a cell causes no bias. The cells are about the coefficients `x`. The `plain` ones were
+    fitted with no regard to figures, and so may show the formula's own misfit better.
     """
     rows, centres = cells.rows, cells.rows.centres[:, cells.index]
     jacobian, value = problem.equation.evaluate(x, centres)
-    left = _unexplained(cells.residual, jacobian[problem.unknowns.free] / cells.unit)
+    left = cells.residual
+    if plain is not x:
+        other = left + (value - problem.equation.evaluate(plain, centres)[1]) / cells.unit
+        left = other if other @ other < left @ left else left
+    stepped = _unexplained(cells.residual, jacobian[problem.unknowns.free] / cells.unit)
     spare = max(len(cells) - problem.fitted, 0)
     unshown = max(1 - spare / _ENOUGH_SPARE, 0.0)
-    # What a step would leave is free of the curve's own error, and of what its figures cost.
-    now, least = (cells.misfit(x, problem.fitted) for x in (cells.residual, left))
-    misfit = spare * min(now, least) ** 2 + unshown * USUAL_ERROR**2
+    # What a step would leave is free of the curve's own error, but bounds may forbid that step.
+    now, least = (cells.misfit(each, problem.fitted) for each in (left, stepped))
+    misfit = spare * min(now, 2 * least) ** 2 + unshown * USUAL_ERROR**2
     misfit /= spare + unshown
     noise, own = cells.noise**2 + _ROUNDING**2, np.full(len(cells), misfit)
     if problem.robust:
-        peaks = rows.layout.level_peaks(cells.index, cells.measured)[cells.index]
-        # Every load counts by its own peak. A light one counts a little less in its shape, for a
-        # lower RMSE, and in full in its figures.
-        own *= (peaks / peaks.mean()) ** 2 * np.sqrt(rows.size.load / centres[0])
+        own *= _by_load(cells, left) if misfit else 1.0
         if problem.pinned and misfit:
             # Or the shifts would be spent on shape, at the cost of the other side. The scatter in
             # the steepest cells is then mostly misfit too.
@@ -76,6 +79,7 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
     target = value + cells.residual * cells.unit
     table = make_table(list(centres), target, np.sqrt(mass) / cells.unit, len(mass))
 
+    usual = mass * (noise + own) * np.mean(1 / (noise + own))
     of_noise, of_misfit = float(mass @ (noise * cells.memory)), float(mass @ own)
     errors = min(_MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
     return Weighted(
@@ -84,14 +88,25 @@ def weighted(problem: Problem, cells: Cells, x: Array) -> Weighted:
         of_cell=(of_noise + of_misfit) / len(cells),
         # More settings with the same misfit say no more of what lies beyond them.
         misfit=of_misfit / min(_MISFIT_ERRORS, len(cells)),
-        figures=felt_figures(
-            cells,
-            target,
-            left,
-            misfit * problem.robust,
-            mass * (noise + own) * np.mean(1 / (noise + own)),
-        ),
+        figures=felt_figures(cells, target, left, misfit, usual) if problem.robust else None,
     )
+
+
+def _by_load(cells: Cells, left: Array) -> Array:
+    """Return a factor on each cell's misfit, such that every load counts by its own peak.
+
+    `left` is what least squares would leave of the residuals.
+    """
+    layout = cells.rows.layout
+    level = layout.load_level[cells.index]
+    peaks = layout.level_peaks(cells.index, cells.measured)[cells.index]
+    # Where a formula is close at every load, a light one gives way a little, for a lower RMSE.
+    factor = (peaks / peaks.mean()) ** 2 * np.sqrt(cells.rows.size.load / cells.centre("Fz"))
+    # One that it misses widely counts for more, so that the miss is shared out among the loads.
+    squares = (left**2 - cells.noise**2) / peaks**2
+    missed = np.maximum(np.bincount(level, squares)[level] / np.bincount(level)[level], 0)
+    gain = np.minimum(1 + (missed / _FAR_OFF**2) ** 2, 10)
+    return factor * gain.mean() / gain
 
 
 def roughly_weighted(rows: Rows) -> Weighted:

@@ -61,26 +61,23 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    levelled: dict[str, Any] = {"once_levelled": True, "stands_for_lock": along}
     sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
-    return (
+    levelled: dict[str, Any] = {"once_levelled": True, "stands_for_lock": along}
+    soon_after: dict[str, Any] = _both_ways(direction, _SOON_AFTER) | {"from_edge": True}
+    limits = (
         rise_limit(direction),
         Limit(grip, 0.3, **sliding),
         Limit(grip, 0.5, spread=0.05, **sliding),
         Limit(grip, 0.1, spread=0.2, **sliding | _both_ways(direction, _SPINNING)),
-        # Fx has a peak on any hard road, but many lateral curves never fall.
-        Limit(turn, _PAST_THE_PEAK, spread=0.03 if along else 0.1, loads="throughout", **sliding),
-        Limit(
-            turn,
-            np.pi / 2,
-            spread=0.027 if along else 0.05,
-            loads="throughout",
-            **levelled,
-            **_both_ways(direction, _SOON_AFTER),
-            from_edge=True,
-        ),
-        *[Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), spread=0.1, **levelled)] * along,
+        Limit(turn, _PAST_THE_PEAK, spread=0.1, loads="throughout", **sliding),
+        Limit(turn, np.pi / 2, spread=0.06, loads="throughout", **levelled, **soon_after),
     )
+    # Fx that has levelled off falls again, but many lateral curves never do.
+    falling = (
+        Limit(turn, _PAST_THE_PEAK, spread=0.025, loads="throughout", **sliding | levelled),
+        Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), spread=0.2, **levelled),
+    )
+    return (*limits, *falling) if along else limits
 
 
 def _load_limits(direction: Direction) -> tuple[Limit, ...]:
