@@ -38,6 +38,7 @@ from fitter.tyres.point import FORCES, Span
 from fitter.tyres.presets import preset
 from fitter.tyres.tyre import Tyre
 
+_OF_CHRONO = ("not-for-chrono", "trail-at-zero-slip")
 _ENDINGS = {"yaml": "commonroad", "yml": "commonroad", "par": "carsim"}
 
 
@@ -77,10 +78,16 @@ class Export(Shown):
         """The same, with one sentence for all errors that are rounding only."""
         return brief_error_sentences(self.deviations)
 
+    @property
+    def own_notes(self) -> tuple[str, ...]:
+        """The notes that concern this format's own receivers."""
+        is_other = self.format != "chrono"
+        return lines([x for x in self.findings if not (is_other and x.code in _OF_CHRONO)], "note")
+
     def card(self) -> Card:
         return Card(
             f"{self.file_name} ({self.format})",
-            notes=[*self.errors_in_brief, *lines(self.findings, "note")],
+            notes=[*self.errors_in_brief, *self.own_notes],
             warnings=lines(self.findings, "warning"),
         )
 

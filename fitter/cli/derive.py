@@ -265,4 +265,4 @@ def export_command(
         for sentence in export.errors_in_brief:
             click.echo(sentence, err=output is None)
     note(*lines(export.findings, "warning"), label="Warning")
-    note(*lines(export.findings, "note"))
+    note(*export.own_notes)

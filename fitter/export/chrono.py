@@ -123,6 +123,29 @@ def write(job: ExportJob) -> bytes:
     return (json.dumps(record, indent=2, allow_nan=False) + "\n").encode()
 
 
+def note_as_tir(job: ExportJob, keys: Keys) -> None:
+    """Say how far Chrono is from the set, if it loads a .tir file with these MF 5.2 keys.
+
+    No such file can suit both Chrono and the readers that compute the standard formula.
+    """
+    # Chrono scales the cornering stiffness by LMUY, where LKY belongs.
+    keys = times(keys, "PKY1", keys["LMUY"] / (keys["LKY"] or 1.0))
+    chrono, region = receiver(_PAC02, keys), job.region("kappa", "alpha")
+    errors = {
+        output: job.error([chrono], output, region, SMOOTH_SCAN)
+        for output in (*FORCES, "Mz")
+        if output in job.tyre.outputs
+    }
+    sizes = [f"{name} by {_at_most(job, x, name)}" for name, x in errors.items()]
+    job.note(
+        "not-for-chrono",
+        f"Chrono loads this file, but computes another formula. Upright, it is off in "
+        f"{', '.join(sizes)}. It also mirrors the tyre, and may take a QSY1 of 0 as 0.01.",
+        "For Chrono, export the format chrono.",
+    )
+    _note_zero_slip(job, keys)
+
+
 def _note_zero_slip(job: ExportJob, keys: Keys) -> None:
     if {*FORCES, "Mz"} <= {*job.tyre.outputs}:
         chrono = receiver(_PAC02, keys)

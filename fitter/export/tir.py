@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from fitter.arrays import Array
+from fitter.export.chrono import note_as_tir
 from fitter.export.dimensions import Known, dimensions, note_defaults, side, use_mode
 from fitter.export.job import ExportJob, amount, rounded_up
 from fitter.export.refits import magic_keys, receiver, refitted
@@ -61,6 +62,8 @@ def _write(job: ExportJob, fit_type: int) -> bytes:
     # Limits that we chose lie beyond the region, so heeding them does not help.
     who = "a reader that ignores the file's limits" if ranges["Fz"] == job.loads else "the file"
     job.check_beyond(receiver(model, keys), region, who)
+    if fit_type == 6:
+        note_as_tir(job, keys)
     header = job.header()
     note_defaults(job, entries, used)  # In the file, each is marked where it stands.
     return text(header)

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,7 +36,7 @@ def fit_as_asked(measurements: Sequence[Measurement], options: FitOptions) -> Fi
     if options.formula:
         return _fit_formula(measurements, options, formula_model(options.formula))
     if options.model == ALL:
-        return _fit_all(measurements, options, {})
+        return _fit_all(measurements, options)
     fit = fit_tyre(measurements, options)
     misses_shape = any(x.code == "inaccurate" and x.level == "poor" for x in fit.findings)
     if options.model == "auto" and misses_shape and len(fit.tyre.definition.outputs) == 1:
@@ -46,7 +46,7 @@ def fit_as_asked(measurements: Sequence[Measurement], options: FitOptions) -> Fi
 
 def _another_model(measurements: Sequence[Measurement], options: FitOptions, poor: Fit) -> Fit:
     """Return the best of all models in place of a `poor` Pacejka form, unless it is poor too."""
-    best = _fit_all(measurements, options, {poor.model: poor})
+    best = _fit_all(measurements, options, poor)
     if best.verdict == "poor":
         text = "No other model suits this data either."
         return replace(poor, findings=(*poor.findings, Finding("no-model-suits", "note", text)))
@@ -133,18 +133,19 @@ def _lopsidedness(tyre: Tyre) -> float:
 
 
 def _fit_all(
-    measurements: Sequence[Measurement], options: FitOptions, done: Mapping[str, Fit]
+    measurements: Sequence[Measurement], options: FitOptions, poor: Fit | None = None
 ) -> Fit:
     """Fit each model that suits the data. Return the best, with the ranking as its comparison.
 
-    The fits of some models are `done` already.
+    Given a `poor` fit to be bettered, a model that is poor too wins only if all are.
     """
     both = len({swept_slip(part) for part in measurements}) > 1 and not options.curve
     fits, refusals = [], {}
     for name in (name for name, model in MODELS.items() if len(model.outputs) > 1 or not both):
         log.info(f"Trying {name}")
         try:
-            fits.append(done.get(name) or fit_tyre(measurements, replace(options, model=name)))
+            done = poor if poor and poor.model == name else None
+            fits.append(done or fit_tyre(measurements, replace(options, model=name)))
         except DataError as error:
             refusals[name] = error
     if not fits:
@@ -158,8 +159,9 @@ def _fit_all(
     if options.curve:
         runs = [run for run in runs if (run.swept == "alpha") == (options.curve == "lateral")]
     tried = [_candidate(fit, runs) for fit in fits]
-    tie = _AS_GOOD * min(each.held_out_rmse for each in tried) + _NEGLIGIBLE * _size(runs)
-    ties = (each for each in tried if each.held_out_rmse <= tie)
+    sound = [x for x, fit in zip(tried, fits, strict=True) if not (poor and fit.verdict == "poor")]
+    tie = _AS_GOOD * min(x.held_out_rmse for x in sound or tried) + _NEGLIGIBLE * _size(runs)
+    ties = (each for each in sound or tried if each.held_out_rmse <= tie)
     chosen = min(ties, key=lambda each: (each.coefficients, round(each.accuracy or 1.0, 2)))
     others = sorted((x for x in tried if x is not chosen), key=lambda each: each.held_out_rmse)
     best, findings = fits[tried.index(chosen)], []
@@ -167,12 +169,18 @@ def _fit_all(
         text = f"These models cannot take this data or these options: {', '.join(refusals)}."
         remedy = f"Fit one with {option('model')} to see why."
         findings.append(Finding("models-left-out", "note", text, remedy))
-    is_lowest = not others or chosen.held_out_rmse <= others[0].held_out_rmse
-    why = "lowest held-out error" if is_lowest else f"ties with {others[0].model}, and is simpler"
-    if not is_lowest and chosen.coefficients == others[0].coefficients:
-        why = f"ties with {others[0].model}, and is as accurate"
-    ranking = (replace(chosen, chosen=True, reason=why), *others)
+    ranking = (replace(chosen, chosen=True, reason=_reason(chosen, others, sound)), *others)
     return replace(best, comparison=ranking, findings=(*best.findings, *findings))
+
+
+def _reason(chosen: Candidate, others: Sequence[Candidate], sound: Sequence[Candidate]) -> str:
+    """Say why a model won. The `others` are in order of their errors."""
+    if not others or chosen.held_out_rmse <= (lowest := others[0]).held_out_rmse:
+        return "lowest held-out error"
+    if sound and lowest not in sound:
+        return "the best that is not poor"
+    is_simpler = chosen.coefficients < lowest.coefficients
+    return f"ties with {lowest.model}, and is {'simpler' if is_simpler else 'as accurate'}"
 
 
 def _candidate(fit: Fit, runs: Sequence[RigRun]) -> Candidate:

@@ -77,5 +77,5 @@ def test_the_stored_set_remembers_its_parent(cli, reference):
     cli("import", reference / "mf52.tir", "--name", "belt")
     result = cli("scale", "belt", "--factor", 0.8, "--name", "road", "--json")
     assert json.loads(result.stdout)["coefficients"]["LMUX"] == 0.8
-    assert "Scaled from set 1, belt" in result.stderr
+    assert "Scaled from set 1, belt" in result.stdout
     assert [fit.name for fit in Project().find(where="parent_id = 1")] == ["road"]

@@ -16,9 +16,9 @@ from fitter.fitting.data.runs import SLIP_BLUR
 from fitter.fitting.data.windows import Windows
 
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
-# one of 1 % in so many of them. Chosen on a real racing tyre, for the closest figures that raise
-# the RMSE of its forces by about a tenth, and that of Mz by a third.
-_WORTH = {"Fx": (4.4, 9), "Fy": (9, 25), "Mz": (80, 5)}
+# one of 1 % in so many of them. Chosen on a real racing tyre and on synthetic ones, for the
+# closest figures that raise the RMSE of its forces by under a tenth, and that of Mz by 40 %.
+_WORTH = {"Fx": (4.4, 9), "Fy": (9, 25), "Mz": (85, 40)}
 _HOPELESS = (0.22, 0.1)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 
@@ -36,7 +36,7 @@ class Sums(NamedTuple):
 def felt_figures(
     cells: Cells, target: Array, left: Array, misfit: float, mass: Array
 ) -> Sums | None:
-    """Return the figures of a pure curve, if its `misfit` (a variance) is not zero.
+    """Return the figures of a pure curve, where the formula misses it. `misfit` is a variance.
 
     For each cell: `target` is its value, `left` the residual that least squares would leave, and
     `mass` the squared weight that it would have with the usual noise.
@@ -62,7 +62,9 @@ def felt_figures(
         used.append(np.flatnonzero(weighted))
         shares.append(weighted[used[-1]])
         targets.append((weighted * factor * target)[used[-1]])
-    sums = np.append(windows.setting[used[0]], len(cells) + windows.setting[used[1]])
+    # Or a moment's shifts would buy trail with one top far too high, and the other too low.
+    tops = windows.side if rows.output == "Mz" else windows.setting
+    sums = np.append(windows.setting[used[0]], len(cells) + tops[used[1]])
     if not len(sums):
         return None
     starts = run_starts(sums)
@@ -94,7 +96,7 @@ def _importance(
     noise = windows.noise(figure, errors) / np.bincount(level)[level] + doubt
     chance = 3 * np.sqrt(2 * np.mean(noise**2) / (level.max() + 1))
     misfit = max(least, float(np.mean(mean**2 - noise) - chance))
-    share = misfit / (misfit + noise + 1e-300) * most**2 / max(np.mean(mean**2), most**2)
+    share = misfit / (misfit + noise + 1e-300) * most**2 / max(float(np.mean(mean**2)), most**2)
     # A formula's laws of load miss most at the two ends, which therefore count twice.
     ends = 1.0 + ((level == 0) | (level == level.max()))
     return np.asarray(share**2 * ends / ends.mean())

@@ -73,19 +73,17 @@ def draft(problem: Problem, rows: Rows) -> Solution:
         # The misfit that gives the priors their weight must be the formula's, and not a poor
         # minimum's. So the first round leaves it out, and ends on a curve that they have not bent.
         # It leaves out the figures too, which outliers may still be distorting.
-        provisional = not done and (
-            weights.noise > _SAME_WEIGHT * weights.of_cell or bool(weights.figures)
-        )
+        is_missed = weights.noise > _SAME_WEIGHT * weights.of_cell or weights.figures is not None
+        provisional = is_missed and not done
         if provisional:
             weights = weights._replace(noise=weights.of_cell, figures=None)
         elif done == 1 and weights.misfit:
             levelled = problem.levelled(x, cells)
         found = Solution(problem, cells, weights, x, levelled)
-        # Rivals get a second try if their first was on cells that were judged on a poor curve.
-        rivals = (
-            problem.rivals if (unsettled or found.weighted.figures) and done < 2 else lambda _: ()
-        )
-        objective = found.objective()
+        # Rivals get a second try if their first was on cells that were judged on a poor curve, or
+        # had no figures.
+        contested = done < 2 and (unsettled or weights.figures)
+        objective, rivals = found.objective(), problem.rivals if contested else lambda _: ()
         x = settle(objective, compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x)
         plain = plain if done else x
         # A large move means that the noise and the outliers were judged on a poor curve.
@@ -112,9 +110,10 @@ def _roughly(problem: Problem, rows: Rows) -> Array:
         return descend(objective(rough), x, *_ROUGHLY).x
     # A large camber changes a curve beyond recognition. So the upright curves go first, and the
     # others follow step by step, with priors too weak to hold an unusual tyre back.
-    for reach in np.unique(np.ceil(2 * lean / CAR_CAMBER - 0.5)):
+    step = np.round(2 * lean / CAR_CAMBER)
+    for furthest in np.unique(step):
         table = rough.table.copy()
-        table[WEIGHT, 2 * lean / CAR_CAMBER - 0.5 > reach] = 0.0
+        table[WEIGHT, step > furthest] = 0.0
         nearer = objective(rough._replace(table=table, noise=rough.noise / LOOSENING))
         x = settle(nearer, compete(nearer, x, problem.rivals).x)
     return x

@@ -79,6 +79,7 @@ def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted
     target = value + cells.residual * cells.unit
     table = make_table(list(centres), target, np.sqrt(mass) / cells.unit, len(mass))
 
+    # A light load's noise must not make its figures cheap.
     usual = mass * (noise + own) * np.mean(1 / (noise + own))
     of_noise, of_misfit = float(mass @ (noise * cells.memory)), float(mass @ own)
     errors = min(_MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
@@ -102,6 +103,8 @@ def _by_load(cells: Cells, left: Array) -> Array:
     peaks = layout.level_peaks(cells.index, cells.measured)[cells.index]
     # Where a formula is close at every load, a light one gives way a little, for a lower RMSE.
     factor = (peaks / peaks.mean()) ** 2 * np.sqrt(cells.rows.size.load / cells.centre("Fz"))
+    if not cells.rows.is_curve:
+        return factor
     # One that it misses widely counts for more, so that the miss is shared out among the loads.
     squares = (left**2 - cells.noise**2) / peaks**2
     missed = np.maximum(np.bincount(level, squares)[level] / np.bincount(level)[level], 0)
