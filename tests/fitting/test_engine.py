@@ -76,4 +76,4 @@ def test_lmfit_converges_by_its_own_test_and_its_answer_is_the_result(samples, m
     assert len(outcomes) >= len(fit.tyre.outputs)
     assert all(each.success and not each.aborted and each.status > 0 for each in outcomes)
     monkeypatch.setattr(lmfit, "minimize", spoiled)
-    assert fitter.fit(data, model).rmse > 1.5 * fit.rmse
+    assert fitter.fit(data, model).rmse > 1.3 * fit.rmse

@@ -125,3 +125,11 @@ def test_a_plateau_that_the_lightest_load_reaches_last_is_no_clipping(reach):
     force = load * np.sign(slip) * (1 - (1 - sliding) ** 3)
     found = named(fitter.fit({"slip": slip, "Fz": load, "Fx": force}))
     assert "plateau" in found and "clipped" not in found
+
+
+@pytest.mark.parametrize("digits", [3, 4, 9])
+def test_the_rounding_of_the_slip_is_no_noise(digits):
+    slip = np.linspace(-0.3, 0.3, 140)
+    force = 4000 * np.sign(slip) * (1 - (1 - np.minimum(np.abs(slip) * 20 / 3, 1)) ** 3)
+    found = named(fitter.fit({"slip": slip.round(digits), "Fx": force}, load=4000))
+    assert "plateau" in found and "clipped" not in found

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Mask, noise_size
+from fitter.arrays import Array, Mask, noise_size, quantile
 from fitter.findings import Finding, option
 from fitter.fitting.data.layout import BINS, conditions_of
 from fitter.fitting.data.runs import RigRun, channel_of, clipped_channel
@@ -96,9 +96,23 @@ def _is_plateau(limit: _Limit) -> bool:
     free = np.abs(values) != size
     curve = free & (setting == np.bincount(setting, free).argmax())
     slips, first = np.unique(part[swept][curve], return_index=True)
-    rounding = np.diff(np.unique(values)).min(initial=size)
-    noise = noise_size(values[curve][first], slips, order=4)
-    return len(slips) < BINS // 2 or noise < max(rounding, _EXACT * size)
+    if len(slips) < BINS // 2:
+        return True
+    forces = values[curve][first]
+    # The digits of the slip count too, by the slope of the curve.
+    slope = quantile(np.abs(np.diff(forces) / np.diff(slips)))
+    rounding = np.diff(np.unique(values)).min() + slope * _last_digit(slips) / 2
+    return noise_size(forces, slips, order=4) < max(rounding, _EXACT * size)
+
+
+def _last_digit(slips: Array) -> float:
+    """Return the power of ten to which some rising slips were rounded, or 0."""
+    for digit in 10.0 ** -np.arange(2, 7):
+        if np.abs(slips / digit - np.round(slips / digit)).max() < 1e-3:
+            # Even steps are the plan's own, and exact.
+            is_uneven = np.mean(np.abs(np.diff(slips, 2)) > digit / 2) > 0.1
+            return float(digit * is_uneven)
+    return 0.0
 
 
 def _lighter_load_falls(limit: _Limit, runs: Sequence[RigRun]) -> bool:

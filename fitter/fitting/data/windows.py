@@ -79,15 +79,9 @@ class Windows:
         """The mean height of both sides' tops, over the data's own."""
         return self.tops / (self.total(self.tops * self.cells.measured) + 1e-300)
 
-    def noise(self, figure: Array, errors: Array) -> Array:
-        """Return the variance of the noise in each setting's figure, whose `errors` are given.
-
-        Loops and slow drift make the cells overstate it, so it is at most the scatter of those
-        errors among the settings at one load.
-        """
-        cells, alike = self.cells, np.bincount(self.load_level)[self.load_level]
-        stated = self.at_each_load(self.sums(figure**2 * cells.noise**2 * cells.memory))
-        return np.minimum(stated, self.scatter(errors) + stated / alike)
+    def noise(self, figure: Array) -> Array:
+        """Return the variance of a figure that the cells' noise gives, as a mean at each load."""
+        return self.at_each_load(self.sums(figure**2 * self.cells.noise**2 * self.cells.memory))
 
     def scatter(self, errors: Array) -> Array:
         """Return, for each setting, the variance of some errors among the settings at its load."""

@@ -52,7 +52,7 @@ def _slopes(windows: Windows) -> Array:
         windows.at_each_load(is_shown.astype(np.float64)) + 1e-300
     )
     errors = np.where(is_shown, errors, mean)
-    noise, scatter = windows.noise(figure, errors), windows.scatter(errors)
+    noise, scatter = windows.noise(figure), windows.scatter(errors)
     own = np.maximum(1 - noise / (scatter + 1e-300), 0)
     return np.where(is_shown, 1 + mean + own * (errors - mean), np.nan)
 

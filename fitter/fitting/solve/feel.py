@@ -18,7 +18,7 @@ from fitter.fitting.data.windows import Windows
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
 # one of 1 % in so many of them. Chosen on a real racing tyre and on synthetic ones, for the
 # closest figures that raise the RMSE of its forces by under a tenth, and that of Mz by 40 %.
-_WORTH = {"Fx": (4.4, 9), "Fy": (9, 25), "Mz": (85, 40)}
+_WORTH = {"Fx": (4, 8), "Fy": (9, 25), "Mz": (85, 40)}
 _HOPELESS = (0.22, 0.1)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 
@@ -91,9 +91,10 @@ def _importance(
     `doubt` is a variance that no number of rows reduces.
     """
     errors, level = windows.sums(figure * left), windows.load_level
-    # The settings at one load share their misfit, and not their noise.
-    mean = windows.at_each_load(errors)
-    noise = windows.noise(figure, errors) / np.bincount(level)[level] + doubt
+    # The settings at one load share their misfit, and not their noise. Their scatter shows that
+    # better than the cells can, which take a loop for noise and a shuffled recording for white.
+    mean, alike = windows.at_each_load(errors), np.bincount(level)[level]
+    noise = (windows.scatter(errors) + windows.noise(figure) / alike) / alike + doubt
     chance = 3 * np.sqrt(2 * np.mean(noise**2) / (level.max() + 1))
     misfit = max(least, float(np.mean(mean**2 - noise) - chance))
     share = misfit / (misfit + noise + 1e-300) * most**2 / max(float(np.mean(mean**2)), most**2)

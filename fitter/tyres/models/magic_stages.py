@@ -70,7 +70,7 @@ def shape_limits(direction: Direction) -> tuple[Limit, ...]:
         Limit(grip, 0.5, spread=0.05, **sliding),
         Limit(grip, 0.1, spread=0.2, **sliding | _both_ways(direction, _SPINNING)),
         Limit(turn, _PAST_THE_PEAK, spread=0.1, loads="throughout", **sliding),
-        Limit(turn, np.pi / 2, spread=0.06, loads="throughout", **levelled, **soon_after),
+        Limit(turn, np.pi / 2, spread=0.062, loads="throughout", **levelled, **soon_after),
     )
     # Fx that has levelled off falls again, but many lateral curves never do.
     falling = (
