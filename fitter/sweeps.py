@@ -31,6 +31,8 @@ class Control(NamedTuple):
 
     share: float = 0.0
     amount: float = 0.0
+    widest_band: float = np.inf
+    """Where it was varied continuously: the most over which a tyre stays about the same."""
 
     def tolerance(self, size: float) -> float:
         return self.share * abs(size) + self.amount
@@ -40,7 +42,7 @@ CONTROL = {
     "Fz": Control(share=0.05),
     "kappa": Control(amount=0.015),
     "alpha": Control(amount=float(np.radians(0.3))),
-    "gamma": Control(amount=float(np.radians(0.3))),
+    "gamma": Control(amount=float(np.radians(0.3)), widest_band=0.08),
     "p": Control(share=0.03),
     "Vx": Control(share=0.12, amount=0.1),
     "T": Control(amount=1.0),
@@ -96,13 +98,16 @@ def is_ordered(slip: Array) -> bool:
 
 
 def levels(
-    values: Array, sweep: Indices | None = None, tolerance: float | None = None
+    values: Array,
+    sweep: Indices | None = None,
+    tolerance: float | None = None,
+    widest_band: float = np.inf,
 ) -> tuple[Array, Indices]:
     """Return the levels at which a condition was held, rising, and each row's level.
 
     With `sweep`, noise within a sweep does not blur the levels. Values closer than
     `tolerance` (by default 5 % of the largest) are one level. A condition that varied
-    continuously is cut into five bands.
+    continuously is cut into five bands, or into even ones if those would pass the `widest_band`.
     """
     if tolerance is None:
         tolerance = CONTROL["Fz"].tolerance(float(np.max(np.abs(values))))
@@ -121,6 +126,9 @@ def levels(
     widest = np.max(sample[ends[1:]] - sample[ends[:-1] + 1])
     if len(gaps) >= _MOST_LEVELS or widest > _WIDEST_LEVEL * tolerance:
         cuts = np.unique(np.quantile(sample, np.arange(1, _CONTINUOUS_LEVELS) / _CONTINUOUS_LEVELS))
+        if np.diff([sample[0], *cuts, sample[-1]]).max() > widest_band:
+            first, last = np.round(sample[[0, -1]] / widest_band)
+            cuts = widest_band * (np.arange(first, last) + 0.5)
     else:
         cuts = (sample[gaps] + sample[gaps + 1]) / 2
     level = np.searchsorted(cuts, held)
@@ -141,7 +149,7 @@ def settings(conditions: Mapping[str, Array], count: int, sweep: Indices | None 
     for name, values in conditions.items():
         low, high = values.min(), values.max()
         if high - low > (tolerance := CONTROL[name].tolerance(max(high, -low))):
-            held, level = levels(values, sweep, tolerance)
+            held, level = levels(values, sweep, tolerance, CONTROL[name].widest_band)
             key, size = key * len(held) + level if size > 1 else level, size * len(held)
     return key
 

@@ -128,10 +128,10 @@ def print_card(card: "Card", *, details: bool = False) -> None:
         return click.style(text, fg=_COLOURS.get(role), bold=True)
 
     click.echo(card.text(details=details, emphasis=emphasis))
-    if card.omitted:
-        click.echo(f"--verbose gives all findings ({len(card.omitted)} more).")
-    if card.details and not details:
-        click.echo("To list the coefficients: fitter show SET --coefficients")
+    more = ["--verbose"] * bool(card.omitted)
+    more += ["fitter show SET --coefficients"] * bool(card.details and not details)
+    if more:
+        click.echo(f"For more: {', or '.join(more)}")
 
 
 def present(result: Any, as_json: bool, card: "Card | None" = None) -> None:

@@ -40,12 +40,12 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     is_flexible = options.model == FLEXIBLE
     reviews = review_all(formula, staging.row_sets, _predictions(formula, stages), fine=is_flexible)
     tyre, posteriors = formula, [each.posterior for each in reviews]
+    is_missed = any(each.gaps.misfit_is_clear for each in reviews)
     if is_flexible:
         tyre, posteriors = flexible.corrected(formula, reviews, options.symmetric)
         reviews = [each.of(tyre) for each in reviews]
     uncertainty = _uncertainty(stages, [_anchored(x, tyre, options.known) for x in posteriors])
-    is_missed = not is_flexible and any(each.gaps.misfit_is_clear for each in reviews)
-    own_figures = read_off([each.cells for each in reviews]) if is_missed else ()
+    own_figures = read_off([each.errors for each in reviews]) if is_missed else ()
     figures = estimates(tyre, uncertainty, own=own_figures)
 
     findings = findings_of(reviews, figures)

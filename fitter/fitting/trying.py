@@ -59,13 +59,9 @@ def _fit_formula(measurements: Sequence[Measurement], options: FitOptions, model
     model = _for_data(model, measurements, options)
     if not any(k.fitted for k in model.coefficients):
         raise DataError("The formula has no coefficient to fit. Write one, as in D*tanh(B*kappa).")
-    if model.results == [FRICTION] and _is_a_force(model):
-        force = model.outputs[0]
-        raise DataError(
-            "The formula is in proportion to Fz, so it is a force, but a bare expression is read "
-            f"as a friction. Write {force} = before it."
-        )
     literal = fit_tyre(measurements, replace(options, formula=model.text))
+    if model.results == [FRICTION] and not model.same_at_every_load and literal.verdict != "good":
+        _check_is_no_force(measurements, options, model, literal)
     if model.results != [FRICTION] or _lopsidedness(_any_tyre(model)) < _ROUNDING:
         return literal
     # A fit to both sides may have become odd only by giving up its even terms, and so be poor.
@@ -112,13 +108,18 @@ def _any_tyre(model: Formula) -> Tyre:
     return Tyre.of(model, {name: math.log(place) for place, name in enumerate(names, 2)})
 
 
-def _is_a_force(model: Formula) -> bool:
-    """Tell whether a friction vanishes with the load as a force does, and grows on with it."""
-    tyre, force = _any_tyre(model), model.outputs[0]
-    loads = np.array([1e-9, 2e-9, 1e3, 1e5])
-    state = model.state(tyre.coefficients, Point(loads, kappa=0.1, alpha=0.1))
-    least, twice, light, heavy = np.abs(getattr(state, force)) / loads
-    return bool(abs(twice / least - 2) < 0.01 and heavy > 2 * light)
+def _check_is_no_force(
+    measurements: Sequence[Measurement], options: FitOptions, model: Formula, literal: Fit
+) -> None:
+    """Refuse a friction that reads the load, if it follows the data far better as a force."""
+    (force,) = model.outputs
+    text = model.rewritten(lambda run, at: {force: run()[FRICTION]})
+    as_force = fit_tyre(measurements, replace(options, formula=text))
+    if 2 * (as_force.rmse or 0) < (literal.rmse or 0):
+        raise DataError(
+            "A bare formula is read as a friction, but this one suits the data as a force. Write "
+            f"{force} = before it."
+        )
 
 
 def _lopsidedness(tyre: Tyre) -> float:

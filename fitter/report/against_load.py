@@ -46,7 +46,7 @@ def stiffness_panel(family: Family) -> Panel:
     fit, force, loads = family.fit, family.output, _loads(family)
     x, y = load_scale(fit.tyre.nominal_load), stiffness_scale(force, fit.tyre.nominal_load)
     line = curve(fit, family.held._replace(Fz=loads), STIFFNESS[force], x.show(loads), y, "", INK)
-    dots = [_measured_slopes(family, line, x)] if len(family.rows) else []
+    dots = [_measured_slopes(family, x, y)] if len(family.rows) else []
     return _panel(family, _TITLES[force][1], y.label, [line], dots)
 
 
@@ -114,6 +114,6 @@ def _measured_peaks(family: Family, side: int, x: Scale) -> Dots:
     return Dots(x=x.show(family.levels[0]), y=peaks, colour=colour, **READ_OFF)
 
 
-def _measured_slopes(family: Family, stiffness: Curve, x: Scale) -> Dots:
-    at = x.show(family.levels[0])
-    return Dots(x=at, y=family.shown.slope * np.interp(at, stiffness.x, stiffness.y), **READ_OFF)
+def _measured_slopes(family: Family, x: Scale, y: Scale) -> Dots:
+    loads = family.levels[0]
+    return Dots(x=x.show(loads), y=y.show(family.shown.slope * loads), **READ_OFF)

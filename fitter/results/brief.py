@@ -9,6 +9,7 @@ _MOST_TO_DO = 3  # Remedies, with the advice on what to measure.
 _MOST_REMARKS = 3  # Notes are given only as far as warnings leave room.
 # Of the fit's own workings, and not of the data. The table of coefficients shows the first two.
 _ROUTINE = ("held", "on-bound", "outliers")
+_TREATMENTS = ("ripple", "slip-noise", "glitch")  # A change to the rows is always named.
 _HELPFUL = "flexible-is-better"
 
 
@@ -18,9 +19,11 @@ def in_brief(card: Card, findings: Sequence[Finding]) -> Card:
     warnings = _kinds(findings, "warning")
     notes = [kind for kind in _kinds(findings, "note") if kind[0].code not in _ROUTINE]
     helpful = [kind for kind in notes if kind[0].code == _HELPFUL]
-    notes = [kind for kind in notes if kind not in helpful][: max(_MOST_REMARKS - len(warnings), 0)]
+    treated = [kind for kind in notes if kind[0].code in _TREATMENTS]
+    notes = [kind for kind in notes if kind not in (*helpful, *treated)]
+    notes = notes[: max(_MOST_REMARKS - len(warnings), 0)]
     with_remedy = [kind for kind in (*concerns, *warnings, *helpful, *notes) if kind[0].remedy]
-    to_do = with_remedy[: _MOST_TO_DO - bool(card.advice)]
+    to_do, notes = with_remedy[: _MOST_TO_DO - bool(card.advice)], [*treated, *notes]
 
     def said(kinds: Sequence[list[Finding]]) -> list[str]:
         return [_line(kind, kind in to_do) for kind in kinds]
@@ -51,10 +54,10 @@ def _line(kind: Sequence[Finding], with_remedy: bool) -> str:
     first, *others = kind
     outputs = [x for x in dict.fromkeys(each.output for each in others) if x and x != first.output]
     if outputs:
-        more = f"Likewise {', '.join(outputs)}."
+        more = f"Also in {', '.join(outputs)}."
     elif len(others) == 1 and not first.output:
         more = others[0].text
     else:
-        more = f"And {len(others)} more like it." * bool(others)
+        more = f"And {len(others)} more." * bool(others)
     remedies = dict.fromkeys(each.remedy for each in kind[:2] if with_remedy)
     return spelled(" ".join(filter(None, [first.text, more, *remedies])))

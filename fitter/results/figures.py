@@ -40,12 +40,16 @@ class Estimate:
 
     @property
     def bias(self) -> str:
-        """Which way it errs, in words, if the truth lies all to one side of it."""
+        """Which way its size errs, in words, if the truth lies all to one side of it."""
         if self.value is None or self.low is None or self.high is None:
             return ""
         edge = (self.high - self.low) / 50
         is_low, is_high = self.value - self.low < edge, self.high - self.value < edge
-        return "too low" if is_low else "too high" * is_high
+        return (
+            "too small"
+            if (is_low if self.value > 0 else is_high)
+            else "too large" * (is_low or is_high)
+        )
 
 
 class Linear(NamedTuple):
@@ -190,15 +194,16 @@ def measured_figures(
 ) -> dict[str, Array]:
     """Return the data's value of a tyre's figures `found`, or NaN where it has no sweep."""
     along, across, moment = (shown_at(own, output, at) for output in ("Fx", "Fy", "Mz"))
-    peaks = {
+    shown = {
         "peak_friction": along.peaks[int(peak_side(tyre) > 0)],
         "braking_friction": along.peaks[0],
         "locked_friction": along.locked,
+        "slip_stiffness": along.slope,
         "lateral_friction": np.fmax(*across.peaks),
+        "cornering_stiffness": across.slope,
         "aligning_moment": np.fmax(*moment.peaks) * at.Fz,
+        "trail": moment.slope,
     }
-    slopes = {"slip_stiffness": along, "cornering_stiffness": across, "trail": moment}
-    shown = peaks | {n: x.slope * found[n].value for n, x in slopes.items() if n in found}
     return {name: x for name, x in shown.items() if name in found and not np.isnan(x).all()}
 
 

@@ -20,7 +20,9 @@ class OwnFigures:
     gamma: float
     p: float | None
     slope: float | None
-    """The data's slope about zero slip over the set's. For Mz, the same of the trail."""
+    """The size of the slope at zero slip, per unit load. For Mz, the trail [m]."""
+    slope_error: float | None
+    """The set's over the data's, less 1, where both are read through the same window."""
     peaks: tuple[float | None, ...]
     """The top's size per unit load, at negative slip and then at positive slip."""
     peak_error: float | None
@@ -31,7 +33,7 @@ class OwnFigures:
     def errors(self) -> dict[str, float | None]:
         """Return the set's figures over these, less 1, by their names in a `LoadError`."""
         name = "trail" if self.output == "Mz" else "stiffness"
-        return {name: self.slope and 1 / self.slope - 1, "peak": self.peak_error}
+        return {name: self.slope_error, "peak": self.peak_error}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "OwnFigures":

@@ -10,7 +10,7 @@ import fitter
 from benchmarks import feel
 from benchmarks.rigs import light_test
 from benchmarks.tyres import random_tyre
-from benchmarks.whole_tyres import motorcycle_test, whole_test
+from benchmarks.whole_tyres import MOTORCYCLE, motorcycle_test, whole_test
 from fitter.fitting.solve import weights
 from fitter.report.curves import sheets
 from tests.fitting.test_rig_faults import CASES
@@ -113,3 +113,28 @@ def test_a_force_is_not_fitted_as_a_friction():
     found = fitter.fit(CASES / "force_formula.csv", formula=f"Fy = {force}").coefficients
     assert [found["D1"], found["D2"]] == pytest.approx([1.6, -0.2], abs=0.001)
     assert fitter.fit(CASES / "force_formula.csv", formula="D*Fz**n*tanh(B*alpha)").rmse < 60
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_motorcycle_tyre_is_found_from_sweeps_of_camber(seed):
+    rng = np.random.default_rng(seed)
+    values = {name: rng.uniform(*span) for name, span in MOTORCYCLE.items()} | {"PEY5": 0.0}
+    alpha = np.radians(np.append(np.linspace(-10, 10, 81), np.zeros(201)))
+    gamma = np.radians(np.append(np.zeros(81), np.linspace(-50, 50, 201)))
+    load = np.repeat([800.0, 1500, 2400], len(alpha))
+    at = fitter.Point(load, alpha=np.tile(alpha, 3), gamma=np.tile(gamma, 3))
+    true = fitter.Tyre("mf61", values | {"FNOMIN": 1500}).forces(at, ["Fy"])["Fy"]
+    noisy = true + 0.01 * load * rng.normal(size=len(load))
+    found = fitter.fit({"Fz": load, "alpha": at.alpha, "gamma": at.gamma, "Fy": noisy}, "mf61").tyre
+    assert np.abs((found.forces(at, ["Fy"])["Fy"] - true) / load).max() < 0.03
+
+
+def test_the_datas_figures_do_not_depend_on_the_set(racing):
+    test, fit = racing
+    loads = [each.load for each in fit.load_errors if each.output == "Fy"]
+    ours, other = (
+        fitter.metrics(each, loads=loads).measured
+        for each in (fit, fitter.fit(test.data, "flexible"))
+    )
+    for name, values in ours.items():
+        assert other[name] == pytest.approx(values, rel=0.05), name

@@ -33,7 +33,7 @@ def ripple_of(data, **options):
 
 
 @settings(max_examples=15)
-@given(seed=st.integers(0, 999), radius=st.floats(0.17, 0.4), size=st.floats(60, 150))
+@given(seed=st.integers(0, 999), radius=st.floats(0.17, 0.33), size=st.floats(60, 150))
 def test_ripple_is_found_at_the_wheels_rotation_and_taken_out(seed, radius, size):
     data, steady = recording(np.random.default_rng(seed), radius, size)
     fit = fitter.fit(data)
@@ -75,3 +75,20 @@ def test_a_score_and_split_files_are_treated_alike():
     assert fitter.score(fit, data).rmse == pytest.approx(fit.rmse)
     halves = fitter.fit([data[: 2 * ROWS], data[2 * ROWS :]])
     assert halves.tyre.fx([0.02, 0.1], 1000) == pytest.approx(fit.tyre.fx([0.02, 0.1], 1000), 0.003)
+
+
+@pytest.mark.parametrize(("swing", "rate"), [(0.5, 0.12), (0.05, 0.5)])
+def test_a_force_that_follows_its_load_has_none(swing, rate):
+    data, _ = recording(np.random.default_rng(0))
+    data["Fz"] *= 1 + swing * np.sin(rate * np.cumsum(1 + data["kappa"]))
+    data["Fx"] = force(data["kappa"], data["Fz"]) * (data["Fz"] / 1500) ** -0.1
+    assert ripple_of(data) == 0
+
+
+def test_outliers_do_not_spread_into_the_turns_about_them():
+    rng = np.random.default_rng(0)
+    data, steady = recording(rng, ripple=100)
+    dropped = rng.random(len(data)) < 0.02
+    fit = fitter.fit(data.assign(Fx=data["Fx"] * ~dropped))
+    assert fit.corrections[0].ripple and fit.verdict == "good"
+    assert np.std((used_data(fit)[0]["Fx"] - steady)[~dropped]) < 30

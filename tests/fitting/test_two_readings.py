@@ -133,3 +133,12 @@ def test_the_rounding_of_the_slip_is_no_noise(digits):
     force = 4000 * np.sign(slip) * (1 - (1 - np.minimum(np.abs(slip) * 20 / 3, 1)) ** 3)
     found = named(fitter.fit({"slip": slip.round(digits), "Fx": force}, load=4000))
     assert "plateau" in found and "clipped" not in found
+
+
+def test_equal_spikes_are_outliers_and_no_clipping():
+    slip = np.linspace(-0.4, 0.4, 600)
+    force = DRY.fx(slip, 4000) + np.random.default_rng(0).normal(0, 30, 600)
+    force[50::100] = 9999.0
+    fit = fitter.fit({"slip": slip, "Fx": force}, load=4000)
+    assert "clipped" not in named(fit)
+    assert fit.tyre.fx(slip, 4000) == pytest.approx(DRY.fx(slip, 4000), abs=25)

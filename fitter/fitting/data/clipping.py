@@ -81,8 +81,11 @@ def _sticks(parts: Sequence[Array], limit: float, count: int) -> bool:
     others = values[(values > values.min()) & (values < values.max())]
     if not len(others) or 3 * abs(limit) < np.abs(values).max():
         return False
+    nearest = others[np.argmin(np.abs(others - limit))]
+    if 2 * abs(nearest) < abs(limit):  # No curve leads up to it, so it is a spike.
+        return False
     # Rounded noise also repeats its values, but its extremes least of all.
-    return bool(count > 3 * np.count_nonzero(others == others[np.argmin(np.abs(others - limit))]))
+    return bool(count > 3 * np.count_nonzero(others == nearest))
 
 
 def _is_plateau(limit: _Limit) -> bool:

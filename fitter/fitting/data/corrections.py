@@ -49,7 +49,7 @@ def describe(part: Measurement, correction: Correction) -> list[Finding]:
     """Name what was allowed for in one run."""
     findings = []
     if frequency := correction.ripple:
-        text = f"{part.name}: took out a ripple at {frequency:.2g} Hz, as of a turning wheel."
+        text = f"{part.name}: took out a wheel's ripple at {frequency:.2g} Hz."
         findings.append(Finding("ripple", "note", text, f"{option('keep_ripple')} keeps it."))
     if sweeps := correction.warm_up:
         which = f"sweep {sweeps[0]}" if len(sweeps) == 1 else f"sweeps {sweeps[0]}-{sweeps[-1]}"

@@ -1,21 +1,25 @@
 """Finds the ripple that a wheel out of round or out of balance adds to a recording, and removes it.
 
-It is a line in the spectrum over the wheel's angle. No steady tyre gives one, unless its slip has
-the same line, or is swept so fast that the curve itself changes within a turn.
+It is a line in the spectrum over the wheel's angle. No steady tyre gives one, unless its slip or its
+load has the same line, or the slip is swept so fast that the curve itself changes within a turn.
 """
 
 import numpy as np
 
 from fitter.arrays import Array, Indices, quantile, run_starts, spread_picks
 from fitter.fitting.data.grip import CLEAR
+from fitter.fitting.data.layout import SAMPLE
 from fitter.fitting.data.rows import Rows
 from fitter.fitting.data.runs import RigRun, channel_of, clipped_channel
+from fitter.fitting.data.smoothing import despiked
 from fitter.fitting.data.timing import find_breaks, row_time, speed_ratio
 from fitter.tyres.point import FORCE_OF, OUTPUTS
 
 _STRETCHES, _LONGEST = 8, 16_384  # So many, of up to so many rows, are searched.
 _FEWEST = 5  # Turns in a stretch, and rows in a turn. With fewer, a line is not sharp.
-_SMALLEST = 0.01  # Of a channel's largest value. A cell averages a smaller ripple away.
+# Of a channel's largest value. A cell averages a smaller ripple away, and a load that swings by
+# more is cycled on purpose.
+_SMALLEST, _LARGEST = 0.01, 0.15
 
 
 def find_ripple(run: RigRun) -> float:
@@ -33,15 +37,17 @@ def find_ripple(run: RigRun) -> float:
     if count < 2 * _FEWEST**2 or not span > 0:
         return 0.0
     at = rolled[edges[chosen], None] + np.linspace(0, span, count)
-    names = [run.swept, "Fz", channel_of(part, FORCE_OF[run.swept]), "Mz"]
-    lines = np.array([np.interp(at, rolled, part[name]) for name in names if name in part])
-    sizes = np.abs(lines).max(axis=2, keepdims=True) + 1e-300
-    sizes[0] = 1.0
-    ramps = np.linspace(lines[..., 0], lines[..., -1], count, axis=2)
-    spectra = np.fft.rfft((lines - ramps) / sizes * np.hanning(count)) * (4 / count)
-    slip, *others = np.mean(np.abs(spectra) ** 2, axis=1)
+    load = np.interp(at, rolled, part["Fz"]) if "Fz" in part else np.ones(at.shape)
+    slip = np.interp(at, rolled, part[run.swept])
+    names = (name for name in (channel_of(part, FORCE_OF[run.swept]), "Mz") if name in part)
+    shares = [np.interp(at, rolled, part[name]) / load for name in names] + [load]
+    *of_outputs, of_load = (
+        _power(x / (np.abs(x).max(axis=1, keepdims=True) + 1e-300)) for x in shares
+    )
     turns = np.arange(_FEWEST, count // _FEWEST + 1)
-    power = np.max([_in_lines(each, turns) for each in others], axis=0)
+    power = np.max([_in_lines(each, turns) for each in of_outputs], axis=0)
+    # A tyre's output for each unit of load changes less than the load does.
+    power *= power > of_load[turns] / 2
     if power.max() < _SMALLEST**2:
         return 0.0
     best = turns[np.argmax(power)]
@@ -49,10 +55,11 @@ def find_ripple(run: RigRun) -> float:
     half = np.abs(turns - best / 2) < 1
     best = best / 2 if np.any(power[half] > power.max() / CLEAR**2) else best
     rise = Rows.of_force(run).size.rise
-    swept_in_a_turn = np.abs(np.diff(lines[0, :, :: count // _FEWEST])).mean() * _FEWEST / best
-    if swept_in_a_turn > 2 * rise or slip[round(best)] / rise**2 > power.max() / 2:
-        return 0.0
-    return float(best / span)
+    swept_in_a_turn = np.abs(np.diff(slip[:, :: count // _FEWEST])).mean() * _FEWEST / best
+    # All that lies near the two waves is taken out with them, so the slip must have nothing there.
+    of_slip = _power(slip)[round(0.7 * best) : round(2.5 * best)].max() / rise**2
+    is_clear = swept_in_a_turn < 0.8 * rise and of_slip < power.max() / 2
+    return float(best / span) if is_clear and of_load[round(best)] < _LARGEST**2 else 0.0
 
 
 def without_ripple(run: RigRun, frequency: float) -> dict[str, Array]:
@@ -93,11 +100,27 @@ def without_ripple(run: RigRun, frequency: float) -> dict[str, Array]:
         if (channel := channel_of(part, output)) not in part:
             continue
         values, bend = part[channel], np.zeros(len(part), np.float32)
-        bend[step:-step] = values[: -2 * step] + values[2 * step :] - 2 * values[step:-step]
+        sound = _without_spikes(values)
+        bend[step:-step] = sound[: -2 * step] + sound[2 * step :] - 2 * sound[step:-step]
         sizes = per_sum * pooled(np.add.reduceat(probes * bend, starts, axis=1))
         ripple = (np.repeat(sizes.astype(np.complex64), rows, axis=1) * waves).real.sum(axis=0)
         result[channel] = values - ripple * (1 - part.channels.get(clipped_channel(output), 0))
     return result
+
+
+def _power(stretches: Array) -> Array:
+    """Return the mean squared size of the waves that fit each whole number of times in a stretch."""
+    count = stretches.shape[1]
+    ramps = np.linspace(stretches[:, 0], stretches[:, -1], count, axis=1)
+    spectra = np.fft.rfft((stretches - ramps) * np.hanning(count)) * (4 / count)
+    return np.asarray(np.mean(np.abs(spectra) ** 2, axis=0))
+
+
+def _without_spikes(values: Array) -> Array:
+    """Return values with no lone outliers, which would pass for ripple in the turns about them."""
+    middle, some = despiked(values), spread_picks(len(values) - 1, SAMPLE)
+    usual_step = quantile(np.abs(values[some + 1] - values[some]), 0.8)
+    return np.where(np.abs(values - middle) > 3 * usual_step, middle, values)
 
 
 def _in_lines(power: Array, turns: Indices) -> Array:

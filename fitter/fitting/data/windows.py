@@ -62,12 +62,12 @@ class Windows:
         is_shown = np.clip(self.total(inside) - 2, 0, 1)  # Two points give a chord, and no slope.
         return is_shown * slope / np.maximum(own, own.max() / 4 + 1e-9)
 
-    @cached_property
-    def tops(self) -> Array:
-        """The mean size of the curve about its top. Each side's shares add up to 1, or to less if
-        it stops well short of the other side's height."""
+    def tops(self, height: Array) -> Array:
+        """Return the mean size of the curve about the top of some heights of the cells.
+
+        Each side's shares add up to 1, or to less if it stops well short of the other's height.
+        """
         cells = self.cells
-        height = np.abs(cells.measured - cells.residual / 2)  # The set's top may lie elsewhere.
         tops = self.highest(height)
         top, higher = tops[self.side], np.maximum(tops[::2], tops[1::2])[self.setting] + 1e-300
         near = cells.count * np.maximum(1 - (top - height) / (_TOP * higher), 0)
@@ -77,7 +77,11 @@ class Windows:
     @property
     def peak(self) -> Array:
         """The mean height of both sides' tops, over the data's own."""
-        return self.tops / (self.total(self.tops * self.cells.measured) + 1e-300)
+        cells = self.cells
+        tops = self.tops(
+            np.abs(cells.measured - cells.residual / 2)
+        )  # The set's may lie elsewhere.
+        return tops / (self.total(tops * cells.measured) + 1e-300)
 
     def noise(self, figure: Array) -> Array:
         """Return the variance of a figure that the cells' noise gives, as a mean at each load."""

@@ -110,11 +110,14 @@ def _roughly(problem: Problem, rows: Rows) -> Array:
         return descend(objective(rough), x, *_ROUGHLY).x
     # A large camber changes a curve beyond recognition. So the upright curves go first, and the
     # others follow step by step, with priors too weak to hold an unusual tyre back.
+    weak = rough.noise * (
+        1 / LOOSENING if problem.robust else LOOSENING
+    )  # Those are loose already.
     step = np.round(2 * lean / CAR_CAMBER)
     for furthest in np.unique(step):
         table = rough.table.copy()
         table[WEIGHT, step > furthest] = 0.0
-        nearer = objective(rough._replace(table=table, noise=rough.noise / LOOSENING))
+        nearer = objective(rough._replace(table=table, noise=weak))
         x = settle(nearer, compete(nearer, x, problem.rivals).x)
     return x
 

@@ -66,6 +66,7 @@ def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted
     noise, own = cells.noise**2 + _ROUNDING**2, np.full(len(cells), misfit)
     if problem.robust:
         own *= _by_load(cells, left) if misfit else 1.0
+        precision = float(np.mean(1 / (noise + own)))
         if problem.pinned and misfit:
             # Or the shifts would be spent on shape, at the cost of the other side. The scatter in
             # the steepest cells is then mostly misfit too.
@@ -74,13 +75,13 @@ def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted
             noise *= 1 - (1 - kept) * misfit / (misfit + quantile(noise))
         mass = cells.weight / (noise + own)
     else:
-        mass = cells.weight * cells.count * cells.unit**2
+        mass, precision = cells.weight * cells.count * cells.unit**2, 0.0
     mass = _shared_out(rows, cells.index, mass)
     target = value + cells.residual * cells.unit
     table = make_table(list(centres), target, np.sqrt(mass) / cells.unit, len(mass))
 
     # A light load's noise must not make its figures cheap.
-    usual = mass * (noise + own) * np.mean(1 / (noise + own))
+    usual = mass * (noise + own) * precision
     of_noise, of_misfit = float(mass @ (noise * cells.memory)), float(mass @ own)
     errors = min(_MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
     return Weighted(
