@@ -164,7 +164,7 @@ def _remarks(reviews: Sequence[Review], symmetric: bool) -> Iterator[Finding]:
         # It is worth a word where it would halve an error that matters.
         matters = now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric)
         if matters and (corrected := gaps.bound(corrected=True)) < now / 2:
-            text = f"A smooth correction would bring {output} within about {corrected:.1%}."
+            text = f"A smooth correction would bring {output} within {corrected:.1%}."
             remedy = f"{option('model', 'flexible')} adds one."
             yield Finding("flexible-is-better", "note", text, remedy, output)
 

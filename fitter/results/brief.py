@@ -54,7 +54,7 @@ def _line(kind: Sequence[Finding], with_remedy: bool) -> str:
     first, *others = kind
     outputs = [x for x in dict.fromkeys(each.output for each in others) if x and x != first.output]
     if outputs:
-        more = f"Also in {', '.join(outputs)}."
+        more = f"Also {', '.join(outputs)}."
     elif len(others) == 1 and not first.output:
         more = others[0].text
     else:

@@ -33,7 +33,7 @@ def test_a_kind_is_one_line_and_three_things_are_to_do():
     doubts = [Finding(f"doubt-{i}", "warning", f"Doubt {i}.", f"Do {i}.") for i in range(4)]
     findings = [*misses, *doubts, Finding("read", "note", "Read so.")]
     card = in_brief(Card("", advice="Measure."), findings)
-    assert card.reasons == ["Fx is off. Also in Fy, Mz."]
+    assert card.reasons == ["Fx is off. Also Fy, Mz."]
     assert card.warnings == ["Doubt 0. Do 0.", "Doubt 1. Do 1.", "Doubt 2.", "Doubt 3."]
     assert card.omitted == (
         *("Fy is off.", "Mz is off.", "Doubt 2. Do 2.", "Doubt 3. Do 3.", "Read so."),

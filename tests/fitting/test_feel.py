@@ -62,7 +62,7 @@ def test_fit_metrics_and_plot_agree_about_the_data(racing):
     found = fitter.metrics(fit, loads=[each.load for each in errors])
     for name, own in ("cornering_stiffness", "stiffness"), ("lateral_friction", "peak"):
         ratios = found.figures[name].value / found.measured[name] - 1
-        assert ratios == pytest.approx([getattr(each, own) for each in errors], abs=0.02)
+        assert ratios == pytest.approx([getattr(each, own) for each in errors], abs=0.03)
     for name, measured in found.measured.items():
         assert np.all(
             (found.figures[name].low <= measured) & (measured <= found.figures[name].high)

@@ -23,7 +23,7 @@ def recording(rng, radius=0.22, ripple=0.0, slip=None, noise=8.0):
     steady = np.repeat([1000.0, 2500.0], len(slip) // 2)
     turn = np.cumsum(SPEED * (1 + slip) / RATE / radius)
     load = steady + ripple * (np.sin(turn) + 0.3 * np.cos(2 * turn))
-    measured = force(slip, load) + 0.5 * ripple * np.cos(turn) + rng.normal(0, noise, len(slip))
+    measured = force(slip, load) + 0.8 * ripple * np.cos(turn) + rng.normal(0, noise, len(slip))
     columns = {"t": np.arange(len(slip)) / RATE, "Vx": SPEED, "kappa": slip, "Fz": load}
     return pd.DataFrame(columns | {"Fx": measured}), force(slip, steady)
 

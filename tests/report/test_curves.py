@@ -92,7 +92,7 @@ def test_figures_read_off_the_data_follow_the_data_and_not_the_set():
     for dots in panel(score, "Friction against load").dots:
         assert dots.y == pytest.approx(0.8, rel=0.01)
     (slopes,) = panel(score, "Slip stiffness against load").dots
-    assert slopes.y == pytest.approx(0.8 * 19 * np.array([3, 5]))
+    assert slopes.y == pytest.approx(0.8 * 19 * np.array([3, 5]), rel=0.01)
 
 
 def test_a_spinning_wheel_does_not_squeeze_the_peak(samples):

@@ -1,7 +1,7 @@
 """Finds the ripple that a wheel out of round or out of balance adds to a recording, and removes it.
 
-It is a line in the spectrum over the wheel's angle. No steady tyre gives one, unless its slip or its
-load has the same line, or the slip is swept so fast that the curve itself changes within a turn.
+It is a line in the spectrum over the wheel's angle. No steady tyre gives one, unless its slip or
+its load has the same line, or the sweep is so fast that the curve itself changes within a turn.
 """
 
 import numpy as np
@@ -20,6 +20,8 @@ _FEWEST = 5  # Turns in a stretch, and rows in a turn. With fewer, a line is not
 # Of a channel's largest value. A cell averages a smaller ripple away, and a load that swings by
 # more is cycled on purpose.
 _SMALLEST, _LARGEST = 0.01, 0.15
+# A tyre's force and its moment, per unit load, change by at most this share of a change in load.
+_OF_FORCE, _OF_MOMENT = 0.3, 0.8
 
 
 def find_ripple(run: RigRun) -> float:
@@ -39,15 +41,12 @@ def find_ripple(run: RigRun) -> float:
     at = rolled[edges[chosen], None] + np.linspace(0, span, count)
     load = np.interp(at, rolled, part["Fz"]) if "Fz" in part else np.ones(at.shape)
     slip = np.interp(at, rolled, part[run.swept])
-    names = (name for name in (channel_of(part, FORCE_OF[run.swept]), "Mz") if name in part)
-    shares = [np.interp(at, rolled, part[name]) / load for name in names] + [load]
-    *of_outputs, of_load = (
-        _power(x / (np.abs(x).max(axis=1, keepdims=True) + 1e-300)) for x in shares
-    )
-    turns = np.arange(_FEWEST, count // _FEWEST + 1)
-    power = np.max([_in_lines(each, turns) for each in of_outputs], axis=0)
-    # A tyre's output for each unit of load changes less than the load does.
-    power *= power > of_load[turns] / 2
+    turns, of_load = np.arange(_FEWEST, count // _FEWEST + 1), _power(_relative(load))
+    power = np.zeros(len(turns))
+    for name, explained in (channel_of(part, FORCE_OF[run.swept]), _OF_FORCE), ("Mz", _OF_MOMENT):
+        if name in part:
+            own = _in_lines(_power(_relative(np.interp(at, rolled, part[name]) / load)), turns)
+            power = np.maximum(power, own * (own > explained**2 * of_load[turns]))
     if power.max() < _SMALLEST**2:
         return 0.0
     best = turns[np.argmax(power)]
@@ -58,7 +57,7 @@ def find_ripple(run: RigRun) -> float:
     swept_in_a_turn = np.abs(np.diff(slip[:, :: count // _FEWEST])).mean() * _FEWEST / best
     # All that lies near the two waves is taken out with them, so the slip must have nothing there.
     of_slip = _power(slip)[round(0.7 * best) : round(2.5 * best)].max() / rise**2
-    is_clear = swept_in_a_turn < 0.8 * rise and of_slip < power.max() / 2
+    is_clear = swept_in_a_turn < 1.4 * rise and of_slip < power.max() / 2
     return float(best / span) if is_clear and of_load[round(best)] < _LARGEST**2 else 0.0
 
 
@@ -108,8 +107,12 @@ def without_ripple(run: RigRun, frequency: float) -> dict[str, Array]:
     return result
 
 
+def _relative(stretches: Array) -> Array:
+    return stretches / (np.abs(stretches).max(axis=1, keepdims=True) + 1e-300)
+
+
 def _power(stretches: Array) -> Array:
-    """Return the mean squared size of the waves that fit each whole number of times in a stretch."""
+    """Return the mean squared size of the waves that fit 0, 1, 2... times in a stretch."""
     count = stretches.shape[1]
     ramps = np.linspace(stretches[:, 0], stretches[:, -1], count, axis=1)
     spectra = np.fft.rfft((stretches - ramps) * np.hanning(count)) * (4 / count)

@@ -141,7 +141,7 @@ def _grip_findings(review: Review, peak: float | None) -> Iterator[Finding]:
             f"Grip {way} from {peak * (1 + first):.3g} to {peak * (1 + last):.3g} during the test."
         )
     else:
-        text = f"The sweeps of {review.output} differ in grip by {(high - low) / (1 + high):.0%}."
+        text = f"Sweeps of {review.output} differ in grip by {(high - low) / (1 + high):.0%}."
     text += " The set is their mean."
     level: Level = "caution" if high - low > 2 * GOOD_ACCURACY else "warning"
     yield Finding("grip-differs", level, text)
