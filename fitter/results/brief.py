@@ -55,7 +55,7 @@ def _line(kind: Sequence[Finding], with_remedy: bool) -> str:
     outputs = [x for x in dict.fromkeys(each.output for each in others) if x and x != first.output]
     if outputs:
         more = f"Also {', '.join(outputs)}."
-    elif len(others) == 1 and not first.output:
+    elif len(others) == 1 and not first.output and first.code not in _TREATMENTS:
         more = others[0].text
     else:
         more = f"And {len(others)} more." * bool(others)

@@ -154,7 +154,9 @@ class Fit(Judged, Shown):
         costs = [each for each in self.findings if each.code in _COSTS]
         rest = [each for each in self.findings if each not in costs]
         has_traction = "Fx" in tyre.outputs and (verbose or k_nom or len(tyre.outputs) == 1)
-        agreement = self.agreement(with_rmse=verbose or not self.by_output)
+        # A table has each output's rows and error.
+        is_tabled = self.by_output and self.rows_used == self.rows_read and not verbose
+        agreement = "" if is_tabled else self.agreement()
         card = Card(
             f"{title}: {tyre.description} ({tyre.model})",
             " ".join(filter(None, [*notes(costs), agreement, tyre.range_sentence()])),
@@ -175,12 +177,12 @@ class Fit(Judged, Shown):
             return accuracy_sentence(self.accuracy, with_load=False)
         return good_for(self.accuracy, self.load_errors, set(OTHER_SLIP) <= set(self.tyre.inputs))
 
-    def agreement(self, *, with_rmse: bool = True) -> str:
+    def agreement(self) -> str:
         """Return the sentences on the rows used and the error, or none for a set with no data."""
         if self.rows_used is None:
             return ""
         text = f"{self.rows_used:,} of {self.rows_read:,} rows used. "
-        if self.rmse is None or not with_rmse:  # A log has no force to compare with.
+        if self.rmse is None:  # A log has no force to compare with.
             return text.strip()
         several = self.by_output and len(self.tyre.outputs) > 1
         text += f"RMSE of {self.by_output[0].label} " if several else "RMSE "

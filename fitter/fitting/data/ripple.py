@@ -45,7 +45,8 @@ def find_ripple(run: RigRun) -> float:
     power = np.zeros(len(turns))
     for name, explained in (channel_of(part, FORCE_OF[run.swept]), _OF_FORCE), ("Mz", _OF_MOMENT):
         if name in part:
-            own = _in_lines(_power(_relative(np.interp(at, rolled, part[name]) / load)), turns)
+            per_load = np.interp(at, rolled, _without_spikes(part[name])) / load
+            own = _in_lines(_power(_relative(per_load)), turns)
             power = np.maximum(power, own * (own > explained**2 * of_load[turns]))
     if power.max() < _SMALLEST**2:
         return 0.0

@@ -18,7 +18,7 @@ from fitter.fitting.data.windows import Windows
 # A setting has about 40 cells. An error of 1 % in its slope, and in its peak, counts as much as
 # one of 1 % in so many of them. Chosen on a real racing tyre and on synthetic ones, for the
 # closest figures that raise the RMSE of its forces by under a tenth, and that of Mz by 40 %.
-_WORTH = {"Fx": (4, 8), "Fy": (14, 35), "Mz": (100, 40)}
+_WORTH = {"Fx": (4, 8), "Fy": (9, 25), "Mz": (100, 40)}
 _HOPELESS = (0.22, 0.1)  # A larger miss of each counts for less, or it would wreck the curve.
 _SLOPE_MISFIT = 5.0  # A formula misses a real slope by about this many times its misfit.
 
