@@ -94,8 +94,11 @@ def multi_body_car(number, grip, speeds=(12.0, 17.0, 25.0)):
     return {"body": {"mass": p.m, "wheelbase": wheelbase, "front_share": weight / p.m}}, runs, truth
 
 
-def random_car(rng):
-    """Return a car, its runs to the limit, and each axle's stiffnesses and the peaks reached."""
+def random_car(rng, softest=11, load_sensitivity=0.0):
+    """Return a car, its runs to the limit, and each axle's stiffnesses and the peaks reached.
+
+    Its tyres lose the share `load_sensitivity` of their lateral grip when their load doubles.
+    """
     wheelbase = rng.uniform(1.6, 3.1)
     mass, share = rng.uniform(130, 220) * wheelbase**2, rng.uniform(0.42, 0.6)
     body = {"mass": mass, "wheelbase": wheelbase, "front_share": share}
@@ -107,7 +110,7 @@ def random_car(rng):
         "drag_area": rng.uniform(0.5, 1.0),
         "lift_area": rng.choice([0.0, rng.uniform(0, 1.5)]),
     }
-    grip, stiffness, traction = rng.uniform(0.6, 1.2), rng.uniform(11, 24), rng.uniform(14, 30)
+    grip, stiffness, traction = rng.uniform(0.6, 1.2), rng.uniform(softest, 24), rng.uniform(14, 30)
     truth, tyres = {}, []
     along = {"PCX1": rng.uniform(1.4, 1.8), "PEX1": rng.uniform(-0.3, 0.6)}
     along |= {name: rng.uniform(7, 14) for name in ("RBX1", "RBX2", "RBY1", "RBY2")}
@@ -128,6 +131,7 @@ def random_car(rng):
                 traction=own["peak_friction"],
                 slip_stiffness=own["slip_stiffness"],
                 PKY2=rng.uniform(1.6, 4.0),
+                PDY2=-load_sensitivity * own["lateral_friction"],
                 **shape | along,
             )
         )
@@ -146,4 +150,46 @@ def random_car(rng):
             used = np.abs(force(np.concatenate(slips), tyre.nominal_load)) / tyre.nominal_load
             if np.quantile(used, 0.995) < _REACHED * truth[axle][peak]:
                 del truth[axle][peak]
+        if "lateral_friction" in truth[axle]:
+            truth[axle]["lateral_friction"] = axle_peak(tyre, body, axle)
     return car, runs, truth
+
+
+def axle_peak(tyre, body, axle):
+    """Return the most friction of an axle's two tyres, with the load that this friction moves."""
+    roll, share = (
+        body[name] if axle == "front" else 1 - body[name]
+        for name in ("front_roll_share", "front_share")
+    )
+    slips, load, peak = np.linspace(0, 0.6, 601), tyre.nominal_load, 1.0
+    for _ in range(8):
+        moved = min(2 * peak * body["centre_height"] * roll / (body["track"] * share), 0.999)
+        forces = sum(tyre.fy(slips, load * (1 + side * moved)) for side in (1, -1))
+        peak = np.abs(forces).max() / (2 * load)
+    return peak
+
+
+def any_vehicle(rng):
+    """Return the three known figures, a log and the truth, of anything from 1:43 to a truck.
+
+    It moves like a random car of its own proportions, in Froude's sense. Its logger does not
+    shrink as far: it is no quicker than 250 Hz, and its delays are at least a third of a car's.
+    """
+    car, runs, truth = random_car(rng, softest=7, load_sensitivity=rng.uniform(0, 0.15))
+    wheelbase = np.exp(rng.uniform(np.log(0.062), np.log(5.5)))
+    mass = np.exp(rng.uniform(np.log(60), np.log(180))) * wheelbase**2.7
+    root = np.sqrt(wheelbase / car["body"]["wheelbase"])
+    powers = {"time": 1, "speed": 1, "yaw_rate": -1, "wheel_speed": -1}
+    similar = [
+        {
+            name: values * root ** powers.get(name, powers.get(name[:-3], 0))
+            for name, values in run.items()
+        }
+        for run in runs
+    ]
+    wrong = faults(rng, wheelbase)
+    wrong["delays"] = {name: x * np.clip(root, 1 / 3, 1) for name, x in wrong["delays"].items()}
+    noises = make_log.NOISE | {"speed": make_log.NOISE["speed"] * root}
+    log = make_log.logged(similar, rng, rate=min(100 / min(root, 1), 250), noises=noises, **wrong)
+    body = {"mass": mass, "wheelbase": wheelbase, "front_share": car["body"]["front_share"]}
+    return {"body": body}, log, truth

@@ -64,7 +64,7 @@ def drive(car, front, rear, runs):
     return found
 
 
-def logged(runs, rng, *, rate=100, noise=1.0, offsets=(), delays=(), position=0.0):
+def logged(runs, rng, *, rate=100, noises=NOISE, offsets=(), delays=(), position=0.0):
     """Return what a logger makes of some runs, with a pause between them.
 
     The sideslip sensor is `position` [m] ahead of the centre of mass.
@@ -73,15 +73,15 @@ def logged(runs, rng, *, rate=100, noise=1.0, offsets=(), delays=(), position=0.
     for series in runs:
         times = np.arange(0, series["time"][-1], 1 / rate)
         true = {name: series.get(SERIES.get(name, name)) for name in NOISE}
-        turning = series["yaw_rate"] / np.maximum(series["speed"], 1)
+        turning = series["yaw_rate"] / np.maximum(
+            series["speed"], min(series["speed"].max() / 9, 1)
+        )
         true["sideslip"] = series["sideslip"] + position * turning
         part = {"time": clock + times}
         for name, values in true.items():
             if values is not None:
                 part[name] = np.interp(times - dict(delays).get(name, 0), series["time"], values)
-                part[name] += rng.normal(
-                    dict(offsets).get(name, 0), noise * NOISE[name], len(times)
-                )
+                part[name] += rng.normal(dict(offsets).get(name, 0), noises[name], len(times))
         parts.append(pd.DataFrame(part))
         clock += np.ceil(times[-1]) + 5
     units = {"time": "s", "speed": "m/s", "yaw_rate": "rad/s", "ax": "m/s^2", "ay": "m/s^2"}
