@@ -47,6 +47,27 @@ def noise_size(values: Array, places: Array | None = None, order: int = 2) -> fl
     return quantile(np.abs(differences), 0.6827)  # The share within one standard deviation.
 
 
+def averaged(times: Array, values: Array, centres: Array, width: float) -> Array:
+    """Return the means of a channel over `width` [s] around each of `centres`."""
+    spans, rises = np.diff(times), np.diff(values)
+    areas = np.append(0.0, np.cumsum(spans * (values[:-1] + rises / 2)))
+    middle = np.clip(centres, times[0], times[-1])
+    low, high = np.maximum(middle - width / 2, times[0]), np.minimum(middle + width / 2, times[-1])
+
+    def area(until: Array) -> Array:
+        row = np.minimum(np.searchsorted(times, until, "right") - 1, len(spans) - 1)
+        into = until - times[row]
+        return areas[row] + into * (values[row] + rises[row] * into / (2 * spans[row]))
+
+    return (area(high) - area(low)) / (high - low)
+
+
+def hold_time(times: Array, values: Array) -> float:
+    """Return the usual time for which a channel keeps its value: infinite if it hardly changes."""
+    changes = times[run_starts(values)]
+    return quantile(np.diff(changes)) if len(changes) > 2 else np.inf
+
+
 @cache
 def _places(count: int) -> Array:
     return np.arange(count) + np.random.default_rng(0).random(count)

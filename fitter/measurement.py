@@ -28,6 +28,13 @@ LOG_CHANNELS = {
     "yaw_rate": ("yaw rate, positive to the left", "rad/s"),
     "steer": ("mean angle of the steered road wheels, positive to the left", "rad"),
     "steering_wheel": ("steering-wheel angle, positive to the left", "rad"),
+    "steer_command": ("a steering input in any units, as a servo gets it", "-"),
+    "x": ("position on the ground", "m"),
+    "y": ("position on the ground, to the left of x", "m"),
+    "latitude": ("latitude, positive to the north", "rad"),
+    "longitude": ("longitude, positive to the east", "rad"),
+    "heading": ("the angle from x or the east to its nose, positive to the left", "rad"),
+    "roll": ("its lean against the level, positive with its left side up", "rad"),
     "ax": ("forward acceleration", "m/s^2"),
     "ay": ("acceleration to the left", "m/s^2"),
     **{f"wheel_speed_{w}": (f"spin of the {name} wheel", "rad/s") for w, name in WHEELS.items()},
@@ -39,6 +46,7 @@ LOG_CHANNELS = {
     "brake": ("brake pedal travel, from 0 to 1", "-"),
     "brake_pressure": ("brake line pressure", "Pa"),
     "gear": ("gear; 0 is neutral", "-"),
+    "lap": ("lap number", "-"),
 }
 """What a vehicle's log may have beside the time `t`."""
 

@@ -12,7 +12,7 @@ from fitter.errors import DataError, unknown
 from fitter.findings import option
 from fitter.identification.options import IdentifyOptions
 from fitter.options import takes
-from fitter.readers.options import ReadOptions
+from fitter.readers.options import LogOptions
 from fitter.results.fit import Fit
 from fitter.results.identification import Identification
 from fitter.tyres.tyre import Tyre
@@ -20,7 +20,7 @@ from fitter.vehicle.description.catalogue import Source, find
 from fitter.vehicle.description.vehicle import read_vehicle
 
 
-@takes(IdentifyOptions, ReadOptions)
+@takes(IdentifyOptions, LogOptions)
 def identify(
     data: Any,
     vehicle: Source | None = None,
@@ -34,7 +34,7 @@ def identify(
     Steering, speed and yaw rate give the lateral curves, and wheel speeds the longitudinal ones.
     No database is touched. With `paths=False`, `vehicle` cannot name a file.
     """
-    own, reading = IdentifyOptions.declared(), ReadOptions.declared()
+    own, reading = IdentifyOptions.declared(), LogOptions.declared()
     if strange := options.keys() - own.keys() - reading.keys():
         raise unknown("option", min(strange), (*own, *reading))
     given = IdentifyOptions.of(vehicle=vehicle, **{k: x for k, x in options.items() if k in own})

@@ -17,6 +17,7 @@ from fitter.measurement import Measurement
 from fitter.options import takes
 from fitter.readers.columns import Recording
 from fitter.readers.formats import read_table
+from fitter.readers.formats.clocks import with_clock
 from fitter.readers.inspection import Inspection
 from fitter.readers.interpret import interpret
 from fitter.readers.logs import interpret_log, is_log
@@ -157,6 +158,7 @@ def _parts(item: Any, request: Request, logs: bool | None) -> list[Recording]:
     _check_kind(as_log, logs)
     if as_log:
         return [interpret_log(table, request.options, name, file)]
+    table = with_clock(table, request.options) if request.options.rate else table
     table = to_long(table, request.options)
     return [interpret(part, request.options, name, file) for part in (table, *table.others)]
 

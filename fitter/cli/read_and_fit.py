@@ -32,7 +32,7 @@ from fitter.cli.common import (
 from fitter.cli.flags import given, options_of
 from fitter.fitting.options import FitOptions
 from fitter.identification.options import IdentifyOptions
-from fitter.readers.options import ReadOptions
+from fitter.readers.options import LogOptions, ReadOptions
 from fitter.text import number, plain
 from fitter.units import CONDITION_UNITS, in_shown_unit, shown_unit
 
@@ -216,7 +216,7 @@ def fit_command(
 @files_argument
 @name_option
 @tag_option
-@options_of(IdentifyOptions, ReadOptions)
+@options_of(IdentifyOptions, LogOptions)
 @output_option("Write the vehicle, with what was found and with the sets on its wheels.")
 @plot_option("Plot the axles' curves and the free runs to this file.")
 @force_option

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, quantile
+from fitter.arrays import Array, averaged, quantile
 from fitter.findings import Finding
 from fitter.fitting.solve.plan import FIXED
 from fitter.identification.estimation import MOSTLY_OPEN
@@ -21,7 +21,6 @@ from fitter.tyres.characteristics import FIGURES_OF, PEAK_OF, STIFFNESS_OF
 from fitter.tyres.point import OUTPUTS, Point, Span
 from fitter.tyres.tyre import RELAXATION_KEYS, Tyre
 from fitter.units import GRAVITY
-from fitter.vehicle.description.sensors import averaged
 
 _REACHED, _NEARED = 0.95, 0.8  # The share of its peak that an axle's curve was seen to give.
 _VAGUE, _UNKNOWN = 0.15, 0.5  # Half an interval, as a share of its figure.

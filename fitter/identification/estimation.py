@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, averaged
 from fitter.findings import Finding
 from fitter.fitting.solve.problem import Objective
 from fitter.fitting.solve.solver import Minimum, descend, minimise
@@ -30,7 +30,7 @@ from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
 from fitter.vehicle.description.following import VIBRATION
 from fitter.vehicle.description.manoeuvre import Manoeuvre
-from fitter.vehicle.description.sensors import Sensors, averaged
+from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.vehicle import Vehicle
 from fitter.vehicle.mounting import mirror
 

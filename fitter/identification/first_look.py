@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitter.arrays import quantile
+from fitter.arrays import averaged, quantile
 from fitter.errors import DataError
 from fitter.findings import option
 from fitter.identification.recurrence import AXLES
 from fitter.identification.signals import Signals, TimeGrid
 from fitter.identification.unknowns import Quantity
 from fitter.units import GRAVITY
-from fitter.vehicle.description.sensors import averaged
 
 _MOMENT = 12.0  # Rows: about half a second. A briefer force is a kerb or a glitch.
 _UNDERSTEER = 0.8  # The share of a usual vehicle's steering that its path's curvature explains.

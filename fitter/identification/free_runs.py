@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Mask, quantile
+from fitter.arrays import Array, Mask, averaged, quantile
 from fitter.findings import Finding, Verdict, option, worst
 from fitter.identification.axles import axle_set
 from fitter.identification.estimation import MOSTLY_OPEN, Search
@@ -23,7 +23,6 @@ from fitter.results.identification import (
     LoggedChannel,
 )
 from fitter.text import number
-from fitter.vehicle.description.sensors import averaged
 
 _VAGUE_HEIGHT = 1.3  # The ratio of its interval's ends, beyond which load transfer is in doubt.
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, Mask, noise_size, quantile
+from fitter.arrays import Array, Indices, Mask, averaged, noise_size, quantile
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.measurement import WHEELS, Measurement
 from fitter.vehicle.description.following import VIBRATION, log_sideslip
-from fitter.vehicle.description.sensors import Sensors, averaged, without_glitches
+from fitter.vehicle.description.sensors import Sensors, without_glitches
 from fitter.vehicle.description.vehicle import Vehicle
 
 # Times and speeds are a car's. They go with the root of the wheelbase, as for any scale model.

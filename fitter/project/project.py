@@ -15,7 +15,7 @@ from fitter.fitting.options import FitOptions, RigOptions
 from fitter.identification.options import IdentifyOptions
 from fitter.options import pairs, takes
 from fitter.project.library import Library, Reference
-from fitter.readers.options import ReadOptions
+from fitter.readers.options import LogOptions, ReadOptions
 from fitter.results.fit import Fit
 from fitter.store import measurements, names, sets
 from fitter.store.measurements import StoredMeasurement
@@ -103,7 +103,7 @@ class Project(Library):
         fits = fit_groups(self.data(data), by, model, name=name, **self._resolved(options))
         return self.add_all(fits, tags=labels)
 
-    @takes(IdentifyOptions, ReadOptions)
+    @takes(IdentifyOptions, LogOptions)
     def identify(
         self,
         data: Any,

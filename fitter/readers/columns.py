@@ -67,6 +67,8 @@ class MeasurementDraft:
     columns: dict[str, Column] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     """Only those that the file or the user gave, or that were worked out."""
+    derived: dict[str, str] = field(default_factory=dict)
+    """Where each channel that has no column came from."""
     findings: list[Finding] = field(default_factory=list)
 
     def __contains__(self, quantity: str) -> bool:
@@ -79,11 +81,16 @@ class MeasurementDraft:
         self.findings.append(Finding(code, "warning", text, remedy))
 
     def drop(self, quantity: str) -> None:
-        for record in (self.channels, self.columns, self.units):
+        for record in (self.channels, self.columns, self.units, self.derived):
             record.pop(quantity, None)
 
     def rename(self, quantity: str, new: str) -> None:
-        records: tuple[dict[str, Any], ...] = (self.channels, self.columns, self.units)
+        records: tuple[dict[str, Any], ...] = (
+            self.channels,
+            self.columns,
+            self.units,
+            self.derived,
+        )
         for record in records:
             if quantity in record:
                 record[new] = record.pop(quantity)
@@ -96,7 +103,8 @@ class MeasurementDraft:
         return Reading(
             file=file,
             format=format,
-            columns={q: f"({c.stated})" if c.stated else c.heading for q, c in columns.items()},
+            columns={q: f"({c.stated})" if c.stated else c.heading for q, c in columns.items()}
+            | self.derived,
             units={q: self.units.get(q, UNITS[q]) for q in CHANNELS if q in self},
             left_out=left_out,
             findings=tuple(self.findings),
@@ -240,6 +248,12 @@ def start_draft(
 ) -> MeasurementDraft:
     """Take the columns that have a meaning, and convert those whose unit is given."""
     chosen, notes = choose_columns(table, options, quantities)
+    for name in ("gains", "offsets"):
+        if lacking := getattr(options, name).keys() - chosen.keys():
+            raise DataError(
+                f"{option(name)} is for {min(lacking)}, which has no column. "
+                f"Name one with {column_option(min(lacking))}."
+            )
     draft = MeasurementDraft(options, findings=[*table.findings, *notes])
     for quantity, (column, sign) in chosen.items():
         draft.columns[quantity] = column
@@ -252,6 +266,14 @@ def start_draft(
         unit = column.unit if column.is_in_si else options.units.get(quantity, column.meaning.unit)
         if column.unit and quantity not in options.units:
             _check_units_agree(column, quantity)
+        if quantity in options.gains or quantity in options.offsets:
+            gain, offset = options.gains.get(quantity, 1.0), options.offsets.get(quantity, 0.0)
+            draft.channels[quantity] = draft.channels[quantity] * gain + offset
+        if quantity in options.gains.keys() - options.units.keys():
+            # The heading's unit may be that of the counts.
+            unit = unit if unit and conversion(unit, UNITS[quantity]) else UNITS[quantity]
+        if quantity == "steer_command":  # Its map to the wheels takes any unit.
+            continue
         # In a row of units, a dash is also written for "not stated".
         if unit is None or draft.convert(quantity, unit) or unit == column.unit == "-":
             continue

@@ -69,7 +69,8 @@ NAMES = {
     "Vx": """Vx, V, LONGVEL, TRAJVELW, road speed, vehicle speed, belt speed, drum speed,
         ground speed, forward speed, speed, velocity, Geschwindigkeit, Fahrgeschwindigkeit,
         Fahrzeuggeschwindigkeit, скорость, скорость движения, 车速, 速度, longitudinal velocity,
-        longitudinal speed, car speed, vCar, vel x, velocity x, linear x, corr speed, GPS speed""",
+        longitudinal speed, car speed, vCar, vel x, velocity x, linear x, corr speed, GPS speed,
+        vel""",
     "wheel_speed": """wheel speed, WHROTSPD, omega, ω, angular speed, angular velocity, spin rate,
         wheel angular speed, rotational speed, wheel rpm, rpm, Raddrehzahl, Drehzahl,
         Radgeschwindigkeit, Winkelgeschwindigkeit, угловая скорость, частота вращения,
@@ -97,20 +98,23 @@ _CORNERS = {
     "rr": "RR, rear right, right rear, HR",
 }
 _OF_A_WHEEL = """wheel speed {}, {} wheel speed, tread speed {}, wheel {}, whl spd {}, wheel spd {},
-    WS {}, WSS {}, omega {}, vWheel {}, nWheel {}, speed {}, {} speed, Raddrehzahl {}"""
+    WS {}, WSS {}, omega {}, vWheel {}, nWheel {}, speed {}, {} speed, Raddrehzahl {},
+    wheel angular speed {}, wheel angular velocity {}, wheel rot speed {}"""
 _VEHICLE_NAMES = {
     "lateral_velocity": "vy, lateral velocity, lateral speed, vel y, velocity y, linear y, v lat",
     "sideslip": """sideslip, beta, β, body slip angle, body slip,
         vehicle slip angle, drift angle, Schwimmwinkel, 质心侧偏角""",
     "yaw_rate": """yaw rate, yaw velocity, chassis yaw rate, gyro yaw velocity, gyro yaw, gyro z,
         nYaw, psi dot, dpsi, omega z, wz, angular velocity z, angular z, GPS gyro, Gierrate,
-        Giergeschwindigkeit, скорость рыскания, 横摆角速度""",
+        Giergeschwindigkeit, скорость рыскания, 横摆角速度, w IMU, IMU w""",
     "steer": """steer, delta, δ, delta f, road wheel angle, front wheel angle, wheel steer angle,
-        Radlenkwinkel, угол поворота колёс, 前轮转角""",
+        delta wheel, Radlenkwinkel, угол поворота колёс, 前轮转角""",
     "steer:either": """steering angle, steer angle, steered angle, steering, steering pos,
         steering position, aSteer, Lenkwinkel, 转向角""",
     "steering_wheel": """steering wheel, steering wheel angle, hand wheel angle, SWA,
         aSteeringWheel, Lenkradwinkel, угол поворота руля, 方向盘转角""",
+    "steer_command": """steer command, steering command, steer input, steering input, steer pwm,
+        steering pwm, steering servo, servo, servo position, servo command""",
     "ax": """ax, axCG, longitudinal acceleration, long acc, long accel, lon acc, acc x, accel x,
         acceleration x, acc long, accel long, accel lon, G force long, G long, G lon, long G,
         CG accel longitudinal, inline acc, linear acceleration x, GPS LonAcc,
@@ -129,9 +133,21 @@ _VEHICLE_NAMES = {
         brake pres front, front brake pressure, pBrakeF, Bremsdruck""",
     "gear": "gear, Gang",
 }
-NAMES |= _VEHICLE_NAMES
-VEHICLE_QUANTITIES = tuple(dict.fromkeys(entry.partition(":")[0] for entry in _VEHICLE_NAMES))
-"""The quantities that only a vehicle's log has."""
+_PLACE_NAMES = {
+    "x": "position x, pos x, x position, x pos, pose x, easting, x",
+    "y": "position y, pos y, y position, y pos, pose y, northing, y",
+    "latitude": "latitude, GPS lat, Breitengrad",
+    "longitude": "longitude, GPS lon, GPS long, Längengrad",
+    "heading": """pose orientation yaw, heading, true heading, yaw angle, yaw, psi, ψ, pose theta,
+        orientation yaw, Gierwinkel""",
+    "roll": "roll, roll angle, pose orientation roll, orientation roll, Wankwinkel",
+    "lap": "lap, lap number, lap count, lap counter, Runde",
+}
+NAMES |= _VEHICLE_NAMES | _PLACE_NAMES
+TELLING_QUANTITIES = tuple(dict.fromkeys(entry.partition(":")[0] for entry in _VEHICLE_NAMES))
+"""The quantities that mark a table as a vehicle's log. Any table may have an `x` and a `y`."""
+VEHICLE_QUANTITIES = (*TELLING_QUANTITIES, *_PLACE_NAMES)
+"""The quantities that are read only from a vehicle's log."""
 LABELS = ("surface", "tyre", "size")
 """The quantities that are text."""
 SLIPS = ("kappa", "alpha", "wheel_speed")
@@ -140,6 +156,10 @@ SLIPS = ("kappa", "alpha", "wheel_speed")
 _MEASURED = frozenset(["meas", "measured", "actual", "act", "feedback", "fbk", "ist", "факт"])
 _SET_POINT = frozenset(
     ["set", "setpoint", "target", "demand", "cmd", "command", "commanded", "desired", "soll"]
+)
+_SENSORS = frozenset(
+    {"imu", "ins", "gps", "gnss", "rtk", "vicon", "mocap", "optitrack", "qualisys", "odom"}
+    | {"odometry", "encoder", "can", "ecu", "esp", "ekf", "filtered", "filt", "cg", "cog"}
 )
 _FILLERS = _MEASURED | _SET_POINT | {"tyre", "tire", "value", "values", "in", "of", "total"}
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)|\{([^{}]*)\}|<([^<>]*)>")
@@ -150,6 +170,9 @@ _BY_UNIT: dict[tuple[str | None, str], str] = {
     ("weight", "N"): "Fz",
     ("Vx", "rad/s"): "wheel_speed",
     ("radius", "rad/s"): "yaw_rate",
+    ("heading", "rad/s"): "yaw_rate",
+    ("latitude", "m/s^2"): "ay",
+    ("longitude", "m/s^2"): "ax",
     ("brake", "Pa"): "brake_pressure",
     ("t", "degC"): "temperature",
 }
@@ -167,6 +190,11 @@ class Heading(NamedTuple):
     definition: str | None = None
     rank: int = 0
     """The lower, the better a name for the quantity."""
+    is_command: bool = False
+    """True for what was asked of a machine, and not measured on it."""
+
+    def commanded(self) -> "Heading":
+        return self._replace(rank=self.rank + _LAST_RESORT // 2, is_command=True)
 
 
 def words(text: str) -> list[str]:
@@ -196,8 +224,8 @@ def _index() -> dict[str, tuple[str, str | None, int]]:
 _INDEX = _index()
 
 
-def _look_up(name: str) -> tuple[str, str | None, int] | None:
-    """Return a name's quantity, definition and rank. What was measured outranks a set point."""
+def _look_up(name: str) -> tuple[str, str | None, int, bool] | None:
+    """Return the last four fields of a `Heading`. What was measured outranks a set point."""
     said = words(name)
     found = _INDEX.get("".join(said))
     parts = [
@@ -212,15 +240,20 @@ def _look_up(name: str) -> tuple[str, str | None, int] | None:
             break
     # A logger's path, as in "/imu/angular_velocity.z". The "Fz" of "My/Fz" is no such name.
     steps = re.split(r"[/.:\\]", name)
-    for first in range(1, len(steps)):
-        tail = key("".join(steps[first:]))
-        last = None if found or len(tail) < 2 else _INDEX.get(tail)
+    tails = (key("".join(steps[first:])) for first in range(1, len(steps)))
+    # INCA puts the device after the name, as in "YawRate\CAN:1".
+    for part in (*tails, key(name.partition("\\")[0])):
+        last = None if found or len(part) < 2 else _INDEX.get(part)
         if last and last[0] in ("Vx", *VEHICLE_QUANTITIES):
             found = last
+    # The sensor beside the name, as in "vicon x" or "acc x (IMU)".
+    bare = None if found else _INDEX.get("".join(word for word in parts if word not in _SENSORS))
+    if bare and bare[0] in ("t", "Vx", *VEHICLE_QUANTITIES):
+        found = bare[0], bare[1], bare[2] + len(_INDEX)
     if found is None:
         return None
     is_set, is_measured = (not kind.isdisjoint(said) for kind in (_SET_POINT, _MEASURED))
-    return found[0], found[1], found[2] + _LAST_RESORT // 2 * (is_set - is_measured)
+    return found[0], found[1], found[2] + _LAST_RESORT // 2 * (is_set - is_measured), is_set
 
 
 @lru_cache(maxsize=4096)
@@ -261,7 +294,8 @@ def _take_apart(text: str) -> Heading:
         return Heading(name, unit, *found)
     for match in re.finditer(r"[\s_,/.-]+|(?=[%°])", name if unit is None else ""):
         stem, tail = name[: match.start()], name[match.end() :]
-        spellings = (tail, tail.replace("_", "/"), tail.replace("_", ""))
+        per_second = re.sub(r"(?i)_?p(?:er)?_?(?=s)", "/", tail)  # "mps2", "rad_per_s"
+        spellings = (tail, tail.replace("_", "/"), tail.replace("_", ""), per_second)
         known = next(filter(everyday_unit, spellings), tail if "," in match[0] else None)
         if known and (found := _look_up(stem)):
             return Heading(stem, known, *found)

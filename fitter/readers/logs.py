@@ -1,7 +1,5 @@
 """From a raw table to a vehicle's log: its channels in SI units, on one rising clock."""
 
-import re
-
 import numpy as np
 
 from fitter.arrays import Array, Mask, quantile
@@ -16,10 +14,12 @@ from fitter.readers.columns import (
     unit_option,
 )
 from fitter.readers.curve_shape import reach, sample
-from fitter.readers.formats.clocks import by_own_clocks, clock_of, resampled, rising
-from fitter.readers.headings import LABELS, VEHICLE_QUANTITIES, key, words
+from fitter.readers.formats.clocks import by_own_clocks, resampled, rising, unwrapped, with_clock
+from fitter.readers.headings import LABELS, TELLING_QUANTITIES, VEHICLE_QUANTITIES, key, words
 from fitter.readers.options import ReadOptions
-from fitter.readers.raw import Column, RawTable
+from fitter.readers.pose import POSE, settle_pose
+from fitter.readers.raw import RawTable
+from fitter.readers.unused_channels import name_unused
 from fitter.units import conversion
 
 _READ = ("t", "Vx", *VEHICLE_QUANTITIES, *LABELS)
@@ -39,6 +39,8 @@ _LARGEST = {
     "sideslip": (1.6, "deg"),
     "steering_wheel": (14.0, "deg"),
 }
+_QUICKEST_MODEL, _HARDEST_TURN = 40.0, 60.0  # rad/s, of a model car; and m/s², of any.
+_STEEPEST = 0.8  # rad
 _MOST_ROAD_WHEEL = 0.8  # rad
 _LONGEST_APPARENT_WHEELBASE = 12.0  # m. Steer over curvature; understeer adds to the real one.
 
@@ -50,12 +52,13 @@ def is_log(table: RawTable, options: ReadOptions) -> bool:
     known = {column.meaning.quantity for column in table.numeric()} | options.columns.keys()
     has_forces = bool(known & {"Fx", "Fy", "Mz", "mu", "mu_y"})
     is_timed = "t" in known or "kappa" not in known  # A log that lacks its time is told so later.
-    return is_timed and not has_forces and bool(known & set(VEHICLE_QUANTITIES))
+    has_pose = len(known & set(POSE)) > 2
+    return is_timed and not has_forces and bool(has_pose or known & set(TELLING_QUANTITIES))
 
 
 def interpret_log(table: RawTable, options: ReadOptions, name: str, file: str | None) -> Recording:
     """Give a log's table its meaning. Offsets, delays and glitches stay for the fit to find."""
-    table = by_own_clocks(_with_clock(table))
+    table = by_own_clocks(with_clock(table, options))
     table = _with_vehicle_names(table, options)
     draft = start_draft(table, options, _READ)
     for quantity, column in list(draft.columns.items()):
@@ -64,14 +67,19 @@ def interpret_log(table: RawTable, options: ReadOptions, name: str, file: str | 
     if "t" not in draft:
         raise DataError(
             f"It needs a column named time, and has: {table.headings()}. "
-            f"Name it with {column_option('time')}."
+            f"Name it with {column_option('time')}, or give the rows a second, as in "
+            f"{option('rate', '50Hz')}."
         )
     rows, left_out = _on_one_clock(draft, table)
     if len(draft.channels) > 1:
+        _settle_commands(draft)
+        _check_time(draft)
+        settle_pose(draft)
         _settle_units(draft)
         _settle_pedals(draft, is_typed=table.rows < _TYPED_ROWS)
         _settle_signs(draft)
         _settle_steering(draft)
+        name_unused(draft, table)
     else:
         raise DataError(
             f"It has no column named throttle, brake, speed, steer or yaw rate among: "
@@ -88,15 +96,6 @@ def interpret_log(table: RawTable, options: ReadOptions, name: str, file: str | 
         reading=draft.reading(file, table.format, left_out),
     )
     return Recording(measurement, table, np.flatnonzero(rows), draft.columns)
-
-
-def _with_clock(table: RawTable) -> RawTable:
-    """MoTeC's export may leave the time out, and state the rate above the table."""
-    rate = re.search(r"(?im)^\W*sample rate\W+([1-9]\d*(?:[.,]\d+)?)", table.title)
-    if clock_of(table) or not rate:
-        return table
-    times = np.arange(table.rows) / float(rate[1].replace(",", "."))
-    return table.adding(Column("time", times, "s", "the sample rate"))
 
 
 def _with_vehicle_names(table: RawTable, options: ReadOptions) -> RawTable:
@@ -133,7 +132,9 @@ def _on_one_clock(draft: MeasurementDraft, table: RawTable) -> tuple[Mask, dict[
     for quantity, values in list(draft.channels.items()):
         if quantity == "t" or np.isfinite(values).all():
             continue
-        values = resampled(times, values, times, steps=quantity == "gear")
+        values = resampled(
+            times, unwrapped(values, quantity), times, steps=quantity in ("gear", "lap")
+        )
         if (share := np.count_nonzero(rows & ~np.isnan(values)) / ordered) < _LEAST_KEPT:
             text = f"{draft.heading(quantity)} was not read: it covers {share:.0%} of the time."
             draft.warn("column-not-read", text)
@@ -159,8 +160,53 @@ def _check_typed(draft: MeasurementDraft, table: RawTable, filled: Mask) -> None
         raise DataError("Its times must rise from row to row.")
 
 
-def _settle_units(draft: MeasurementDraft) -> None:
-    """Take bare angles as degrees where radians are impossible, and refuse what cannot be."""
+def _settle_commands(draft: MeasurementDraft) -> None:
+    """Tell what was asked of the vehicle from what it did."""
+    for quantity in ("Vx", "yaw_rate", "lateral_velocity", "ax", "ay"):
+        column = draft.columns.get(quantity)
+        if column and column.meaning.is_command and quantity not in draft.options.columns:
+            remedy = f"If it was measured, give {column_option(quantity)}."
+            if quantity == "Vx" and not any(name in draft for name in ("x", "latitude")):
+                text = f"The speed {draft.heading(quantity)} is a command, and may not be the true."
+                draft.warn("commanded", text, remedy)
+            else:
+                text = f"{draft.heading(quantity)} was not used: it is a command."
+                draft.note("channel-not-used", text, remedy)
+                draft.drop(quantity)
+    if "steer_command" in draft:
+        column = draft.columns["steer_command"]
+        is_free = not ("steer" in draft or "steering_wheel" in draft or draft.options.columns)
+        if is_free and conversion(column.meaning.unit or "-", "rad"):
+            draft.channels["steer"], draft.columns["steer"] = (
+                draft.channels["steer_command"],
+                column,
+            )
+            draft.convert("steer", column.meaning.unit or "rad")
+    elif "steer" in draft and "steer" not in draft.options.columns:
+        _settle_bare_steering(draft)
+
+
+def _settle_bare_steering(draft: MeasurementDraft) -> None:
+    """A `steering` with no unit may be an angle or a servo's command, so it is kept as both.
+
+    It is no angle if it ends at exactly 1, or if it counts from far off zero.
+    """
+    column, values = draft.columns["steer"], draft.channels["steer"]
+    is_bare = "steer" not in draft.units and "angle" not in words(column.meaning.name)
+    is_bare &= _may_be_either(draft, "steer")
+    top = np.abs(values).max()
+    is_no_angle = "steer" not in draft.units and (top == 1 or values.min() > max(1, top / 4))
+    is_no_angle &= len(values) >= _TYPED_ROWS
+    if column.meaning.is_command or (is_bare and (top <= 1 or is_no_angle)):
+        draft.channels["steer_command"], draft.columns["steer_command"] = values, column
+        text = f"{draft.heading('steer')} is taken for a command, with a map to the wheels."
+        remedy = f"If it is their measured angle, give {column_option('steer')}."
+        draft.note("steer-command", text, remedy)
+        if is_no_angle:
+            draft.drop("steer")
+
+
+def _check_time(draft: MeasurementDraft) -> None:
     channels = draft.channels
     step = quantile(np.diff(channels["t"][:1000]))
     if "t" not in draft.units and len(channels["t"]) >= _TYPED_ROWS and step >= 2:
@@ -168,8 +214,28 @@ def _settle_units(draft: MeasurementDraft) -> None:
             f"The time {draft.heading('t')} has no unit, and rises by {step:g} a row. "
             f"Give it, as in {unit_option('time', 'ms')}."
         )
+
+
+def _settle_units(draft: MeasurementDraft) -> None:
+    """Take bare angles as degrees where radians are impossible, and refuse what cannot be."""
+    channels = draft.channels
+    if "roll" in draft and reach(sample(channels["roll"])) > _STEEPEST:
+        if "roll" in draft.units:
+            text = f"{draft.heading('roll')} was not read: no vehicle leans so far."
+            draft.warn("column-not-read", text, f"Give its unit with {unit_option('roll')}.")
+            draft.drop("roll")
+        else:
+            draft.convert("roll", "deg")
+            draft.note("degrees", f"{draft.heading('roll')} has no unit, and was read in deg.")
     for quantity, (largest, likely) in _LARGEST.items():
         top = reach(sample(channels[quantity])) if quantity in draft else 0.0
+        if quantity == "yaw_rate" and _is_in_radians(draft):
+            largest = _QUICKEST_MODEL
+        if quantity in draft.derived and top > largest:
+            raise DataError(
+                f"The pose moves or turns at {top:.3g} in SI units, which no vehicle does. Give "
+                f"the units, as in {unit_option('x', 'mm')} and {unit_option('y', 'mm')}."
+            )
         if top <= largest or (quantity in draft.units and _may_be_either(draft, quantity)):
             continue
         if quantity in draft.units or quantity == "Vx":
@@ -201,6 +267,17 @@ def _settle_units(draft: MeasurementDraft) -> None:
                 draft.note(
                     "unit-assumed", f"The wheel speeds were read in {unit}, as the speed is."
                 )
+
+
+def _is_in_radians(draft: MeasurementDraft) -> bool:
+    """Tell whether a slow vehicle's yaw rate is surely in rad/s, however large it is."""
+    channels = draft.channels
+    if not {"Vx", "yaw_rate"} <= channels.keys():
+        return False
+    need = reach(sample(channels["Vx"] * channels["yaw_rate"]))
+    if "yaw_rate" in draft.units or "yaw_rate" in draft.derived:
+        return need < _HARDEST_TURN
+    return "ay" in draft and need < _UNIT_MISMATCH * reach(sample(channels["ay"]))
 
 
 def _may_be_either(draft: MeasurementDraft, quantity: str) -> bool:
@@ -253,6 +330,8 @@ def _settle_signs(draft: MeasurementDraft) -> None:
         lag = max(1, int(0.25 / quantile(np.diff(channels["t"][:1000]))))
         gain = channels["Vx"][2 * lag :] - channels["Vx"][: -2 * lag]
         against += ["ax"] * (_relation(gain, channels["ax"][lag:-lag])[0] < -_CLEAR_CORRELATION)
+    if "yaw_rate" in against and "yaw_rate" in draft.derived:  # The pose's axes set the sense.
+        against = [name for name in (*turning, "ax") if (name in against) == (name == "ax")]
     for name in against:
         channels[name] = -channels[name]
         draft.note("negated", f"{draft.heading(name)} ran against the others, and was negated.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fitter.errors import DataError, unknown
@@ -20,6 +20,7 @@ from fitter.options import (
     choice,
     declare,
     mapping,
+    positive,
     quantity,
     refusal,
     several,
@@ -40,7 +41,7 @@ SOURCES = ("rig", "fem", "brush", "log")
 QUANTITIES = tuple(dict.fromkeys(entry.partition(":")[0] for entry in NAMES))
 _PER_FILE = ("load", "slip", "slip_angle", "camber", "source", "slip_definition")
 _FILE_ONLY = (
-    *("columns", "units", "slip_definition", "axes", "load", "radius"),
+    *("columns", "units", "gains", "offsets", "rate", "slip_definition", "axes", "load", "radius"),
     *("slip", "slip_angle", "camber", "decimal", "encoding", "sheet"),
 )
 MOST_SWEEPS = 100_000
@@ -50,18 +51,19 @@ SLIP_DEFINITION = replace(choice(SLIP_DEFINITIONS, "slip definition"), metavar="
 SLIP_NAMES = "kappa, driving, braking or symmetric; each also as NAME-percent."
 
 
-def _by_quantity(metavar: str) -> Kind:
-    def check(given: Mapping[str, str], _: str) -> dict[str, str]:
+def _by_quantity(metavar: str, item: Kind = text) -> Kind:
+    def check(given: Mapping[str, Any], _: str) -> dict[str, Any]:
         result = {}
         for name, value in given.items():
-            if not value.strip():
+            value = value.strip() if isinstance(value, str) else value
+            if value == "":
                 raise DataError(f"{name!r} needs the form {metavar}.")
             if (meant := parse_heading(name).quantity) is None:
                 raise unknown("quantity", name, ["slip", "load", "force", "friction", *QUANTITIES])
-            result[meant] = value.strip()
+            result[meant] = value
         return result
 
-    return mapping(text, metavar).then(check)
+    return mapping(item, metavar).then(check)
 
 
 def _text_encoding(name: str, key: str) -> str:
@@ -96,6 +98,21 @@ class ReadOptions(Options):
     )
     units: Mapping[str, str] = declare(
         _by_quantity("QUANTITY=UNIT"), "A column's unit: load=kN.", flag="--unit"
+    )
+    gains: Mapping[str, float] = declare(
+        _by_quantity("QUANTITY=FACTOR", quantity()),
+        "Multiply a column of counts, to give its unit or SI: speed=0.00022.",
+        flag="--gain",
+    )
+    offsets: Mapping[str, float] = declare(
+        _by_quantity("QUANTITY=NUMBER", quantity()),
+        "Then add this, in the same unit: steer=-0.53.",
+        flag="--offset",
+    )
+    rate: float | None = declare(
+        positive("Hz", 1e-3, 1e7),
+        "The rows a second of a file with no time: 125Hz.",
+        metavar="RATE",
     )
     slip_definition: tuple[str, ...] = declare(several(SLIP_DEFINITION), SLIP_NAMES)
     axes: str | None = declare(
@@ -158,3 +175,43 @@ class ReadOptions(Options):
     def for_stored(self) -> "ReadOptions":
         """Return the options that still apply to data that has been read."""
         return replace(self, **{name: getattr(ReadOptions(), name) for name in _FILE_ONLY})
+
+
+def _as_for_any_file(name: str) -> Any:
+    like = ReadOptions.__dataclass_fields__[name]
+    if callable(like.default_factory):
+        return field(default_factory=like.default_factory, metadata=like.metadata)
+    return field(default=like.default, metadata=like.metadata)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogOptions(Options):
+    """Those of `ReadOptions` that concern a vehicle's log."""
+
+    noun = "reading option"
+
+    columns: Mapping[str, str] = declare(
+        _by_quantity("QUANTITY=COLUMN"),
+        "Name a column by heading or number: yaw_rate=gyro, steer_command=4, ay=-acc.",
+        flag="--column",
+    )
+    units: Mapping[str, str] = declare(
+        _by_quantity("QUANTITY=UNIT"), "A column's unit: speed=km/h.", flag="--unit"
+    )
+    gains: Mapping[str, float] = _as_for_any_file("gains")
+    offsets: Mapping[str, float] = _as_for_any_file("offsets")
+    rate: float | None = _as_for_any_file("rate")
+    axes: str | None = declare(
+        choice(AXES, "axis convention"), "The file's axes: in sae, y is to the right. Default: iso."
+    )
+    decimal: str | None = _as_for_any_file("decimal")
+    encoding: str | None = _as_for_any_file("encoding")
+    sheet: str | None = _as_for_any_file("sheet")
+    where: tuple[str, ...] = declare(
+        several(text), 'Keep these rows: "t > 60 s".', label="Only rows where", metavar="CONDITION"
+    )
+    tyre: str | None = _as_for_any_file("tyre")
+    size: str | None = _as_for_any_file("size")
+    surface: str | None = _as_for_any_file("surface")
+    pressure: float | None = declare(PRESSURE, "Record the tyres' pressure: 2.2bar.")
+    temperature: float | None = _as_for_any_file("temperature")

@@ -59,6 +59,8 @@ class Column(NamedTuple):
     """For a value that is no column of the file, where it stood: "the title"."""
     quantity: str | None = None
     """What it holds, where the file's kind says so and not the heading."""
+    is_command: bool = False
+    """Likewise, that it was asked for and not measured."""
 
     @classmethod
     def constant(
@@ -70,6 +72,7 @@ class Column(NamedTuple):
     @property
     def meaning(self) -> Heading:
         meaning = parse_heading(self.heading, self.unit)
+        meaning = meaning.commanded() if self.is_command else meaning
         return meaning._replace(quantity=self.quantity) if self.quantity else meaning
 
     @property

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 import fitter
 from benchmarks import logs
 from benchmarks.identify import FERRARI, FERRARI_BODY, IAC, IAC_BODY, free_run
+from fitter.arrays import averaged
 from fitter.identification.estimation import Search
 from fitter.identification.signals import Signals
 from fitter.identification.unknowns import Quantity
-from fitter.vehicle.description.sensors import averaged, without_glitches
+from fitter.vehicle.description.sensors import without_glitches
 from fitter.vehicle.description.vehicle import read_vehicle
 from sample_data import make_log
 

@@ -1,5 +1,6 @@
 """Time columns, and channels that were sampled at different times."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from fitter.arrays import Array, Mask, quantile
 from fitter.errors import DataError
+from fitter.findings import Finding, option
+from fitter.readers.options import ReadOptions
 from fitter.readers.raw import Column, RawTable, check_limit
 from fitter.units import conversion
 
@@ -61,6 +64,19 @@ def clock_of(table: RawTable) -> Column | None:
     return min(clocks, key=lambda column: column.meaning.rank, default=None)
 
 
+def with_clock(table: RawTable, options: ReadOptions) -> RawTable:
+    """Give a table with no time the one of `rate`, or of the rate that MoTeC states above it."""
+    if clock_of(table) or "t" in options.columns:
+        if options.rate:
+            text = f"It has a time of its own, so {option('rate')} was not used."
+            return table.noting(Finding("rate-not-used", "warning", text))
+        return table
+    stated = re.search(r"(?im)^\W*sample rate\W+([1-9]\d*(?:[.,]\d+)?)", table.title)
+    if rate := options.rate or (stated and float(stated[1].replace(",", "."))):
+        return table.adding(Column("time", np.arange(table.rows) / rate, "s", "the sample rate"))
+    return table
+
+
 def rising(times: Array) -> Mask:
     """Mark the rows that are later than every row above them."""
     return times > np.fmax.accumulate(np.append(-np.inf, times[:-1]))
@@ -104,12 +120,26 @@ def aligned(tables: Sequence[RawTable], format: str) -> RawTable:
     columns = [Column("time", times, "s")]
     for own, column in timed:
         if not np.array_equal(own, times):
-            steps = column.meaning.quantity in ("gear", "sweep")
-            values = resampled(own, np.asarray(column.values), times, steps=steps)
+            steps = column.meaning.quantity in ("gear", "lap", "sweep")
+            values = unwrapped(np.asarray(column.values), column.meaning.quantity)
+            values = resampled(own, values, times, steps=steps)
             column = column._replace(values=values)
         columns.append(column)
     findings = tuple(dict.fromkeys(found for table in tables for found in table.findings))
     return RawTable(columns=columns + unread, rows=len(times), format=format, findings=findings)
+
+
+def unwrapped(values: Array, quantity: str | None) -> Array:
+    """Return a heading without its jumps of a whole turn, so that it can be interpolated."""
+    known = np.isfinite(values)
+    if quantity != "heading" or not known.any():
+        return values
+    jump = np.abs(np.diff(values[known])).max(initial=0.0)
+    # Bare degrees that never wrap may change by more than π a row, but their span tells them.
+    if jump > 180 or np.ptp(values[known]) < 2.01 * np.pi:
+        values = values.copy()
+        values[known] = np.unwrap(values[known], period=360.0 if jump > 180 else 2 * np.pi)
+    return values
 
 
 def by_own_clocks(table: RawTable) -> RawTable:

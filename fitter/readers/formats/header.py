@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fitter.errors import DataError
 from fitter.findings import option
 from fitter.readers.formats.numbers import is_number, is_quantity, spaced_fortran
-from fitter.readers.headings import SLIPS, VEHICLE_QUANTITIES, parse_heading
+from fitter.readers.headings import SLIPS, TELLING_QUANTITIES, parse_heading
 from fitter.readers.pivots import corner_of
 from fitter.readers.raw import BY_NUMBER, Column, Request, check_limit
 from fitter.readers.stated import load_in_name
@@ -53,6 +53,11 @@ def is_unit_row(cells: Sequence[str]) -> bool:
     return 0 < len(filled) <= 3 * len(units) and all(c == "1" or not is_number(c) for c in filled)
 
 
+def _is_mostly_units(cells: Sequence[str]) -> bool:
+    filled = list(filter(None, cells))
+    return 2 * sum(bool(everyday_unit(cell)) for cell in filled) > len(filled)
+
+
 def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Header:
     """Choose the line with the most names of quantities that has numbers soon below it."""
     rows = [split_line(line, delimiter) for line in lines]
@@ -79,13 +84,15 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         follows_data = is_data[at] and place and is_data[filled[place - 1]]
         if best and (follows_data or all(map(everyday_unit, filter(None, rows[at])))):
             continue
+        if best and best[0][0] and at < best[1].data_line and _is_mostly_units(rows[at]):
+            continue  # "N" and "s" are names of quantities too.
         header = _header_at(
             at, filled[place - 1] if place else None, below, is_data, lines, delimiter
         )
         sure = [c for c in header.columns if request.named(c) or corner_of(c.heading)]
         known = [c for c in header.columns if c.meaning.quantity or c in sure]
         named = {column.meaning.quantity for column in known}
-        is_usable = bool(sure or named & {*SLIPS, *VEHICLE_QUANTITIES}) or named >= {"t", "Vx"}
+        is_usable = bool(sure or named & {*SLIPS, *TELLING_QUANTITIES}) or named >= {"t", "Vx"}
         score = (is_usable, not any(map(is_number, rows[at])), len(known))
         fits = len(header.columns) == len(rows[header.data_line]) and not is_data[at]
         if (known or (fits and not all(map(everyday_unit, filter(None, rows[at]))))) and (

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, averaged
 from fitter.errors import DataError
 from fitter.measurement import Measurement
 from fitter.vehicle.description.manoeuvre import (
@@ -14,7 +14,7 @@ from fitter.vehicle.description.manoeuvre import (
     Trace,
     steady,
 )
-from fitter.vehicle.description.sensors import averaged, logged_sideslip, without_glitches
+from fitter.vehicle.description.sensors import logged_sideslip, without_glitches
 from fitter.vehicle.description.settings import MOST_STEER, TOP_START
 from fitter.vehicle.description.vehicle import Vehicle
 

@@ -93,18 +93,3 @@ def without_glitches(times: Array, values: Array, channel: str) -> Array:
     share = 1.0 if channel == "ax" else _GLITCH_SHARE  # A gear change really is that brief.
     wild = away > max(_GLITCH_RATIO * quantile(away, 0.98), share * np.ptp(usual))
     return np.where(wild, usual, values) if wild.any() else values
-
-
-def averaged(times: Array, values: Array, centres: Array, width: float) -> Array:
-    """Return the means of a channel over `width` [s] around each of `centres`."""
-    spans, rises = np.diff(times), np.diff(values)
-    areas = np.append(0.0, np.cumsum(spans * (values[:-1] + rises / 2)))
-    middle = np.clip(centres, times[0], times[-1])
-    low, high = np.maximum(middle - width / 2, times[0]), np.minimum(middle + width / 2, times[-1])
-
-    def area(until: Array) -> Array:
-        row = np.minimum(np.searchsorted(times, until, "right") - 1, len(spans) - 1)
-        into = until - times[row]
-        return areas[row] + into * (values[row] + rises[row] * into / (2 * spans[row]))
-
-    return (area(high) - area(low)) / (high - low)

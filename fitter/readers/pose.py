@@ -1,0 +1,154 @@
+"""The motion of a vehicle from its pose, as cameras, satellites or odometry give it."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+
+from fitter.arrays import Array, averaged, hold_time, noise_size, quantile, run_starts
+from fitter.findings import option
+from fitter.readers.columns import MeasurementDraft
+from fitter.sweeps import find_sweeps
+from fitter.units import GRAVITY
+
+POSE = ("x", "y", "latitude", "longitude", "heading")
+POSE_SOURCE = "(the pose)"
+"""Stands for the column of a channel that was worked out from the pose."""
+
+_EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3  # WGS 84
+_FEWEST_ROWS = 8
+_SPEED_NOISE = 0.004  # Of the usual speed. Differences are averaged until they are this smooth...
+_WIDEST = 0.2  # s. ...but no longer, since a vehicle answers about as fast.
+_AGREEING = 0.8  # The mean cosine between heading and path. A sideslip of 35° still gives it.
+_ASKEW = math.radians(12)  # A marker that is turned less is left for a fit to find exactly.
+# Any tyre slips by 1° or more at 1 g. A heading that leaves less sideslip is the path's own.
+_LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
+_STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
+
+
+def settle_pose(draft: MeasurementDraft) -> None:
+    """Add the speed, lateral velocity and yaw rate that a pose gives, where the log has no better.
+
+    They are the marker's, in its own axes. Its place on the body is for a fit to find.
+    """
+    channels = draft.channels
+    for name in (name for name in (*POSE, "roll") if name in draft and not np.ptp(channels[name])):
+        if name not in draft.options.columns:
+            draft.drop(name)
+    for name in ("latitude", "longitude"):
+        if name in draft and name not in draft.units:
+            draft.convert(name, "deg")
+    place = next((p for p in (POSE[:2], POSE[2:4]) if all(name in draft for name in p)), None)
+    if place is None or len(channels["t"]) < _FEWEST_ROWS:
+        return
+    times, pace = channels["t"], hold_time(channels["t"], channels[place[0]])
+    lacking = [
+        name
+        for name in ("Vx", "lateral_velocity", "yaw_rate")
+        if not (name == "lateral_velocity" and "sideslip" in draft)
+        and name not in draft.options.columns
+        and (name not in draft or _STALER * pace < hold_time(times, channels[name]) < math.inf)
+    ]
+    rows = np.arange(len(times))
+    if pace > 1.5 * quantile(np.diff(times)):  # A slow sensor, in a quick logger.
+        rows = np.union1d(run_starts(channels[place[0]]), run_starts(channels[place[1]]))
+    if not lacking or len(rows) < _FEWEST_ROWS:
+        return
+    moves = _moves(*(channels[name][rows] for name in place), on_globe=place != POSE[:2])
+    has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
+    found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)
+    if has_heading and _is_course(found):
+        text = f"{draft.heading('heading')} is the direction of travel, so it gives no sideslip."
+        draft.note("channel-not-used", text)
+        del found["lateral_velocity"]
+    taken = [name for name in lacking if name in found]
+    for name in taken:
+        if name in draft:
+            text = f"{draft.heading(name)} was not used: the pose is renewed far more often."
+            remedy = f"To use it, give {option('columns', f'{_plain(name)}=NAME')}."
+            draft.note("channel-not-used", text, remedy)
+            draft.drop(name)
+        channels[name], draft.derived[name] = found[name], POSE_SOURCE
+    if taken:
+        draft.note("from-pose", f"The pose gave {', '.join(map(_plain, taken))}.")
+
+
+def _plain(name: str) -> str:
+    return "speed" if name == "Vx" else name
+
+
+def _moves(first: Array, second: Array, *, on_globe: bool) -> Array:
+    """Return each step as x + iy, or as east + i·north from a latitude and a longitude."""
+    if not on_globe:
+        return np.diff(first + 1j * second)
+    bulge = 1 - _ECCENTRICITY_SQUARED * np.sin(first[1:]) ** 2
+    east = np.diff(np.unwrap(second)) * np.cos(first[1:])
+    north = np.diff(first) * (1 - _ECCENTRICITY_SQUARED) / bulge
+    return _EQUATOR / np.sqrt(bulge) * (east + 1j * north)
+
+
+def _settle_heading(draft: MeasurementDraft, rows: Array, moves: Array) -> bool:
+    """Make the heading the path's kind of angle, and tell whether it follows the path at all.
+
+    Its unit, its sense and its zero differ from logger to logger: a compass runs clockwise from
+    the north, in degrees.
+    """
+    heading = draft.channels["heading"]
+    units = (1.0,) if "heading" in draft.units else (1.0, math.radians(1))
+    means = {
+        sense * unit: np.sum(moves * np.exp(-1j * sense * unit * heading[rows][1:]))
+        for unit, sense in product(units, (1, -1))
+    }
+    factor = max(means, key=lambda one: abs(means[one]))
+    # Noise at rest lengthens the path, so each second's steps are summed first.
+    seconds = run_starts(np.floor(draft.channels["t"][rows][1:]))
+    if abs(means[factor]) < _AGREEING * np.abs(np.add.reduceat(moves, seconds)).sum():
+        text = f"{draft.heading('heading')} was not used: it does not follow the path."
+        draft.warn("channel-not-used", text)
+        draft.drop("heading")
+        return False
+    zero = float(np.angle(means[factor]))
+    square = math.pi / 2 * round(zero / (math.pi / 2))
+    zero = square if abs(zero - square) < _ASKEW else zero
+    draft.channels["heading"] = np.unwrap(factor * heading) + zero
+    changes = ["read in degrees"] * (abs(factor) != 1) + ["negated"] * (factor < 0)
+    if changes := changes + [f"turned by {math.degrees(zero):.0f}°"] * bool(zero):
+        text = f"To follow the path, {draft.heading('heading')} was {', '.join(changes)}."
+        draft.note("heading", text)
+    return True
+
+
+def _motion(times: Array, rows: Array, moves: Array, heading: Array | None) -> dict[str, Array]:
+    """Return the smoothed velocities at all `times`, from the steps between some `rows`."""
+    own = times[rows]
+    steps = np.diff(own)
+    if heading is None:
+        rates = {"Vx": np.abs(moves) / steps}
+    else:
+        velocity = moves * np.exp(-0.5j * (heading[1:] + heading[:-1])) / steps
+        rates = {"Vx": velocity.real, "lateral_velocity": velocity.imag}
+        rates["yaw_rate"] = np.diff(heading) / steps
+    path = np.cumsum(moves)
+    noise = math.hypot(*(noise_size(x, own[1:], order=3) for x in (path.real, path.imag)))
+    usual, interval = quantile(np.abs(rates["Vx"]), 0.75), quantile(steps)
+    width = np.clip(noise / (_SPEED_NOISE * usual + 1e-9), interval, max(_WIDEST, interval))
+    found = {name: np.zeros(len(times)) for name in rates}
+    for start, stop in pairwise([*run_starts(find_sweeps({"t": times})), len(times)]):
+        within = np.flatnonzero((rows[:-1] >= start) & (rows[1:] < stop))
+        middles = own[within] + steps[within] / 2
+        for name, rate in rates.items() if len(within) > 1 else ():
+            found[name][start:stop] = averaged(middles, rate[within], times[start:stop], width)
+    return found
+
+
+def _is_course(motion: dict[str, Array]) -> bool:
+    """Tell whether the sideslip has next to nothing to do with the cornering."""
+    speed = motion["Vx"]
+    moving = speed > quantile(speed, 0.75) / 2
+    if moving.sum() < _FEWEST_ROWS:
+        return False
+    speed, yaw_rate, sideways = (motion[x][moving] for x in ("Vx", "yaw_rate", "lateral_velocity"))
+    causes = np.column_stack([speed * yaw_rate, yaw_rate / speed])
+    causes -= causes.mean(axis=0)
+    explained = causes @ np.linalg.lstsq(causes, sideways / speed)[0]
+    return bool(explained.std() < _LEAST_SIDESLIP * causes[:, 0].std())
