@@ -49,6 +49,8 @@ LOG_CHANNELS = {
     "lap": ("lap number", "-"),
 }
 """What a vehicle's log may have beside the time `t`."""
+POSE_SOURCE = "(the pose)"
+"""Stands for the column of a channel that was worked out from a position and a heading."""
 
 CHANNELS = {
     "kappa": ("longitudinal slip, positive in driving", "-"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from fitter.api.exchange import as_set
+from fitter.api.partners import own_log, own_vehicle, with_partner
 from fitter.cards import Card, Shown
 from fitter.errors import DataError
 from fitter.findings import option
@@ -26,16 +27,24 @@ from fitter.vehicle.description.manoeuvre import Distance, Manoeuvre, Scenario
 from fitter.vehicle.description.settings import ROLLING_SPEED, Described, merged, table
 from fitter.vehicle.description.vehicle import read_vehicle
 from fitter.vehicle.description.wheel import POSITIONS, radii
-from fitter.vehicle.options import CriticalStepOptions, HandlingOptions, RunOptions, SimulateOptions
+from fitter.vehicle.options import (
+    IDENTIFIED,
+    CriticalStepOptions,
+    HandlingOptions,
+    RunOptions,
+    SimulateOptions,
+)
 from fitter.vehicle.simulator import Stepper, drive
 from fitter.vehicle.studies.brake_search import tune
 from fitter.vehicle.studies.chassis import study
 from fitter.vehicle.studies.critical_step import METHODS, RollingWheel
 from fitter.vehicle.studies.default_vehicle import default_vehicle
+from fitter.vehicle.studies.replay import rehearsal
 from fitter.vehicle.studies.trials import CORNERING_SPEED
 
 MOST_SETS = 50
 _CRUISE = {"name": "steady speed", "speed": CORNERING_SPEED, "duration": 10.0}
+
 
 Resolver = Callable[[str], Fit | Tyre]
 """Returns the set that a wheel or a patch names, as `Project.get` does."""
@@ -51,7 +60,10 @@ def build_scenario(
     paths: bool,
 ) -> Scenario:
     """Read and check everything. Without `paths`, nothing given can make it open a file."""
-    tyre, name = named_tyre(subject if isinstance(subject, Tyre) else as_set(subject))
+    subject = subject if isinstance(subject, Tyre) else as_set(subject)
+    tyre, name = named_tyre(subject)
+    if isinstance(vehicle, str) and vehicle == IDENTIFIED:
+        vehicle, resolve = own_vehicle(subject), with_partner(subject, resolve)
     found_vehicle, found_run = find("vehicle", vehicle, paths=paths), find("run", run, paths=paths)
     changes = {name: change for name, change in changes.items() if change is not None}
     if isinstance(changes.get("brakes"), str):
@@ -66,22 +78,45 @@ def build_scenario(
         "until"
     }:
         manoeuvre = replace(manoeuvre, duration=None)  # The run's own was meant for its own end.
-    if trace is not None:
-        log = one_log(trace, Path() if "trace" in changes else found_run.folder, paths=paths)
-        manoeuvre = following(manoeuvre, log, car)
 
     way = manoeuvre.road
     surfaces = [way, *way.surfaces("left"), *way.surfaces("right")]
     folders = {wheel.tyre: found_vehicle.folder for wheel in car.wheels}
     folders |= {surface.set: found_run.folder for surface in surfaces}
-    sets = {name: _named_set(name, folders[name], resolve, paths) for name in folders if name}
+    fits = {name: _named_set(name, folders[name], resolve, paths) for name in folders if name}
+    sets = {name: named_tyre(fit)[0] for name, fit in fits.items()}
+    doubts = {name: fit.uncertainty for name, fit in fits.items() if isinstance(fit, Fit)}
     if isinstance(lender, str | int):
         folder = Path() if "lateral" in changes else found_run.folder
         lender = _named_set(str(lender), folder, resolve, paths)
     lateral = None if lender is None else named_tyre(lender)[0]
     if lateral and "Fy" not in lateral.outputs:
         raise DataError(f"The set of {option('lateral')} has no lateral force to lend.")
-    return Scenario(tyre, car, manoeuvre, sets, name, lateral=lateral)
+    scenario = Scenario(tyre, car, manoeuvre, sets, name, lateral=lateral, doubts=doubts)
+    if trace is None:
+        return scenario
+    log = one_log(trace, Path() if "trace" in changes else found_run.folder, paths=paths)
+    return replace(scenario, manoeuvre=following(manoeuvre, log, car, rehearsal(scenario)))
+
+
+def on_trial(scenario: Scenario) -> Scenario:
+    """Return it with the scenario's own set on each wheel that is to test it.
+
+    Those are the wheels that name it or no set. On a vehicle that a log gave, any other set takes
+    the place of both of its own.
+    """
+    car = scenario.vehicle
+    own = [
+        not wheel.tyre or wheel.tyre == scenario.name or scenario.sets[wheel.tyre] == scenario.tyre
+        for wheel in car.wheels
+    ]
+    if not any(own) and not car.identified:
+        raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
+    wheels = (
+        replace(wheel, tyre=None) if is_own or not any(own) else wheel
+        for wheel, is_own in zip(car.wheels, own, strict=True)
+    )
+    return replace(scenario, vehicle=replace(car, wheels=tuple(wheels)))
 
 
 def testing_scenario(
@@ -92,9 +127,9 @@ def testing_scenario(
     stop = build_scenario(
         subject, "sedan" if vehicle is None else vehicle, "brake", changes, **access
     )
-    if all(wheel.tyre for wheel in stop.vehicle.wheels):
-        raise DataError("Every wheel of this vehicle has a tyre of its own, so none tests the set.")
-    return stop
+    if speed is None:
+        stop = stop.changed(speed=stop.vehicle.scale.road_speed(stop.manoeuvre.speed))
+    return on_trial(stop)
 
 
 def standard_stop(
@@ -138,20 +173,20 @@ def _described(read: Callable[[Mapping[str, Any]], Described], found: SettingsFi
         raise DataError(f"{found.label}: {error.text}") from None
 
 
-def _named_set(name: str, folder: Path, resolve: Resolver | None, paths: bool) -> Tyre:
+def _named_set(name: str, folder: Path, resolve: Resolver | None, paths: bool) -> Fit | Tyre:
     if name in PRESETS:
         return preset(name)
     file = folder / name
     # os.path, because a name too long for a path makes pathlib raise.
     if paths and file.suffix.lower() in (".tir", ".json") and os.path.isfile(file):  # noqa: PTH113
-        return as_set(file).tyre
-    return named_tyre((resolve or preset)(name))[0]
+        return as_set(file)
+    return (resolve or preset)(name)
 
 
 @takes(SimulateOptions, more=True)
 def simulate(
     subject: SetLike,
-    vehicle: Source = "sedan",
+    vehicle: Source | None = None,
     run: Source | None = None,
     *,
     estimate_error: bool = True,
@@ -161,13 +196,19 @@ def simulate(
 ) -> Run:
     """Drive `vehicle` through `run` on a set.
 
-    Each is a built-in name, a TOML file, or such a file's content as a mapping. The run is
+    Each is a built-in name, a TOML file, or such a file's content as a mapping. The vehicle is
+    `sedan`, or for a `replay` the set's own, which "identified" also names. The run is
     `brake` unless one is given, or a `trace` or `hold_speed` is. `changes` replace the run's
     settings, as in `speed="80 km/h"`, `brakes="locked"` or `grade="5 %"`.
 
     Wheels and patches may name presets and .tir files, and any set that `resolve` returns.
     With `paths=False`, no file is opened; pass a `resolve` that opens none either.
     """
+    if changes.pop("replay", None):
+        if changes.get("trace") is not None:
+            raise DataError(f"Give only one of {option('replay')} and {option('trace')}.")
+        changes["trace"], vehicle = own_log(as_set(subject)), vehicle or IDENTIFIED
+    vehicle = "sedan" if vehicle is None else vehicle
     if run is None and changes.get("trace") is not None:
         run = {"name": "trace"}
     elif run is None:
@@ -214,13 +255,14 @@ def handling(
     fits = [as_set(one) for one in cast(Sequence[Fit | Tyre], sets if several else [sets])]
     if not 1 <= len(fits) <= MOST_SETS:
         raise DataError(f"Give from 1 to {MOST_SETS} sets, not {len(fits)}.")
-    found, speed = [], given.speed or CORNERING_SPEED
+    found = []
     for place, fit in enumerate(fits, 1):
         if fit.name == "tyre" and len(fits) > 1:
             fit = replace(fit, name=f"tyre {place}")
         car = testing_scenario(
             fit, vehicle, None, lateral=given.lateral, resolve=resolve, paths=paths
         )
+        speed = given.speed or car.vehicle.scale.road_speed(CORNERING_SPEED)
         if given.load:
             car = replace(car, vehicle=car.vehicle.scaled_to(given.load))
         elif vehicle is None:

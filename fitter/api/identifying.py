@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fitter.api.exchange import as_set
+from fitter.api.partners import FOUND
 from fitter.api.reading import read_log
 from fitter.errors import DataError, unknown
 from fitter.findings import option
@@ -31,8 +32,8 @@ def identify(
 ) -> Identification:
     """Find a front and a rear set from one or more logs of a vehicle, given as for `read_log`.
 
-    Steering, speed and yaw rate give the lateral curves, and wheel speeds the longitudinal ones.
-    No database is touched. With `paths=False`, `vehicle` cannot name a file.
+    Steering with speed and yaw rate, or with a pose, gives the lateral curves, and wheel speeds
+    the longitudinal ones. No database is touched. With `paths=False`, `vehicle` cannot name a file.
     """
     own, reading = IdentifyOptions.declared(), LogOptions.declared()
     if strange := options.keys() - own.keys() - reading.keys():
@@ -60,7 +61,10 @@ def identify(
         shape = _whole(start) if start else None
         found = identified(logs, car, described.settings, shape, given, name or logs[0].name)
     record = replace(given, vehicle=plain(described.settings), start=start and start.name).to_dict()
-    front, rear = (replace(fit, options=record) for fit in (found.front, found.rear))
+    front, rear = (
+        replace(fit, options=record | {FOUND: {"axle": axle, "vehicle": found.vehicle}})
+        for axle, fit in (("front", found.front), ("rear", found.rear))
+    )
     return replace(found, front=front, rear=rear)
 
 

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from fitter.api.driving import Resolver, build_scenario, one_log, testing_scenario
+from fitter.api.driving import Resolver, build_scenario, on_trial, one_log, testing_scenario
 from fitter.api.exchange import as_set
 from fitter.errors import DataError
-from fitter.findings import option
+from fitter.findings import Finding, option
 from fitter.options import takes
 from fitter.results.fit import Fit, SetLike
 from fitter.results.validation import Validation
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.description.catalogue import Source
+from fitter.vehicle.description.logged import has_speed, with_speed
 from fitter.vehicle.options import ValidateOptions
 from fitter.vehicle.studies import replay
 from fitter.vehicle.studies.grading import exposures, judge
@@ -50,11 +51,17 @@ def validate(
     stop = testing_scenario(fit, vehicle, speed, **access)
     if vehicle is None:
         stop = replace(stop, vehicle=matched_vehicle(stop.tyre))
-    beside, driven, runs = None, None, {}
+    beside, driven, runs, remarks = None, None, {}, []
     if measured is not None and vehicle is not None:
-        log = one_log(measured, paths=paths)
-        usual = replay.usual_run(log)
-        replayed = replay.replay(build_scenario(fit, vehicle, run or usual, {}, **access), log)
+        read = one_log(measured, paths=paths)
+        log = with_speed(read, stop.vehicle) if has_speed(read) else read
+        usual = replay.usual_run(log, stop.vehicle.scale)
+        scenario = on_trial(build_scenario(fit, vehicle, run or usual, {}, **access))
+        replayed = replay.replay(scenario, log)
+        remarks = [*replayed.scenario.manoeuvre.findings]
+        if any(read.digest == own.digest for own in fit.measurements):
+            text = "The set was identified from this very log, so the log is no test of it."
+            remarks.append(Finding("same-log", "caution", text, "Give another of the vehicle's."))
         beside, runs["measured run"] = replay.compare(replayed)
         driven = replayed, runs["measured run"]
     outcomes = list(run_trials(standard_runs(stop), fit, reference_tyres(fit)))
@@ -62,7 +69,7 @@ def validate(
     return Validation(
         name=fit.name,
         vehicle=stop.vehicle.name,
-        findings=tuple(judge(fit, outcomes, beside, exposed)),
+        findings=(*judge(fit, outcomes, beside, exposed), *remarks),
         trials=tuple(outcome.trial for outcome in outcomes),
         measured=beside,
         exposures=exposed,

@@ -20,6 +20,7 @@ from fitter.cli.common import (
     working,
 )
 from fitter.cli.flags import options_of
+from fitter.errors import DataError, NotFoundError
 from fitter.vehicle.options import (
     RUN,
     VEHICLE,
@@ -63,7 +64,8 @@ def simulate_command(
     project = open_project(db)
     with working("Simulating"):
         given = SimulateOptions.checked(**options)
-        run = fitter.simulate(project.get(reference), **project.access, **given)
+        fit = project.get(reference, data=bool(given.get("replay")))
+        run = fitter.simulate(fit, **project.access, **given)
         draw(run, plot, force)
         if output is not None:
             run.write_csv(output, force=force)
@@ -172,10 +174,12 @@ def critical_step_command(reference: str, as_json: bool, db: str | None, **optio
 )
 @output_option("Write it to this file.")
 @force_option
-def template_command(name: str, output: str | None, force: bool) -> None:
-    """Write out a built-in vehicle or run, to edit.
+@db_option
+def template_command(name: str, output: str | None, force: bool, db: str | None) -> None:
+    """Write out a vehicle or a run, to edit.
 
-    NAME is a vehicle, such as sedan, or a run, such as brake or step-steer.
+    NAME is a vehicle, such as sedan, or a run, such as brake or step-steer. The name of a set from
+    a log gives the vehicle that was identified with it.
 
     \b
     Example:
@@ -184,7 +188,14 @@ def template_command(name: str, output: str | None, force: bool) -> None:
     from fitter.files import write_file
     from fitter.vehicle.description.catalogue import template
 
+    try:
+        text = template(name)
+    except DataError as error:
+        try:
+            text = open_project(db).vehicle_text(name)
+        except NotFoundError:
+            raise error from None
     if output is None:
-        click.echo(template(name), nl=False)
+        click.echo(text, nl=False)
     else:
-        write_file(output, template(name).encode(), replace=force)
+        write_file(output, text.encode(), replace=force)

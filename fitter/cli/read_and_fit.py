@@ -218,7 +218,7 @@ def fit_command(
 @tag_option
 @options_of(IdentifyOptions, LogOptions)
 @output_option("Write the vehicle, with what was found and with the sets on its wheels.")
-@plot_option("Plot the axles' curves and the free runs to this file.")
+@plot_option("Plot the axles' curves, the free runs and each lap's grip to this file.")
 @force_option
 @json_option
 @db_option
@@ -233,8 +233,8 @@ def identify_command(
 ) -> None:
     """Find the tyres from a vehicle's log, and store them.
 
-    The sets are NAME-front and NAME-rear. Steering, speed and yaw rate give the lateral curves,
-    and wheel speeds the longitudinal ones.
+    The sets are NAME-front and NAME-rear. Steering with speed and yaw rate, or with a pose, gives
+    the lateral curves, and wheel speeds the longitudinal ones.
 
     \b
     Examples:

@@ -24,31 +24,32 @@ from fitter.vehicle.mounting import lacks_combined_slip
 SCALE_FACTORS = {"Fx": ("LMUX", "LKX"), "Fy": ("LMUY", "LKY")}
 """Of each force's peak and of its stiffness."""
 
-# A log shows an axle's two tyres together, so what they lose with load can hardly be told from
-# their shape. They are taken to lose no grip, and little stiffness (PKY2 below), which keeps a
-# set's own curve close to its axle's.
-HELD = {"PDY2": 0.0}
+STIFFNESS_TERMS = {"Fx": "PKX1", "Fy": "PKY1"}
 
+# A log shows an axle's two tyres together, so what they lose with load can hardly be told from
+# their peak. The priors of the load terms are therefore what most predictions of a change in load
+# transfer rest on. They span the tyres of cars, racing cars and trucks.
 _SHAPES = {
     "Fx": (
         Quantity("slip_stiffness", 20.0, 0.6, 0.0),
         Quantity("PCX1", 1.6, 0.8, 1.0, 2.0),
         Quantity("PEX1", 0.2, 0.9, -4.0, 1.0),
-        Quantity("PDX2", -0.02, 0.2, -0.5, 0.5),
-        Quantity("PKX3", 0.0, 0.25, -1.0, 1.0),
+        Quantity("PDX2", -0.02, 0.2, -0.5, 0.5, subtle=True),
+        Quantity("PKX3", 0.0, 0.25, -1.0, 1.0, subtle=True),
     ),
     "Fy": (
         Quantity("cornering_stiffness", 17.0, 0.6, 0.0),
         Quantity("PCY1", 1.4, 0.6, 1.0, 1.9),
         Quantity("PEY1", -0.2, 0.8, -4.0, 1.0),
-        Quantity("PDY2", 0.0, 0.1),
-        Quantity("PKY2", 6.5, 0.8, 3.0, 30.0),
+        Quantity("PDY2", -0.1, 0.6, -0.45, 0.05, subtle=True),
+        Quantity("PKY2", 4.2, 0.7, 2.0, 30.0, subtle=True),
     ),
 }
+_OF_FX = {"PDX1", "PKX1", *SCALE_FACTORS["Fx"], *(one.key for one in _SHAPES["Fx"])}
 # Combined slip. Each slope factor of the formula's weights is a multiple of a pure curve's
 # stiffness over its peak. At the usual multiple, the two forces share a friction ellipse.
 _WEIGHTS = {"RBY1": "Fx", "RBY2": "Fy", "RBX1": "Fy", "RBX2": "Fx"}
-_ELLIPSE = Quantity("{}_ratio", 0.6, 0.4, 0.05, 3.0)
+_ELLIPSE = Quantity("{}_ratio", 0.6, 0.4, 0.05, 3.0, subtle=True)
 _PEAK_SPREAD, _SCALE_SPREAD = 0.35, 0.4
 # Most vehicles are set up to understeer: the rear is the stiffer, and grips a little better.
 _TIES = (
@@ -57,12 +58,13 @@ _TIES = (
     *(Tie(name, 0.0, 0.05) for name in ("PDX1", "LMUX", "PKX3")),
     *(Tie(name, 0.0, 0.05) for name in ("slip_stiffness", "LKX")),
     *(Tie(name, 0.0, 0.3) for name in ("PCX1", "PEX1")),
-    *(Tie(name, 0.0, 0.5) for name in ("PCY1", "PEY1", "PKY2")),
+    *(Tie(name, 0.0, 0.5) for name in ("PCY1", "PEY1", "PKY2", "PDY2")),
     *(Tie(_ELLIPSE.key.format(name), 0.0, 0.25) for name in _WEIGHTS),
     Tie("PDX2", 0.0, 0.08),
 )
 # Times the most friction that the log used: a usual peak, and one too high to slide on.
 _USUAL_MARGIN, _SAFE_MARGIN = 1.05, 1.25
+_ROUNDS = 6  # Each leaves a fifth of the error in an axle's peak, or less.
 _LEAST_GUESS = 0.5  # A gentle log is more likely a careful driver than ice.
 
 
@@ -111,11 +113,14 @@ class Curves:
     """Turns quantities into the two sets.
 
     `used` has the most friction that the log asks of each force that it shows. A `start` must be
-    a whole Magic Formula.
+    a whole Magic Formula. The sets' nominal loads are `pressed` times those at rest.
     """
 
-    def __init__(self, vehicle: Vehicle, used: Mapping[str, float], start: Tyre | None) -> None:
-        self.used, self.start, loads = used, start, vehicle.static_loads
+    def __init__(
+        self, vehicle: Vehicle, used: Mapping[str, float], start: Tyre | None, pressed: float
+    ) -> None:
+        self.used, self.start, self.pressed = used, start, pressed
+        loads = [pressed * load for load in vehicle.static_loads]
         self.loads = {axle: sum(loads[2 * i : 2 * i + 2]) / 2 for i, axle in enumerate(AXLES)}
         self.kept = tuple(force for force in FORCES if start and force in start.outputs)
         """The forces whose shape is the start's."""
@@ -224,6 +229,17 @@ class Curves:
         known, (friction, stiffness) = self._grips[axle, force], self._factors(values, axle, force)
         return [known.peak * friction, known.peak / known.slip_scale * stiffness]
 
+    def axle_peak(self, values: Mapping[str, Value], axle: str, transfer: Value) -> Value:
+        """Return the most lateral friction of an axle's two tyres together.
+
+        `transfer` is the share of the inner wheel's load that a friction of 1 moves outwards.
+        """
+        peak = own = values[f"{axle}.PDY1"]
+        for _ in range(_ROUNDS):
+            moved = peak * transfer
+            peak = own + values[f"{axle}.PDY2"] * np.where(np.real(moved) < 1, moved, 1.0) ** 2
+        return peak
+
     def numbers(self, values: Mapping[str, Value]) -> dict[str, Value]:
         """Return what a step reads of the tyres that depends on the quantities."""
         found: dict[str, Value] = {}
@@ -271,5 +287,4 @@ def _base(start: Tyre | None, load: float, pressure: float | None, weighted: boo
 
 def shapes_fx(name: str) -> bool:
     """Tell whether a coefficient, or a quantity by its key, belongs to Fx in pure slip."""
-    name = name.rpartition(".")[2]
-    return name == STIFFNESS_OF["Fx"] or ("X" in name and not name.startswith("R"))
+    return name.rpartition(".")[2] in _OF_FX

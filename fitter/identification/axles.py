@@ -1,17 +1,20 @@
 """Each axle's set, with what the log showed of its curves and what it did not."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, averaged, quantile
+from fitter.arrays import NORMAL_95, Array, averaged, quantile
 from fitter.findings import Finding
 from fitter.fitting.solve.plan import FIXED
+from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
+from fitter.identification.road import lean_doubt
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
@@ -56,11 +59,16 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
     findings: list[Finding] = []
     for force, cloud in clouds.items():
         used, peak = _used(tyre, force, cloud.visited), figures[PEAK_OF[force]]
+        if force == "Fy" and force not in search.curves.kept and peak.value:
+            used, figures[PEAK_OF[force]] = _of_axle(evidence, axle, used, peak)
+            peak = figures[PEAK_OF[force]]
         shown = followed[force] and _share(peak) < _VAGUE and used > _NEARED * (peak.value or 0)
         if not shown:
             if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
                 used = min(used, search.curves.used[force])
-            figures |= {name: Estimate(None) for name in FIGURES_OF[force] if "stiff" not in name}
+            figures |= {
+                name: Estimate(None) for name in FIGURES_OF[force] if name != STIFFNESS_OF[force]
+            }
             figures[PEAK_OF[force]] = Estimate(None, used if followed[force] else None, None, True)
         elif used < _REACHED * (peak.value or 0):
             figures[PEAK_OF[force]] = replace(peak, low=max(peak.low or 0, used), extrapolated=True)
@@ -69,7 +77,7 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
             if force in search.curves.kept:  # Beyond the peak, the rig's shape holds.
                 del ranges[OUTPUTS[force].slip]
         findings += _findings(axle, force, used, figures)
-    half = uncertainty.student_t * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
+    half = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
     fit = Fit(
         tyre=replace(tyre, ranges={**tyre.ranges, **ranges}),
         origin="identified",
@@ -79,7 +87,7 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
             for name, width in zip(uncertainty.names, half.tolist(), strict=False)
         },
         held={
-            key.partition(".")[2]: FIXED if key in search.fixed else "no log shows it"
+            key.partition(".")[2]: FIXED
             for key in search.plan.held
             if key.startswith(axle) and key.partition(".")[2] in tyre.coefficients
         },
@@ -87,6 +95,38 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
         findings=tuple(findings),
     )
     return Axle(fit, list(clouds.values()))
+
+
+def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:
+    """Return the standard deviation of a peak or a stiffness that no stretch tells, as a share."""
+    search = evidence.search
+    knows_lean = search.vehicle.body.roll_per_g or "sensors.ay_scale" in search.plan.held
+    is_hidden = force == "Fy" and "Fy" in search.terms and search.road.into_turns and not knows_lean
+    hidden = lean_doubt(search.curves.used[force], search.curves.pressed) if is_hidden else 0.0
+    return math.hypot(_SHARED_ERROR[kind], hidden)
+
+
+def _of_axle(
+    evidence: LogEvidence, axle: str, used: float, peak: Estimate
+) -> tuple[float, Estimate]:
+    """Return the friction used and the peak of one tyre at its nominal load, as the axle's own.
+
+    That is what the log shows, whatever the tyres lose as load moves across the axle.
+    """
+    search, body = evidence.search, evidence.search.vehicle.body
+    varied = search.plan.varied(search.x)
+    numbers, is_front = search.numbers(varied), axle == "front"
+    roll, share = (
+        x if is_front else 1 - x for x in (numbers["front_roll_share"], body.front_share)
+    )
+    transfer = 2 * numbers["centre_height"] * roll / (numbers[f"{axle}_track"] * share)
+    whole, half = evidence.of(search.curves.axle_peak(varied, axle, transfer))
+    ratio = whole / search.values[f"{axle}.PDY1"]
+    value = ratio * (peak.value or 0.0)
+    if peak.low is None:
+        return ratio * used, Estimate(value)
+    half = math.hypot(half, NORMAL_95 * _shared_error(evidence, "Fy", "peak") * value)
+    return ratio * used, Estimate(value, max(value - half, 0.0), value + half)
 
 
 def _with_sizes(tyre: Tyre, evidence: LogEvidence, axle: str) -> Tyre:
@@ -116,11 +156,15 @@ def _uncertainty(evidence: LogEvidence, tyre: Tyre, axle: str) -> Uncertainty:
     varied = search.curves.coefficients(search.plan.varied(search.x), axle)
     names = [name for name, value in varied.items() if np.any(np.imag(value))]
     covariance = evidence.covariance_of([varied[name] for name in names])
-    for place, name in enumerate(names):
-        kind = "peak" if name.startswith(("PD", "LMU")) else "stiffness" if "K" in name else ""
-        if kind and name[-1] not in "23":
-            covariance[place, place] += (_SHARED_ERROR[kind] * tyre.coefficients[name]) ** 2
-    return Uncertainty(tuple(names), tuple(map(tuple, covariance.tolist())), evidence.student_t)
+    for force in search.curves.outputs:
+        slope = SCALE_FACTORS[force][1] if force in search.curves.kept else STIFFNESS_TERMS[force]
+        for kind, name in ("peak", search.curves.peak_name(force)), ("stiffness", slope):
+            if name in names:
+                place = names.index(name)
+                covariance[place, place] += (
+                    _shared_error(evidence, force, kind) * tyre.coefficients[name]
+                ) ** 2
+    return Uncertainty(tuple(names), tuple(map(tuple, covariance.tolist())))
 
 
 def _loads(evidence: LogEvidence, axle: str) -> Span:
@@ -146,7 +190,7 @@ def _cloud(evidence: LogEvidence, axle: str, force: str) -> Cloud:
         own = np.arctan(both("lateral_slip") / 2)
         arm, other = body.axles if axle == "front" else (-body.axles[1], -body.axles[0])
         sign = search.sensors(search.values).sideslip_sign
-        slip = own - sign * run["miss1"] - arm * run["miss0"] / columns["speed"]
+        slip = own - sign * run["sideslip_miss"] - arm * run["miss0"] / columns["speed"]
         ay = np.where(columns["has_ay"], run["miss2"], columns["speed"] * run["miss0"])
         turning = search.values["body.yaw_inertia"] * np.gradient(run["miss0"], term.grid.step)
         missed = (body.mass * ay * other + turning) / (arm + other)

@@ -1,34 +1,34 @@
 """Finds the quantities at which the simulated vehicle does what the logged one did."""
 
-import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import fields, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from fitter.arrays import Array, averaged
+from fitter.arrays import Array, Indices, averaged
 from fitter.findings import Finding
 from fitter.fitting.solve.problem import Objective
 from fitter.fitting.solve.solver import Minimum, descend, minimise
 from fitter.identification import first_look, motion, unknowns
-from fitter.identification.axle_curves import HELD, Curves, Form, shapes_fx
+from fitter.identification.axle_curves import Curves, Form, shapes_fx
+from fitter.identification.laps import before_end
+from fitter.identification.pull import FIRM_PULL, RearAxle
 from fitter.identification.recurrence import AXLES, Recurrence
+from fitter.identification.road import Road, add_road, usual_ay_scale
 from fitter.identification.signals import STRAIGHT_BLOCK, Signals, TimeGrid
+from fitter.identification.steering import SteeringInput
 from fitter.identification.stretches import FOLDS, Pace, Stretches
 from fitter.identification.unknowns import (
     BRAKE_SHARE,
-    DRIFTS,
     TORQUE_SHARE,
     Parametrisation,
     Quantity,
-    Tie,
 )
 from fitter.symbolic.tracing import Value
 from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
-from fitter.vehicle.description.following import VIBRATION
 from fitter.vehicle.description.manoeuvre import Manoeuvre
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.vehicle import Vehicle
@@ -40,46 +40,45 @@ CHANNELS = {"Fy": ("yaw_rate", "sideslip", "ay"), "Fx": ("ax", "ax")}
 MOSTLY_OPEN = 0.7
 """A quantity that keeps more of its prior's spread than this was not shown."""
 
+# Cornering's misses are summed over a quarter of a second. What is quicker is the wobble of wheels
+# and body, which no tyre explains.
 _PACES = {
-    "Fy": Pace(block=2, run_in=12, memory=24),
+    "Fy": Pace(block=6, run_in=12, memory=24),
     "Fx": Pace(block=STRAIGHT_BLOCK, run_in=0, memory=20),
 }
-# The share of a miss that each step makes up. The first keeps any guess on the road. The second
-# is nearly a free run, but holds a vehicle that only its driver kept from spinning.
-_FIRM_PULL, _LIGHT_PULL = 0.25, 0.02
 _ROUGH_STRETCHES = 64  # Enough to get near the answer, however long the log.
 _LEAST_USE = {"Fy": 0.05, "Fx": 0.1}  # Friction. Below it, a log shows nothing of a force.
 _COASTING = 0.03  # Friction. Any harder, and the brakes may be on, whose split is not steady.
 _ONE_AXLE = 0.15  # An axle with less of the torque is taken to have none.
-# These refine a fair solution, but would lead a first guess astray.
-_SUBTLE = (
-    *("lift_area", "lift_share", "roll_share", "centre_height", "track", "drift"),
-    *("_ratio", "Y2", "X2", "X3"),  # A tyre's combined slip and load terms.
-)
+_OF_DOWNFORCE = ("body.lift_area", "body.front_lift_share")
+_UNTOUCHED = 0.95  # Straight running that leaves more of a prior's spread has no bearing on it.
 _SIGN = "sensors.sideslip_sign"
 _DELAYED = ("steer", "sideslip", "ay", "speed", "ax")
-_OF_BODY = ("centre_height", "front_lift_share", "yaw_inertia", "front_roll_share", "track")
+_OF_BODY = ("centre_height", "front_lift_share", "yaw_inertia", "front_roll_share")
 _VARIED = (
     *(*_OF_BODY, "downforce", "drag", "front_torque_share", "front_brake_share", "steer_gain"),
-    *(*DRIFTS, "rear_track"),
+    *("stiffness_drift", "front_track", "rear_track"),
+    *("command_lag", "command_skew", "command_bend"),
     *(f.name for f in fields(Sensors) if f.name != "sideslip_sign"),
     *(f"{name}_shift" for name in _DELAYED),
-    *(f"{axle}_{name}" for axle in AXLES for name in ("relaxation", "radius")),
+    *(
+        f"{axle}_{name}"
+        for axle in AXLES
+        for name in ("relaxation", "radius", "grip_drift", "spin_mass")
+    ),
 )
 _ROUGH_GAIN, _ROUGH_STEPS = 1.0, 15  # A gain under one variance ends a rough descent.
-_MOST_USE = 0.95  # Of the peak. A guessed state stays on the rise, where its slip is known.
-_FIRST_PULL = 0.5  # What a run adds to its pull at first, since its state is a guess.
 _POSITION_COST = 50  # A sensor's position explains a miss this much more cheaply than noise.
 
 
 @cache
 def _recurrence(
-    force: str, form: Form, both: bool, compliant: bool, locked: tuple[bool, ...]
+    force: str, form: Form, both: bool, compliant: bool, locked: tuple[bool, ...], commanded: bool
 ) -> Recurrence:
     """Return the step that shows a force. With `both`, the other force has a step of its own."""
     varied = [name for name in form.varied if not both or shapes_fx(name) == (force == "Fx")]
     given = [name for name in (*form.varied, *form.given) if name not in varied]
-    step = partial(motion.cornering, compliant=compliant, locked=locked)
+    step = partial(motion.cornering, compliant=compliant, locked=locked, commanded=commanded)
     contact = form.contact(lateral=force == "Fy")
     return Recurrence(step if force == "Fy" else motion.straight, _VARIED, contact, varied, given)
 
@@ -99,13 +98,18 @@ class Search:
         vehicle, self.findings = self.vehicle, list(signals.findings)
         self._grids = {"Fy": signals.cornering, "Fx": signals.straight}
         grids = {force: grid(vehicle.sensors) for force, grid in self._grids.items()}
+        self.road = Road([], False)
+        if cornering := grids["Fy"]:
+            self.road = add_road(cornering, vehicle.scale, usual_ay_scale(vehicle), None)
         used = {
             force: first_look.used_friction(force, grid) for force, grid in grids.items() if grid
         }
         if not (used := {force: x for force, x in used.items() if x > _LEAST_USE[force]}):
             raise first_look.nothing_shown(signals)
-        self.curves = Curves(vehicle, used, start)
+        pressed = first_look.pressed(cornering) if cornering else 1.0
+        self.curves = Curves(vehicle, used, start, pressed)
         self.grids = {force: grid for force in self.curves.used if (grid := grids[force])}
+        self.steering = SteeringInput(signals.steering, vehicle, self.grids.get("Fy"))
 
         own = self._quantities(start)
         self.quantities = [*self.curves.quantities(), *own]
@@ -118,15 +122,14 @@ class Search:
             if unknowns.is_stated(settings, one.key)
             and one.key not in {*freed, *vehicle.identified, *self.fixed}
         }
-        usual = {f"{axle}.{name}": x for axle in AXLES for name, x in HELD.items()}
-        usual = {key: x for key, x in usual.items() if key in keys and key not in freed}
-        self._ties = [*self.curves.ties(), Tie("wheels.{}.relaxation_length", 0.0, 0.5)]
-        self.plan = Parametrisation(self.quantities, usual | self.stated | self.fixed, self._ties)
-        self.x = self.plan.vector(self.curves.first_guess())
+        self._ties = [*self.curves.ties(), *unknowns.WHEEL_TIES]
+        self.plan = Parametrisation(self.quantities, self.stated | self.fixed, self._ties)
+        self._ay_scale = self.plan.held.get("sensors.ay_scale", usual_ay_scale(vehicle, pressed))
+        self.x = self.plan.vector(self.curves.first_guess() | self._first_drive())
         self._own_rear_track = unknowns.is_stated(settings, "body.rear_track")
         was_found = _SIGN in vehicle.identified
         self._sign_is_stated = unknowns.is_stated(settings, _SIGN) and not was_found
-        self.pull, self.heeds_sideslip = _FIRM_PULL, False
+        self.heeds_sideslip = False
         self.terms: dict[str, Stretches] = {}
         self.constants: dict[str, float] = {}
         self._settled: dict[str, float] = {}
@@ -135,31 +138,37 @@ class Search:
         """Return those of the vehicle and its sensors that these logs have a bearing on."""
         vehicle, signals = self.vehicle, self.signals
         found = unknowns.of_body(vehicle)
-        if grid := self.grids.get("Fy"):
+        if "Fy" in self.grids:
             relaxation = start.relaxation_length("Fy") if start else None
-            found += unknowns.of_cornering(vehicle, relaxation)
-            found += unknowns.of_sideslip(vehicle) * signals.has("steer", "yaw_rate", "sideslip")
+            found += unknowns.of_cornering(vehicle, relaxation) + self.steering.quantities()
+            has_sideslip = signals.has("steer", "yaw_rate", "sideslip")
+            found += unknowns.of_sensors(vehicle, has_sideslip, signals.from_pose)
             found += unknowns.of_ay(vehicle) * signals.has("steer", "yaw_rate", "ay")
-            if signals.steering == "steering_wheel":
-                ratio = first_look.apparent_ratio(grid, vehicle.body.wheelbase)
-                found.append(Quantity("steering.ratio", ratio, 0.4, 0.1, 100.0))
         if grid := self.grids.get("Fx"):
             is_known = not signals.has_spins or "wheels.radius" not in vehicle.assumed
             known = [wheel.radius for wheel in vehicle.wheels[::2]] if is_known else None
-            found += first_look.radii(grid, known) + unknowns.of_wheels(signals.has("spin0", "ax"))
+            radii = first_look.radii(grid, known, vehicle.scale)
+            found += radii + unknowns.of_wheels(vehicle, radii, signals.has("spin0", "ax"))
         if signals.has("ax"):
-            offset = first_look.ax_offset(self.grids.get("Fx") or self.grids["Fy"])
+            offset = first_look.ax_offset(self.grids.get("Fx") or self.grids["Fy"], vehicle.scale)
             found.append(offset._replace(usual=offset.usual + vehicle.sensors.ax_offset))
         return found
+
+    def _first_drive(self) -> dict[str, float]:
+        if not (grid := self.grids.get("Fx")):
+            return {}
+        usual = {one.key: one.usual for one in self.quantities}
+        share = first_look.front_drive(grid, [usual[f"wheels.{axle}.radius"] for axle in AXLES])
+        return {} if share is None else {TORQUE_SHARE: share}
 
     def solve(self) -> Minimum:
         """Get near with a firm pull and no sideslip, whose sign may be wrong, and then finish."""
         self._prepare(robust=False)
         self.x = descend(
-            self.objective(_ROUGH_STRETCHES, _SUBTLE), self.x, _ROUGH_GAIN, _ROUGH_STEPS
+            self.objective(_ROUGH_STRETCHES, roughly=True), self.x, _ROUGH_GAIN, _ROUGH_STEPS
         ).x
         self._settle_sideslip()
-        self.pull, self.heeds_sideslip = _LIGHT_PULL, True
+        self.heeds_sideslip = True
         for robust in (False, True):
             self._prepare(robust=robust)
             self.x = descend(self.objective(_ROUGH_STRETCHES), self.x, _ROUGH_GAIN, _ROUGH_STEPS).x
@@ -167,33 +176,38 @@ class Search:
         self._prepare(robust=True)
         found = minimise(self.objective(), self.x)
         self.x = found.x
+        self.findings += self.road.findings if "Fy" in self.terms else []
         return found
 
-    def objective(self, most: int | None = None, waiting: tuple[str, ...] = ()) -> Objective:
-        """Return the cost on `most` stretches, with the quantities named in `waiting` held."""
+    def objective(self, most: int | None = None, *, roughly: bool = False) -> Objective:
+        """Return the cost on `most` stretches. `roughly` holds the subtle quantities."""
 
         def logs(x: Array, gram: Array) -> float:
             for grams in self.grams(x, most):
                 gram += grams.sum(axis=0)
             return 0.0
 
-        free = np.array([not key.endswith(waiting) for key in self.plan.places], dtype=bool)
+        free = np.array([not (roughly and one.subtle) for one in self.plan.free], dtype=bool)
         return Objective(
             replace(self.plan.unknowns, free=free), 1.0, [logs, self.plan.normal_priors]
         )
 
     def grams(self, x: Array, most: int | None = None) -> list[Array]:
         """Return the Gram matrices of each term's groups."""
-        values, found = self.plan.varied(x), []
-        for force, term in self.terms.items():
-            numbers = self._numbers(values | self._settled if force == "Fy" else values)
-            slopes = self.plan.slopes([numbers[name] for name in term.recurrence.varied])
-            found.append(term.grams(self._packed(term, numbers), slopes, most))
-        return found
+        return [self.term_grams(force, x, most) for force in self.terms]
+
+    def term_grams(
+        self, force: str, x: Array, most: int | None = None, parts: Indices | None = None
+    ) -> Array:
+        """Return those of one term, as `Stretches.grams` does."""
+        values, term = self.plan.varied(x), self.terms[force]
+        numbers = self.numbers(values | self._settled if force == "Fy" else values)
+        slopes = self.plan.slopes([numbers[name] for name in term.recurrence.varied])
+        return term.grams(self._packed(term, numbers), slopes, most, parts)
 
     def packed(self, term: Stretches, x: Array, **changed: float) -> Array:
         """Return the numbers that a term's kernel takes."""
-        return self._packed(term, self._numbers(self.plan.values(x)) | changed)
+        return self._packed(term, self.numbers(self.plan.values(x)) | changed)
 
     def _packed(self, term: Stretches, numbers: Mapping[str, Value]) -> Array:
         every = {**self.constants, "step": term.grid.step, **numbers}
@@ -217,22 +231,39 @@ class Search:
         vehicle, values = self.vehicle, self.values
         self._sensors = self.sensors(values)
         self.constants = _constants(vehicle, self.curves) | self.curves.constants(values)
-        self.constants |= {"pull": self.pull, "heeds_sideslip": float(self.heeds_sideslip)}
+        self.constants |= {"pull": 1.0, "heeds_sideslip": float(self.heeds_sideslip)}
         compliant = any(w.compliance_steer or w.aligning_compliance for w in vehicle.wheels)
         line = vehicle.driveline
         locked = line.front_differential == "locked", line.rear_differential == "locked"
         for force in self.grids:
-            grid = self.grids[force] = self._grids[force](self._sensors) or self.grids[force]
+            grid = self._grids[force](self._sensors) or self.grids[force]
             if force == "Fx":
                 grid.columns["split_known"] = self._unbraked(grid, values)
-            both = len(self.grids) > 1
-            recurrence = _recurrence(force, self.curves.form, both, compliant, locked)
-            guess = partial(self._guess, grid, values)
-            term = Stretches(recurrence, grid, CHANNELS[force], _PACES[force], guess)
+            both, commanded = len(self.grids) > 1, self.steering.commanded
+            recurrence = _recurrence(force, self.curves.form, both, compliant, locked, commanded)
+            stretches = partial(Stretches, recurrence, grid, CHANNELS[force], _PACES[force])
+            term = self._cornering(grid, stretches) if force == "Fy" else stretches(lambda _: {})
             term.attune(self.packed(term, self.x), robust=robust)
             self.terms[force] = term
         if len(self.terms) > 1:
             self._settled = {key: values[key] for key in self._shown_straight()}
+
+    def _cornering(self, grid: TimeGrid, stretches: Callable[..., Stretches]) -> Stretches:
+        """Return the `stretches`, once the rows have their steering, their road and their pull."""
+        columns, scale, values = grid.columns, self.vehicle.scale, self.values
+        rear = RearAxle(self.vehicle.body, *self.curves.outline(values, "rear", "Fy"))
+        guess = partial(rear.steady_state, grid, values.get("command_gain", 1.0))
+        self.steering.add_input(grid)
+        columns["before_end"] = before_end(grid, self.signals.logs, scale)
+        columns["pull"] = np.full(grid.rows, FIRM_PULL)
+        columns["sideslip_per_yaw_rate"] = rear.sideslip_per_yaw_rate(grid) * self.heeds_sideslip
+        add_road(grid, scale, self._ay_scale, None)
+        if self.heeds_sideslip:
+            term = stretches(guess)
+            run = term.follow([self.packed(term, self.x)] * FOLDS)
+            self.road = add_road(grid, scale, self._ay_scale, run["sideslip"])
+            columns["pull"] = rear.pull(run, term.pace.run_in)
+        return stretches(guess)
 
     def _shown_straight(self) -> list[str]:
         """Return the quantities that straight running settles, and cornering then takes as given.
@@ -240,50 +271,44 @@ class Search:
         Cornering feels them mostly through combined slip, whose law is only assumed. Downforce
         it feels directly.
         """
-        term, numbers = self.terms["Fx"], self._numbers(self.plan.varied(self.x))
-        slopes = self.plan.slopes([numbers[name] for name in term.recurrence.varied])
-        gram = term.grams(self._packed(term, numbers), slopes, _ROUGH_STRETCHES).sum(axis=0)
+        gram = self.term_grams("Fx", self.x, _ROUGH_STRETCHES).sum(axis=0)
         left_open = np.sqrt(np.diag(np.linalg.inv(gram[:-1, :-1] + np.eye(len(self.x)))))
         return [
             key
             for key, share in zip(self.plan.places, left_open, strict=True)
-            if (share < MOSTLY_OPEN and "lift" not in key) or shapes_fx(key)
+            if (share < _UNTOUCHED and key not in _OF_DOWNFORCE) or shapes_fx(key)
         ]
 
     def _unbraked(self, grid: TimeGrid, values: Mapping[str, float]) -> Array:
         """Return 1 for the rows whose force is shared by the driveline, and else 0."""
-        drag = self._numbers(values)["drag"] / self.vehicle.body.mass
+        drag = self.numbers(values)["drag"] / self.vehicle.body.mass
         need = (grid.columns["mean_ax"] + drag * grid.columns["speed"] ** 2) / GRAVITY
         times = grid.step * np.arange(grid.rows, dtype=np.float64)
-        braked = averaged(times, np.where(need < -_COASTING, 1.0, 0.0), times, 2 * VIBRATION)
+        width = 2 * self.vehicle.scale.vibration
+        braked = averaged(times, np.where(need < -_COASTING, 1.0, 0.0), times, width)
         return np.where(braked < 1e-6, 1.0, 0.0)
 
-    def _guess(self, grid: TimeGrid, values: Mapping[str, float], row: int) -> dict[str, float]:
-        """Return the state of a steady turn at this row's speed and yaw rate."""
-        speed, yaw_rate = grid.columns["speed"][row], grid.columns["yaw_rate"][row]
-        yaw_rate -= values.get("sensors.yaw_rate_offset", 0.0)
-        peak, stiffness = self.curves.outline(values, "rear", "Fy")
-        use = np.clip(speed * yaw_rate / (GRAVITY * peak), -_MOST_USE, _MOST_USE)
-        slip = -math.atanh(use) * peak / stiffness
-        return {
-            "yaw_rate": yaw_rate,
-            "sideslip": self.vehicle.body.axles[1] * yaw_rate / speed + slip,
-            "side_force": self.vehicle.body.mass * speed * yaw_rate,
-            "settling": _FIRST_PULL,
-        } | {f"lateral_slip{i}": slip for i in range(4)}
-
-    def _numbers(self, values: Mapping[str, Value]) -> dict[str, Value]:
+    def numbers(self, values: Mapping[str, Value]) -> dict[str, Value]:
         """Return what the steps read that depends on the quantities."""
 
         def value(key: str) -> Value:
             return values[key] if key in values else unknowns.setting_of(self.vehicle, key)
 
         sensors, dynamic_pressure = self.sensors(values), Manoeuvre.air_density / 2
-        by_wheel = self.signals.steering == "steering_wheel" and "Fy" in self.grids
+        spin_masses = {
+            axle: value(f"wheels.{axle}.inertia") / value(f"wheels.{axle}.radius") ** 2
+            for axle in AXLES
+        }
         return {
             **self.curves.numbers(values),
+            # Only straight running feels them enough to need their derivatives.
+            **{f"{axle}_spin_mass": x for axle, x in spin_masses.items()},
+            **{f"spin_mass{i}": spin_masses[AXLES[i // 2]] for i in range(4)},
             **vars(sensors),
-            **{key: values.get(key, 0.0) for key in DRIFTS},
+            **self.steering.numbers(values),
+            **{f"{axle}_grip_drift": unknowns.grip_drift(values, axle) for axle in AXLES},
+            "stiffness_drift": values.get("stiffness_drift", 0.0),
+            "front_track": value("body.track"),
             **{name: value(f"body.{name}") for name in _OF_BODY},
             **{
                 f"{name}_shift": getattr(sensors, f"{name}_delay")
@@ -297,7 +322,6 @@ class Search:
             "drag": dynamic_pressure * value("body.drag_area"),
             "front_torque_share": value(TORQUE_SHARE),
             "front_brake_share": value(BRAKE_SHARE),
-            "steer_gain": 1 / value("steering.ratio") if by_wheel else 1.0,
             "ax_offset": sensors.ax_offset - self._sensors.ax_offset,
         }
 
@@ -339,7 +363,7 @@ class Search:
 def _constants(vehicle: Vehicle, curves: Curves) -> dict[str, float]:
     """Return what the steps read of a vehicle that is never sought."""
     body, weight = vehicle.body, vehicle.body.mass * GRAVITY
-    found = vars(body) | {"weight": weight, "ackermann": vehicle.steering.ackermann}
+    found = vars(body) | {"crawl": vehicle.scale.crawl, "ackermann": vehicle.steering.ackermann}
     for i, wheel in enumerate(vehicle.wheels):
         side, share = (-1, body.left_share) if i % 2 else (1, 1 - body.left_share)
         own = {
@@ -350,7 +374,6 @@ def _constants(vehicle: Vehicle, curves: Curves) -> dict[str, float]:
             "camber": -side * wheel.camber,
             "camber_per_force": wheel.roll_camber * body.roll_per_g / weight,
             "rolling": wheel.geometry(vehicle.static_loads[i])["rolling_resistance"],
-            "spin_mass": wheel.inertia / wheel.radius**2,
             "compliance": wheel.compliance,
             "compliance_steer": wheel.compliance_steer,
             "aligning_compliance": wheel.aligning_compliance,

@@ -1,4 +1,4 @@
-"""How far an identification can be trusted: its covariance, and free runs that it has not seen."""
+"""How far an identification can be trusted: its posterior, and free runs that it has not seen."""
 
 from collections.abc import Sequence
 
@@ -12,35 +12,24 @@ from fitter.symbolic.tracing import Value
 
 
 class LogEvidence:
-    """Both come from the Gram matrices of the groups of stretches, as for a rig's sweeps."""
+    """The posterior is the inverse of the cost's curvature, whose weights allow for the misfit."""
 
     def __init__(self, search: Search, found: Minimum) -> None:
-        from scipy.special import stdtrit
-
         self.search, self.converged = search, found.converged
-        grams, x = np.array(search.grams(search.x)), search.x
-        curvature = found.gram[:-1, :-1]
-
-        def without(parts: Array) -> Array:
-            """Return how the solution moves if each of some parts in turn is left out."""
-            rest = curvature - parts[:, :-1, :-1]
-            moves = np.linalg.solve(rest + 1e-9 * np.eye(len(x)), parts[:, :-1, -1:])
-            return np.asarray(moves[:, :, 0], dtype=np.float64)
-
-        groups = grams.sum(axis=0)
-        moves = without(groups[groups[:, -1, -1] > 0])
-        count, inverse = max(len(moves), 2), np.linalg.inv(curvature)
-        self.student_t = float(stdtrit(count - 1, 0.975))
-        # No stretch moves what only the priors decide, yet that is uncertain too.
-        priors = inverse @ (curvature - groups.sum(axis=0)[:-1, :-1]) @ inverse
-        self.covariance = moves.T @ moves * (count - 1) / count
-        self.covariance += priors * (NORMAL_95 / self.student_t) ** 2
-        self.left_open = dict(zip(search.plan.places, np.sqrt(np.diag(inverse)), strict=True))
+        x, curvature = search.x, found.gram[:-1, :-1]
+        self.covariance = np.linalg.inv(curvature)
+        self.left_open = dict(
+            zip(search.plan.places, np.sqrt(np.diag(self.covariance)), strict=True)
+        )
         """For each free quantity, the share of its prior's spread that the log leaves."""
 
+        groups = np.sum(search.grams(x), axis=0)
         folds = np.array([fold_of(group) for group in range(GROUPS)])
         parts = np.array([groups[folds == fold].sum(axis=0) for fold in range(FOLDS)])
-        blind = [search.plan.unknowns.inside(x + move) for move in without(parts)]
+        # One step of Newton's method leads to the solution without each fold.
+        rest = curvature - parts[:, :-1, :-1] + 1e-9 * np.eye(len(x))
+        moves = np.linalg.solve(rest, parts[:, :-1, -1:])[:, :, 0]
+        blind = [search.plan.unknowns.inside(x + move) for move in moves]
         self.fitted, self.held_out = {}, {}
         """For each force: the run that was fitted, and the free runs of the folds left out."""
         for force, term in search.terms.items():
@@ -53,10 +42,15 @@ class LogEvidence:
         slopes = self.search.plan.slopes(results)
         return np.asarray(slopes @ self.covariance @ slopes.T)
 
+    def of(self, result: Value) -> tuple[float, float]:
+        """Return one such value, and half its 95 % interval."""
+        half = NORMAL_95 * np.sqrt(self.covariance_of([result])[0, 0])
+        return float(np.real(result).flat[0] if np.ndim(result) else result), float(half)
+
     def interval(self, key: str) -> tuple[float, float]:
         """Return a free quantity's 95 % interval, which stays within its limits."""
         plan = self.search.plan
         place = plan.places[key]
-        half = self.student_t * np.sqrt(self.covariance[place, place])
+        half = NORMAL_95 * np.sqrt(self.covariance[place, place])
         ends = plan.free[place].value(self.search.x[place] + np.clip([-half, half], -30, 30))
         return float(ends[0]), float(ends[1])

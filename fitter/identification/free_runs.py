@@ -3,18 +3,22 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fitter.arrays import Array, Mask, averaged, quantile
+from fitter.arrays import Array, Mask, quantile
 from fitter.findings import Finding, Verdict, option, worst
+from fitter.identification.axle_curves import SCALE_FACTORS
 from fitter.identification.axles import axle_set
 from fitter.identification.estimation import MOSTLY_OPEN, Search
 from fitter.identification.evidence import LogEvidence
+from fitter.identification.fade import drift_findings, grip_by_lap
 from fitter.identification.recurrence import AXLES
-from fitter.identification.unknowns import DRIFTS, FURTHEST
+from fitter.identification.unknowns import FURTHEST
 from fitter.identification.vehicle_file import with_findings
+from fitter.results.figures import Estimate
+from fitter.results.fit import Fit
 from fitter.results.goodness import Residuals
 from fitter.results.identification import (
     CHANNELS,
@@ -23,32 +27,18 @@ from fitter.results.identification import (
     LoggedChannel,
 )
 from fitter.text import number
+from fitter.vehicle.options import IDENTIFIED
+from fitter.vehicle.studies.grading import graded
+from fitter.vehicle.studies.replay import LIMITS, SERIES_OF, Miss
 
 _VAGUE_HEIGHT = 1.3  # The ratio of its interval's ends, beyond which load transfer is in doubt.
 
 
-class _Limits(NamedTuple):
-    """Of a channel's slow miss, as shares of its RMS, or of `least` where that is smaller."""
-
-    caution: float
-    poor: float
-    least: float
-
-
-# Banking and the body's roll enter the sideslip and the accelerometers, and the model has neither.
-_LIMITS = {
-    "yaw_rate": _Limits(0.10, 0.25, 0.0),
-    "sideslip": _Limits(0.30, 0.60, math.radians(0.5)),
-    "ay": _Limits(0.15, 0.35, 0.0),
-    "ax": _Limits(0.15, 0.35, 0.0),
-}
 _MISSES = {"Fy": ("yaw_rate", "sideslip", "ay"), "Fx": ("ax",)}
-_SLOW = 8.0  # Rows. What is quicker is vibration, which no tyre explains.
 _WORST = 0.03  # Of the rows. Near a spin, the least difference grows without bound.
 _LOST = 1e3  # Stands for a run that has overflowed.
 _SPUN = math.radians(30)
 _UNUSUAL = 0.5 * FURTHEST
-_NOTABLE_DRIFT = 0.03  # A share. Less is within what the sets are known to.
 _BRIEF = 250  # Rows. Fewer leave too little to hold out.
 
 
@@ -71,7 +61,7 @@ def judged(evidence: LogEvidence, name: str, settings: Mapping[str, Any]) -> Ide
             axle.fit,
             name=f"{name}-{label}",
             verdict=worst(f.level for f in (*axle.fit.findings, *findings)),
-            findings=(*axle.fit.findings, *findings),
+            findings=(*axle.fit.findings, *findings, _partner(name, label)),
             by_output=tuple(errors),
             rows_read=rows_read,
             rows_used=used,
@@ -90,16 +80,29 @@ def judged(evidence: LogEvidence, name: str, settings: Mapping[str, Any]) -> Ide
         errors=tuple(errors),
         quantities=dict(_quantities(evidence)),
         vehicle=with_findings(settings, search, front.name, rear.name),
+        laps=grip_by_lap(evidence, {"front": _peak(front), "rear": _peak(rear)}),
         traces=tuple(traces),
         clouds=tuple(cloud for axle in axles for cloud in axle.clouds),
     )
 
 
+def _partner(name: str, axle: str) -> Finding:
+    other = AXLES[1 - AXLES.index(axle)]
+    text = (
+        f"Its partner is {name}-{other}. {option('vehicle', IDENTIFIED)} drives both on their "
+        f"vehicle, and {option('replay')} through their log."
+    )
+    return Finding("partner", "note", text)
+
+
+def _peak(fit: Fit) -> float | None:
+    return fit.characteristics.get("lateral_friction", Estimate(None)).value
+
+
 def follows(evidence: LogEvidence, force: str) -> bool:
     """Tell whether the fit follows at least the rows that it was fitted to."""
     return all(
-        _slow_miss(trace.channel, trace.simulated - trace.logged, trace.logged)[1]
-        <= _LIMITS[trace.channel].poor
+        _miss(evidence, force, trace)[2] != "poor"
         for trace in _traces(evidence, force, evidence.fitted)
     )
 
@@ -123,26 +126,33 @@ def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def _slow_miss(channel: str, misses: Array, logged: Array) -> tuple[float, float]:
-    """Return the RMS miss without vibration and the worst moments, and its share of the log's."""
-    steps = np.arange(len(misses), dtype=np.float64)
-    sizes = np.abs(averaged(steps, misses, steps, _SLOW))
-    slow = _rms(np.minimum(sizes, quantile(sizes, 1 - _WORST)))
-    return slow, slow / max(_rms(logged), _LIMITS[channel].least, 1e-9)
+def _miss(
+    evidence: LogEvidence, force: str, trace: LoggedChannel, kept: Any = slice(None)
+) -> tuple[float, float, Verdict]:
+    """Return a run's RMS miss, its share of the logged peak, and the verdict of `validate`."""
+    search, name = evidence.search, SERIES_OF[trace.channel]
+    misses = (trace.simulated - trace.logged)[kept]
+    worst_kept = quantile(np.abs(misses), 1 - _WORST)
+    times = search.terms[force].grid.step * np.arange(len(misses), dtype=np.float64)
+    rms, peak = Miss.of(
+        name,
+        times,
+        np.clip(misses, -worst_kept, worst_kept),
+        trace.logged[kept],
+        search.vehicle.scale,
+    )
+    return rms, rms / peak, graded(rms / peak, LIMITS[name])
 
 
 def _errors(trace: LoggedChannel, evidence: LogEvidence, force: str) -> tuple[Residuals, Finding]:
-    (label, unit, per_si), limits = CHANNELS[trace.channel], _LIMITS[trace.channel]
+    label, unit, per_si = CHANNELS[trace.channel]
     rows = _rows(evidence, force, trace.channel)
     fitted = evidence.fitted[force][f"logged_{trace.channel}"][rows] - trace.logged
     # A spin would outweigh all else, and has a finding of its own.
     kept = ~_spun(evidence, force)[rows]
     kept |= kept.sum() < 2
     held_out = (trace.simulated - trace.logged)[kept]
-    slow, share = _slow_miss(trace.channel, held_out, trace.logged)
-    verdict: Verdict = "good"
-    if share > limits.caution:
-        verdict = "poor" if share > limits.poor else "caution"
+    slow, share, verdict = _miss(evidence, force, trace, kept)
     part = Residuals(
         label=label,
         rows=len(fitted),
@@ -153,9 +163,9 @@ def _errors(trace: LoggedChannel, evidence: LogEvidence, force: str) -> tuple[Re
     )
     text = (
         f"On stretches that were held out, the {label} is missed by {number(slow * per_si, 2)} "
-        f"{unit}, or {share:.0%} of its RMS, vibration aside."
+        f"{unit}, or {share:.1%} of its peak, vibration aside."
     )
-    remedy = "Check the vehicle's figures and the log's units, and leave out banking and kerbs."
+    remedy = "Check the vehicle's figures and the log's units, and leave out kerbs and spins."
     return part, Finding("held-out", verdict, text, remedy * (verdict != "good"), force)
 
 
@@ -194,22 +204,14 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
         yield Finding("brief-log", "caution", text)
     values = search.values
     for key, spreads in zip(search.plan.places, search.x, strict=True):
-        if abs(spreads) > (FURTHEST - 1 if key == "body.lift_area" else _UNUSUAL):
+        if abs(spreads) > _UNUSUAL:
             yield Finding(
                 "unusual",
                 "caution",
                 f"{key} came out at {number(values[key], 3)}, which is most unusual.",
                 f"Check the log's channels, or hold it with {option('fix', f'{key}=VALUE')}.",
             )
-    for key in DRIFTS if "Fy" in search.terms else ():
-        ends = evidence.interval(key) if key in search.plan.places else (0.0, 0.0)
-        change = values[key] * search.terms["Fy"].grid.columns["before_end"].max()
-        if ends[0] * ends[1] > 0 and abs(change) > _NOTABLE_DRIFT:
-            text = (
-                f"The tyres' {key.removesuffix('_drift')} changed by {change:+.0%} during the log, "
-                "as warmth or wear does. The sets are as at its end."
-            )
-            yield Finding("drift", "note", text)
+    yield from drift_findings(evidence)
     unshaped = [force for force in search.terms if force not in search.curves.kept]
     for force in unshaped if search.curves.start else ():
         text = f"The set to start from has no {force}, so that curve was found from the log alone."
@@ -222,9 +224,13 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
     else:
         text = (
             "The sets are axle curves, given for one wheel, and no bare tyres: they include the "
-            "compliance, camber and load transfer that the vehicle's file leaves out."
+            "compliance and camber that the vehicle's file leaves out. The lateral peak is the "
+            "axle's, with the load that moves across it."
         )
     yield Finding("axle-curves", "note", text)
+    if search.road.into_turns and not search.vehicle.body.roll_per_g:
+        text = "A bank hides how far the body leans, and the grip on it rests on that."
+        yield Finding("lean-hidden", "note", text, "Give body.roll_per_g, if it is known.")
     if "Fx" in search.terms and "body.centre_height" in search.plan.places:
         low, high = evidence.interval("body.centre_height")
         if high > _VAGUE_HEIGHT * low:
@@ -236,7 +242,8 @@ def _quantities(evidence: LogEvidence) -> Iterator[tuple[str, IdentifiedQuantity
     search = evidence.search
     values = search.values
     for one in search.quantities:
-        if one.key.partition(".")[0] in AXLES and ".L" not in one.key:
+        axle, _, name = one.key.partition(".")
+        if axle in AXLES and not any(name in pair for pair in SCALE_FACTORS.values()):
             continue  # The sets have these.
         if one.key in search.plan.places:
             basis = "usual" if evidence.left_open[one.key] > MOSTLY_OPEN else "log"

@@ -13,15 +13,18 @@ from typing import Any
 import numpy as np
 
 from fitter.identification.recurrence import AXLES, Step
+from fitter.identification.steering import command_angle
 from fitter.symbolic.tracing import Value
+from fitter.units import GRAVITY
 from fitter.vehicle.description.sensors import logged_ay, logged_sideslip
 from fitter.vehicle.description.wheel import radii
+from fitter.vehicle.dynamics.body import axle_loads, pressing, roll_transfer
 
 Tyres = Callable[..., list[Value]]
 
 # A step is stable if it takes the tyres to be stiffer than they are, as light loads make them.
 _STIFFER = 1.2
-_LEAST_SPEED = 0.1  # m/s
+_FORESIGHT = 0.8  # Of the side force's last change. Less than all, to keep the loads damped.
 _SPLIT_NOISE = 0.005  # The accelerometer hardly enters the split, but a sliding tyre must not rule.
 _SETTLING = 0.75  # What each step leaves of the pull with which a run starts.
 _LEAST_UNFOLLOWED = 0.2  # Of the accelerometer's noise, so that no row's weight is unbounded.
@@ -36,33 +39,24 @@ def _axle(c: Any, name: str, wheel: int) -> Value:
 
 
 def _leftwards(c: Any, wheel: int) -> Value:
-    return _of(c, "track_share", wheel) * (c.track if wheel < 2 else c.rear_track)
+    return _of(c, "track_share", wheel) * (c.front_track if wheel < 2 else c.rear_track)
 
 
-def _loads(c: Any, speed: Value, traction: Value, side_force: Value) -> list[Value]:
-    downforce = c.downforce * (speed * speed)
-    total = np.maximum(c.weight + downforce, 0.0)
-    front = c.weight * c.front_share + downforce * c.front_lift_share
-    front = np.clip(front - traction * c.centre_height / c.wheelbase, 0.0, total)
-    own = [
-        axle * side for axle in (front, total - front) for side in (c.left_share, 1 - c.left_share)
-    ]
-    # Load moves to the right. What an axle cannot take, with a wheel lifted, the other does.
-    moment = side_force * c.centre_height
-    ahead = np.clip(moment * c.front_roll_share / c.track, -own[1], own[0])
-    behind = np.clip((moment - ahead * c.track) / c.rear_track, -own[3], own[2])
-    ahead = np.clip((moment - behind * c.rear_track) / c.track, -own[1], own[0])
+def _loads(c: Any, weight: Value, speed: Value, traction: Value, side_force: Value) -> list[Value]:
+    sides = c.left_share, 1 - c.left_share
+    own = [axle * side for axle in axle_loads(c, weight, speed, traction) for side in sides]
+    ahead, behind = roll_transfer(c, own, side_force)
     return [own[0] - ahead, own[1] + ahead, own[2] - behind, own[3] + behind]
 
 
-def _lost(c: Any, ax: Value, loads: list[Value]) -> list[Value]:
+def _lost(c: Any, ax: Value, loads: list[Value], spin_masses: list[Value]) -> list[Value]:
     """Return the force at each wheel's rim that goes into rolling it and into spinning it up."""
-    return [_of(c, "rolling", i) * loads[i] + _of(c, "spin_mass", i) * ax for i in range(4)]
+    return [_of(c, "rolling", i) * loads[i] + spin_masses[i] * ax for i in range(4)]
 
 
 def _wanted(c: Any, ax: Value, resisting: Value, loads: list[Value]) -> list[Value]:
     """Return the force that each tyre must give, where the torque is shared as in the vehicle."""
-    lost = _lost(c, ax, loads)
+    lost = _lost(c, ax, loads, [_of(c, "spin_mass", i) for i in range(4)])
     force = c.mass * ax + resisting + sum(lost)
     front = force * np.where(force > 0, c.front_torque_share, c.front_brake_share)
     return [(front if i < 2 else force - front) / 2 - lost[i] for i in range(4)]
@@ -73,25 +67,37 @@ def _shifted(c: Any, row: Any, name: str) -> Value:
     return getattr(row, name) + getattr(c, f"{name}_shift") * getattr(row, f"{name}_rate")
 
 
-def cornering(state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, locked: Any) -> Step:
+def cornering(
+    state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, locked: Any, commanded: bool
+) -> Step:
     """Follow a row's steering, speed and acceleration, and miss its yaw rate, sideslip and ay.
 
-    A row stands for the middle of a step. Each step makes up the share `c.pull` of what is missed,
-    and more while a run settles from a guessed state.
+    A row stands for the middle of a step. Each step makes up the share `row.pull` of what is
+    missed, and more while a run settles from a guessed state. Under a light pull the misses are
+    those of a free run. Under a firm one the state is the logged one, and they are those of the
+    forces at the logged slips.
     """
-    half, speed = c.step / 2, row.speed
+    half, speed = c.step / 2, row.speed + c.speed_position * row.yaw_rate
     sideslip = state.sideslip + half * state.sideslip_rate
     yaw_rate = state.yaw_rate + half * state.yaw_acceleration
     cos, sin = np.cos(sideslip), np.sin(sideslip)
     forward, sideways = speed * cos, speed * sin
-    steer = _shifted(c, row, "steer") * c.steer_gain - c.steer_offset
-    spread = c.ackermann * c.track / (2 * c.wheelbase) * np.sin(steer) ** 2
-    loads = _loads(c, speed, state.surplus + c.mass * row.ax, state.side_force)
-    wanted = _wanted(c, row.next_ax, c.drag * (speed * speed) + state.scrub, loads)
-    grip = 1 - c.grip_drift * row.before_end
-    stretch = (1 - c.stiffness_drift * row.before_end) / grip
-
     after: dict[str, Value] = {}
+    steer = row.steer_input + c.steer_shift * row.steer_input_rate
+    if commanded:
+        asked = command_angle(steer, c.steer_gain, c.command_skew, c.command_bend)
+        kept = c.command_lag / (c.command_lag + c.step)
+        steer = after["steer"] = asked + kept * (state.steer - asked)
+    else:
+        steer = steer * c.steer_gain
+    steer = steer - c.steer_offset
+    spread = c.ackermann * c.front_track / (2 * c.wheelbase) * np.sin(steer) ** 2
+    weight = c.mass * pressing(row.bank, row.grade, forward * yaw_rate)
+    rolling = state.side_force + state.side_force_gain  # Or the loads would be a step late.
+    loads = _loads(c, weight, speed, state.surplus + c.mass * row.ax, rolling)
+    wanted = _wanted(c, row.next_ax, c.drag * (speed * speed) + state.scrub, loads)
+    stiffer = 1 - c.stiffness_drift * row.before_end
+
     shown: dict[str, Value] = {}
     traction = side_force = scrub = moment = swaying = yawing = 0.0
     lacking, firmness, hubs = [], [], []
@@ -101,13 +107,14 @@ def cornering(state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, loc
         angle += _of(state, "deflection", i) if compliant else 0.0
         along, across = np.cos(angle), np.sin(angle)
         ahead, aside = forward - yaw_rate * y, sideways + yaw_rate * x
-        hubs.append(np.maximum(abs(along * ahead + across * aside), _LEAST_SPEED))
+        hubs.append(np.maximum(abs(along * ahead + across * aside), c.crawl / 10))
         lag, slip = _axle(c, "relaxation", i) / c.step, _of(state, "slip", i)
         lateral_slip = lag * _of(state, "lateral_slip", i) + along * aside - across * ahead
         after[f"lateral_slip{i}"] = lateral_slip = lateral_slip / (hubs[i] + lag)
-        camber = _of(c, "camber", i) + _of(c, "camber_per_force", i) * state.side_force
+        camber = _of(c, "camber", i) + _of(c, "camber_per_force", i) * rolling
+        grip = 1 - _axle(c, "grip_drift", i) * row.before_end
         Fx, Fy, Mz = tyre(
-            i, slip, lateral_slip * mirror * stretch, loads[i], camber * mirror, speed
+            i, slip, lateral_slip * mirror * stiffer / grip, loads[i], camber * mirror, speed
         )
         Fy, Mz = Fy * mirror * grip, Mz * mirror
         pushing, turning = Fx * along - Fy * across, Fx * across + Fy * along
@@ -145,15 +152,18 @@ def cornering(state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, loc
         )
 
     # One step of Newton's method on the implicit midpoint rule, from the last step's rates.
-    sway = (side_force * cos - traction * sin) / (c.mass * speed) - yaw_rate - state.sideslip_rate
+    across = (side_force / c.mass - GRAVITY * row.bank) * cos
+    across -= (traction / c.mass - GRAVITY * row.grade) * sin
+    sway = across / speed - yaw_rate - state.sideslip_rate
     sway /= 1 + half * swaying / c.mass
     turn = (moment - c.yaw_inertia * state.yaw_acceleration) / (c.yaw_inertia + half * yawing)
     sideslip_rate, yaw_acceleration = state.sideslip_rate + sway, state.yaw_acceleration + turn
     sideslip, yaw_rate = sideslip + half * sway, yaw_rate + half * turn
-    ay = (side_force - half * swaying * sway * speed) / c.mass
+    side_force -= half * swaying * sway * speed
+    ay = (side_force - c.drag * sideways * speed) / c.mass
     simulated = {
         "yaw_rate": yaw_rate + c.yaw_rate_offset,
-        "sideslip": logged_sideslip(c, sideslip, yaw_rate, speed),
+        "sideslip": logged_sideslip(c, sideslip, yaw_rate, speed, c.crawl),
         "ay": logged_ay(c, ay, yaw_acceleration),
     }
     misses = [
@@ -162,7 +172,7 @@ def cornering(state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, loc
         * (row.has_sideslip * c.heeds_sideslip),
         (simulated["ay"] - _shifted(c, row, "ay")) * row.has_ay,
     ]
-    pull = c.pull + state.settling
+    pull = c.pull * row.pull + state.settling
     after |= {
         "settling": _SETTLING * state.settling,
         "sideslip": sideslip + half * sideslip_rate - pull * c.sideslip_sign * misses[1],
@@ -170,9 +180,12 @@ def cornering(state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, loc
         "sideslip_rate": sideslip_rate,
         "yaw_acceleration": yaw_acceleration,
         "side_force": side_force,
+        "side_force_gain": _FORESIGHT * (side_force - state.side_force),
         "surplus": traction - c.mass * row.ax,
         "scrub": scrub,
     }
+    shown["sideslip_miss"] = misses[1]
+    misses[1] -= row.sideslip_per_yaw_rate * misses[0]
     return Step(after, misses, shown | {f"logged_{name}": x for name, x in simulated.items()})
 
 
@@ -183,7 +196,9 @@ def straight(state: Any, row: Any, c: Any, tyre: Tyres) -> Step:
     """
     speed, ax = _shifted(c, row, "speed"), _shifted(c, row, "ax") - c.ax_offset
     drag = c.drag * (row.speed * row.speed)
-    loads = _loads(c, row.speed, c.mass * ax + drag, c.mass * row.speed * row.yaw_rate)
+    loads = _loads(
+        c, c.mass * GRAVITY, row.speed, c.mass * ax + drag, c.mass * row.speed * row.yaw_rate
+    )
     forces, gains = [], []
     shown: dict[str, Value] = {}
     for i in range(4):
@@ -210,7 +225,8 @@ def straight(state: Any, row: Any, c: Any, tyre: Tyres) -> Step:
     unfollowed = np.maximum(1 - (behind - ahead) * c.centre_height / c.wheelbase, _LEAST_UNFOLLOWED)
     front = c.front_torque_share
     shares = [1 - front, 1 - front, -front, -front]
-    rims = zip(shares, forces, _lost(c, ax, loads), strict=True)
+    spin_masses = [_axle(c, "spin_mass", i) for i in range(4)]
+    rims = zip(shares, forces, _lost(c, ax, loads, spin_masses), strict=True)
     split = sum(share * (force + lost) for share, force, lost in rims) / c.mass
     misses = [
         (simulated - ax) / noise([1.0] * 4, unfollowed**2),

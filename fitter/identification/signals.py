@@ -7,26 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array, Indices, Mask, averaged, noise_size, quantile
-from fitter.errors import DataError
-from fitter.findings import Finding, option
-from fitter.measurement import WHEELS, Measurement
-from fitter.vehicle.description.following import VIBRATION, log_sideslip
-from fitter.vehicle.description.sensors import Sensors, without_glitches
+from fitter.findings import Finding
+from fitter.measurement import POSE_SOURCE, WHEELS, Measurement
+from fitter.vehicle.description.logged import (
+    STEERING,
+    forward_acceleration,
+    motion,
+    steering_channel,
+    wheel_spins,
+    with_speed,
+)
+from fitter.vehicle.description.scale import Scale
+from fitter.vehicle.description.sensors import Sensors, true_sideslip
 from fitter.vehicle.description.vehicle import Vehicle
 
-# Times and speeds are a car's. They go with the root of the wheelbase, as for any scale model.
-_CAR_WHEELBASE = 2.5  # m
-_CORNERING_STEP, _STRAIGHT_STEP = 0.04, 0.02  # s
 STRAIGHT_BLOCK = 5
 """The steps of straight running that are summed into one miss."""
-_SLOWEST = 3.0  # m/s. Below it, a slip is mostly the noise of the speeds.
 _LEAST_ROWS, _DETAILED_ROWS = 16, 5000
 _PAUSE, _PAUSE_ROWS = 0.25, 3.5  # A gap is bridged up to this time [s], or this many rows.
 _NEARLY_STRAIGHT = 1.0  # m/s². Cornering so gently costs a tyre under 1 % of its Fx.
 _LEAST_NOISE = 0.02  # m/s², of an accelerometer.
-_LEAST_RATIO = 0.02  # s: of a speed's noise to an acceleration's.
-_WARMING = 240.0  # s: about as long as tyres take to change, as they warm up.
-_FUSING = 0.5  # s. Over shorter times, the acceleration tells the speed better than its own sensor.
+_LEAST_RATIO = 0.02  # s in a car: of a speed's noise to an acceleration's.
 
 
 class Segment(NamedTuple):
@@ -53,51 +54,33 @@ class TimeGrid(NamedTuple):
         return len(self.columns["t"])
 
 
-def size(vehicle: Vehicle) -> float:
-    """Return the factor between this vehicle's times and speeds, and a car's."""
-    return math.sqrt(min(vehicle.body.wheelbase / _CAR_WHEELBASE, 1.0))
-
-
 class Signals:
     """What some logs of one vehicle hold, with or without their wheel speeds."""
 
     def __init__(self, logs: Sequence[Measurement], vehicle: Vehicle, *, wheels: bool) -> None:
-        self.logs, self.vehicle, self._wheels = logs, vehicle, wheels
-        self.findings = list(dict.fromkeys(f for log in logs for f in log.reading.findings))
+        self.logs, self.vehicle, self.scale = logs, vehicle, vehicle.scale
+        self._wheels, timed = wheels, [with_speed(log, vehicle) for log in logs]
+        self.findings = list(dict.fromkeys(f for log in timed for f in log.reading.findings))
         self.has_spins = any(f"wheel_speed_{name}" in log for log in logs for name in WHEELS)
         """False where any wheel speeds are in m/s, by a radius that the logger assumed."""
-        for log in logs:
-            if "speed" not in log:
-                raise DataError(
-                    f"{log.name} has no speed. Name it with {option('columns', 'speed=NAME')}."
-                )
+        self.from_pose = {
+            name
+            for name in ("speed", "lateral_velocity", "yaw_rate")
+            if all(log.reading.columns.get(name) == POSE_SOURCE for log in logs)
+        }
+        """The channels that are those of a marker on the body."""
         turning = [log for log in logs if "yaw_rate" in log]
+        best = [steering_channel(log, mapped=True) for log in turning]
         self.steering = max(
-            ("steer", "steering_wheel"), key=lambda name: sum(name in log for log in turning)
+            STEERING, key=lambda name: (sum(name in log for log in turning), best.count(name))
         )
         """The channel that tells the steering."""
-        self.parts = [part for index in range(len(logs)) for part in self._parts(index)]
+        self.parts = [part for index, log in enumerate(timed) for part in self._parts(index, log)]
 
-    def _parts(self, index: int) -> list[Segment]:
-        log = self.logs[index]
-        times = log["t"]
-        channels = {name: log[name] for name in ("speed", "yaw_rate", "ax", "ay") if name in log}
-        if self.steering in log:
-            channels["steer"] = log[self.steering]
-        if (sideslip := log_sideslip(log)) is not None:
-            channels["sideslip"] = sideslip
-        if "yaw_rate" in channels and np.ptp(channels["yaw_rate"]):
-            dead = [name for name, values in channels.items() if not np.ptp(values)]
-            for name in (name for name in dead if name in ("sideslip", "ay")):
-                del channels[name]
-                text = f"{log.name}: {name} never changes, and was not used."
-                self.findings.append(Finding("dead-channel", "warning", text))
-        mended = {name: without_glitches(times, values, name) for name, values in channels.items()}
-        counts = {name: np.count_nonzero(mended[name] != channels[name]) for name in channels}
-        if listed := [f"{count} in {name}" for name, count in counts.items() if count]:
-            text = f"{log.name}: glitches were mended, {', '.join(listed)}."
-            self.findings.append(Finding("glitches", "note", text))
-        mended |= self._spins(log) if self._wheels else {}
+    def _parts(self, index: int, log: Measurement) -> list[Segment]:
+        times, (mended, findings) = log["t"], motion(log, self.vehicle, self.steering)
+        self.findings += findings
+        mended |= self._spins(log) if self._wheels and "speed" in self.logs[index] else {}
         intervals = np.diff(times)
         pauses = np.flatnonzero(intervals > max(_PAUSE, _PAUSE_ROWS * quantile(intervals))) + 1
         return [
@@ -108,18 +91,12 @@ class Signals:
 
     def _spins(self, log: Measurement) -> dict[str, Array]:
         """Return each wheel's spin [rad/s], if each axle has one. It may stand for both wheels."""
-        spins = {}
-        for i, (name, wheel) in enumerate(zip(WHEELS, self.vehicle.wheels, strict=True)):
-            if f"wheel_speed_{name}" in log:
-                spins[i] = log[f"wheel_speed_{name}"]
-            elif f"tread_speed_{name}" in log:
-                spins[i] = log[f"tread_speed_{name}"] / wheel.radius
+        spins = wheel_spins(log, self.vehicle)
         if {i // 2 for i in spins} != {0, 1}:
             if spins:
                 text = f"{log.name} has wheel speeds of one axle only, and they were not used."
                 self.findings.append(Finding("one-axle", "warning", text))
             return {}
-        spins = {i: spin if spin.sum() > 0 else -spin for i, spin in spins.items()}
         return {f"spin{i}": spins[i if i in spins else i ^ 1] for i in range(4)}
 
     def has(self, *names: str) -> bool:
@@ -128,18 +105,16 @@ class Signals:
 
     def cornering(self, sensors: Sensors) -> TimeGrid | None:
         """Return the rows that have steering and a yaw rate, in the yaw rate's time."""
-        step = _CORNERING_STEP * size(self.vehicle)
+        scale, step = self.scale, self.scale.cornering_step
 
         def columns(part: Segment, t: Array) -> tuple[dict[str, Array], Mask]:
-            found = _common(part, t, step, sensors, VIBRATION)
+            found = _common(part, t, step, sensors, scale, scale.vibration)
             found["next_ax"] = np.append(found["ax"][1:], found["ax"][-1])
-            first, last = self.logs[part.log]["t"][[0, -1]]
-            may_drift = min((last - first) / _WARMING, 1) ** 2
-            found["before_end"] = (last - t) / (last - first) * may_drift
             for name in ("steer", "sideslip", "ay"):
                 found[name] = _mean(part, name, t + getattr(sensors, f"{name}_delay"), step)
                 found[f"{name}_rate"] = np.gradient(found[name], step)
-            for name in ("sideslip", "ay"):
+            found["roll"] = _mean(part, "roll", t, step)
+            for name in ("sideslip", "ay", "ax", "roll"):
                 found[f"has_{name}"] = np.full(len(t), float(name in part.channels))
             return found, np.full(len(t), True)
 
@@ -150,24 +125,27 @@ class Signals:
         # A stop shows the stiffness only while its brakes come on, so a brief log keeps its detail.
         duration = sum(np.ptp(part.times) for part in self.parts)
         rows = min(sum(len(part.times) for part in self.parts), _DETAILED_ROWS)
-        longest = _STRAIGHT_STEP * size(self.vehicle)
+        # Over so short a time, the acceleration tells the speed better than its own sensor.
+        scale, longest, fusing = self.scale, self.scale.straight_step, self.scale.response
         step = float(np.clip(duration / max(rows, 1), longest / 10, longest))
 
         def columns(part: Segment, t: Array) -> tuple[dict[str, Array], Mask]:
-            found = _common(part, t, step, sensors, step)
+            found = _common(part, t, step, sensors, scale, step)
             found |= {f"spin{i}": _mean(part, f"spin{i}", t, step) for i in range(4)}
             radius = found["speed"].sum() / (np.abs(found["spin0"]).sum() + 1e-9)
             of_speed, of_spin = _noise(part, "speed", step), radius * _noise(part, "spin0", step)
-            of_ax = of_speed / VIBRATION + _LEAST_NOISE
+            of_ax = of_speed / scale.vibration + _LEAST_NOISE
             if "ax" in part.channels:
                 of_ax = _noise(part, "ax", step) + _LEAST_NOISE
                 gained = (np.cumsum(found["ax"]) - found["ax"] / 2) * step
-                found["speed"] = gained + averaged(t, found["speed"] - gained, t, _FUSING)
-                rows = _FUSING / step
+                found["speed"] = gained + averaged(t, found["speed"] - gained, t, fusing)
+                rows = fusing / step
                 drift = of_ax * step * math.sqrt(rows / 12)
                 of_speed = math.hypot(of_speed / math.sqrt(rows), drift) * math.sqrt(STRAIGHT_BLOCK)
             for name, noise in (("speed_noise", of_speed), ("spin_noise", of_spin)):
-                found[name] = np.full(len(t), (noise / of_ax) ** 2 + _LEAST_RATIO**2)
+                found[name] = np.full(
+                    len(t), (noise / of_ax) ** 2 + (_LEAST_RATIO * scale.factor) ** 2
+                )
             block = STRAIGHT_BLOCK * step
             found["mean_ax"] = averaged(t, found["ax"], t, block)
             found["ax_rate"] = np.gradient(found["mean_ax"], step)
@@ -176,7 +154,7 @@ class Signals:
             found["speed_rate"] = (before + after) / 2
             ay = found["speed"] * found["yaw_rate"] if "yaw_rate" in part.channels else None
             ay = _mean(part, "ay", t, step) if ay is None else ay
-            return found, averaged(t, np.abs(ay), t, 2 * _FUSING) < _NEARLY_STRAIGHT
+            return found, averaged(t, np.abs(ay), t, 2 * scale.response) < _NEARLY_STRAIGHT
 
         return self._grid(("spin0",), step, sensors, columns)
 
@@ -194,7 +172,7 @@ class Signals:
                 continue
             found, usable = columns(part, t)
             found |= {"t": t, "log": np.full(len(t), float(part.log))}
-            usable &= found["speed"] > _SLOWEST * size(self.vehicle)
+            usable &= found["speed"] > self.scale.slowest
             edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
             pieces += [
                 {name: values[a:b] for name, values in found.items()}
@@ -222,11 +200,15 @@ def _noise(part: Segment, name: str, step: float) -> float:
 
 
 def _common(
-    part: Segment, t: Array, step: float, sensors: Sensors, width: float
+    part: Segment, t: Array, step: float, sensors: Sensors, scale: Scale, width: float
 ) -> dict[str, Array]:
     speed = _mean(part, "speed", t + sensors.speed_delay, step)
+    yaw_rate = _mean(part, "yaw_rate", t, step)
     if "ax" in part.channels:
         ax = _mean(part, "ax", t + sensors.ax_delay, width) - sensors.ax_offset
     else:
-        ax = averaged(t, np.gradient(speed, step), t, 2 * max(width, VIBRATION / 2))
-    return {"speed": speed, "ax": ax, "yaw_rate": _mean(part, "yaw_rate", t, step)}
+        sideslip = _mean(part, "sideslip", t + sensors.sideslip_delay, step)
+        if "sideslip" in part.channels:
+            sideslip = true_sideslip(sensors, sideslip, yaw_rate, speed, scale)
+        ax = forward_acceleration(t, speed, sideslip, yaw_rate, max(2 * width, scale.vibration))
+    return {"speed": speed, "ax": ax, "yaw_rate": yaw_rate}

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Mask, quantile, spread_picks
+from fitter.arrays import Array, Indices, Mask, quantile, run_starts, spread_picks
 from fitter.compiled import threads
 from fitter.fitting.solve.gram import LIMIT, NO_LIMIT, WEIGHT, add_gram
 from fitter.identification.recurrence import Recurrence
 from fitter.identification.signals import TimeGrid
 
 GROUPS, FOLDS = 32, 8
-"""Stretches are left out in this many groups for the intervals, and folds for the free runs."""
+"""A log is cut into at least this many stretches, which are held out in this many folds."""
 
 _LONGEST_STRETCH, _LONGEST_LEG = 400, 3000  # Rows
 _TURNS = 6  # Rounds in which stretches with no run-in are dealt out to the groups.
@@ -34,6 +34,7 @@ _WILD_SHARE = 0.25  # What still counts of a miss beyond that, lest a few such r
 _FINEST = 0.001  # Of a channel's RMS: as closely as the step follows a perfect log.
 _NOTHING, _NOTHING_SHOWN = np.empty((0, 0)), np.empty((0, 0), dtype=np.float32)
 _FEWEST_MEMORIES = 3  # Rows at one strain must last this many memories to show their own noise.
+_LONGER = 4  # Times the memory, for a second look at the slow miss.
 _FEWEST_SUMS = 8  # From which a slow miss is judged.
 
 
@@ -149,16 +150,25 @@ class Stretches:
         quick = _scatter(misses, self.pace.block)
         alike = min(self.pace.memory, max(len(misses) // _FEWEST_SUMS, 1))
         misfit = max(_scatter(misses, alike) ** 2 - quick**2, 0.0) / alike
+        if len(misses) >= _FEWEST_SUMS * (longer := _LONGER * alike):
+            # Vibration cancels in a sum, and so hides some misfit from the first comparison.
+            gained = _scatter(misses, longer) ** 2 - _scatter(misses, alike) ** 2
+            misfit = max(misfit, gained / (longer - alike))
         misfit += _FINEST**2 * np.mean(logged**2) + 1e-18
         return float(np.sqrt(quick**2 + misfit * max(alike, rows / _KINDS_OF_MISFIT)))
 
-    def grams(self, numbers: Array, slopes: Array, most: int | None = None) -> Array:
-        """Return each group's Gram matrix for the solver's numbers, on about `most` stretches."""
+    def grams(
+        self, numbers: Array, slopes: Array, most: int | None = None, parts: Indices | None = None
+    ) -> Array:
+        """Return each group's Gram matrix for the solver's numbers, on about `most` stretches.
+
+        `parts` has the first rows of other parts of the log, to return theirs instead.
+        """
         chosen = self.stretches
         if most and self.grid.rows > most * _LONGEST_STRETCH:
             chosen = [chosen[i] for i in spread_picks(len(chosen), most)]
         size, misses, block = len(slopes) + 1, self.recurrence.misses, self.pace.block
-        grams = np.zeros((GROUPS, size, size))
+        grams = np.zeros((GROUPS if parts is None else len(parts), size, size))
         longest = max(one.stop - one.first for one in chosen) // block
 
         def add(stretches: Sequence[Stretch]) -> None:
@@ -170,12 +180,16 @@ class Stretches:
                 weights = self._weights[one.start : one.stop : block]
                 table[WEIGHT, : len(weights)] = weights
                 skipped = (one.start - one.first) // block * misses
-                gram = grams[one.group]
-                excess = add_gram(out, table.reshape(3, -1), 0, weights.size, skipped, gram)
-                gram[-1, -1] += excess
+                owners = np.full(len(weights), one.group)
+                if parts is not None:
+                    owners = np.searchsorted(parts, range(one.start, one.stop, block), "right") - 1
+                for a, b in pairwise([*run_starts(owners), len(owners)]):
+                    gram, first, stop = grams[owners[a]], int(a * misses), int(b * misses)
+                    excess = add_gram(out, table.reshape(3, -1), first, stop, skipped + first, gram)
+                    gram[-1, -1] += excess
 
         shares = [[one for one in chosen if fold_of(one.group) == k] for k in range(FOLDS)]
-        list(self._mapper(chosen)(add, shares))
+        list((self._mapper(chosen) if parts is None else map)(add, shares))  # Parts span folds.
         chain = np.zeros((size, slopes.shape[1] + 1))
         chain[:-1, :-1], chain[-1, -1] = slopes, 1.0
         return np.asarray(chain.T @ grams @ chain)

@@ -21,9 +21,13 @@ from fitter.vehicle.description.vehicle import Vehicle
 FURTHEST = 12.0
 """Prior spreads. A quantity that goes so far is no vehicle's, and the log is misread."""
 TORQUE_SHARE, BRAKE_SHARE = "driveline.front_torque_share", "front_brake_share"
-DRIFTS = ("grip_drift", "stiffness_drift")
-"""The shares that the side force gains during a log. The sets are as at its end."""
+DRIFTS = ("grip_drift", "balance_drift", "stiffness_drift")
+"""The shares that both axles' grip gains during a log, the rear's beyond the front's, and the
+stiffness. The sets are as at its end."""
+COMMAND_MAP = ("command_gain", "command_skew", "command_bend")
+"""See `steering.command_angle`."""
 
+_LEAST_AY_SCALE = 0.95  # A body leans out of a turn. If ay falls further short, the road is banked.
 _IMAGINARY = 1e-20  # A complex step this small gives a derivative to every digit.
 
 
@@ -37,6 +41,8 @@ class Quantity(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     unit: str = ""
+    subtle: bool = False
+    """True where it refines a fair solution, but would lead a first guess astray."""
 
     @property
     def is_confined(self) -> bool:
@@ -78,13 +84,13 @@ def brake_share(vehicle: Vehicle) -> float:
 def of_body(vehicle: Vehicle) -> list[Quantity]:
     """Return what both straight running and cornering show."""
     body = vehicle.body
-    # Most vehicles have next to no downforce, and the prior's long tails let in those with wings.
-    length, wings = body.wheelbase, 0.6 * min(body.wheelbase / 1.5, 1.0) ** 2
+    # Most vehicles have next to no downforce, and the prior's long side lets in those with wings.
+    length, wings, drag = body.wheelbase, vehicle.scale.area(0.6, 1.5), vehicle.scale.area(0.7, 2.0)
     return [
-        Quantity("body.centre_height", 0.2 * length, 0.35, 0.0, 0.7 * length, "m"),
-        Quantity("body.lift_area", 0.0, wings, unit="m^2"),
-        Quantity("body.front_lift_share", body.front_share, 0.5, 0.0, 1.0),
-        Quantity("body.drag_area", 0.7 * min(length / 2, 1.0) ** 2, 0.5, 0.0, unit="m^2"),
+        Quantity("body.centre_height", 0.2 * length, 0.35, 0.0, 0.7 * length, "m", subtle=True),
+        Quantity("body.lift_area", 0.0, 0.45, -3 * wings, 12 * wings, unit="m^2", subtle=True),
+        Quantity("body.front_lift_share", body.front_share, 0.35, 0.0, 1.0, subtle=True),
+        Quantity("body.drag_area", drag, 0.5, 0.0, unit="m^2"),
         Quantity(TORQUE_SHARE, 0.45, 2.0, 0.0, 1.0),
         Quantity(BRAKE_SHARE, min(body.front_share + 0.17, 0.9), 0.5, 0.0, 1.0),
     ]
@@ -96,27 +102,48 @@ def of_cornering(vehicle: Vehicle, relaxation: float | None) -> list[Quantity]:
     length = min(relaxation or 0.15 * body.wheelbase, body.wheelbase)
     return [
         Quantity("body.yaw_inertia", inertia, 0.33, 0.0, 4 * inertia, "kg*m^2"),
-        Quantity("body.track", 0.6 * body.wheelbase, 0.25, 0.0, 1.4 * body.wheelbase, "m"),
-        Quantity("body.front_roll_share", body.front_share, 0.5, 0.0, 1.0),
+        Quantity(
+            "body.track", 0.6 * body.wheelbase, 0.25, 0.0, 1.4 * body.wheelbase, "m", subtle=True
+        ),
+        Quantity("body.front_roll_share", body.front_share, 0.5, 0.0, 1.0, subtle=True),
         *(
             Quantity(f"wheels.{axle}.relaxation_length", length, 0.7, 0.0, 20.0, "m")
             for axle in AXLES
         ),
-        Quantity("grip_drift", 0.0, 0.15, -0.5, 0.5),
-        Quantity("stiffness_drift", 0.0, 0.45, -0.5, 0.5),
-        Quantity("sensors.steer_offset", 0.0, 0.015, unit="rad"),
-        Quantity("sensors.steer_delay", 0.0, 0.05, unit="s"),
-        Quantity("sensors.yaw_rate_offset", 0.0, 0.015, unit="rad/s"),
+        Quantity("grip_drift", 0.0, 0.15, -0.5, 0.5, subtle=True),
+        Quantity("balance_drift", 0.0, 0.1, -0.5, 0.5, subtle=True),
+        Quantity("stiffness_drift", 0.0, 0.45, -0.5, 0.5, subtle=True),
     ]
 
 
-def of_sideslip(vehicle: Vehicle) -> list[Quantity]:
-    return [
-        Quantity("sensors.sideslip_offset", 0.0, 0.015, unit="rad"),
-        Quantity("sensors.lateral_velocity_offset", 0.0, 0.1, unit="m/s"),
-        Quantity("sensors.sideslip_delay", 0.0, 0.05, unit="s"),
-        Quantity("sensors.sideslip_position", 0.0, 0.08 * vehicle.body.wheelbase, unit="m"),
-    ]
+def grip_drift(values: Mapping[str, Value], axle: str) -> Value:
+    """Return the share that an axle's grip gains during a log."""
+    side = AXLES.index(axle) - 0.5
+    return values.get("grip_drift", 0.0) + side * values.get("balance_drift", 0.0)
+
+
+def of_sensors(vehicle: Vehicle, has_sideslip: bool, from_pose: Collection[str]) -> list[Quantity]:
+    """Return those of the yaw rate, the sideslip and the speed.
+
+    A pose's rates have no offsets, and share a clock. Its marker is stuck on wherever there is
+    room, though, and less squarely than a sensor is mounted.
+    """
+    length, found = vehicle.body.wheelbase, []
+    by_marker, by_gyro = "lateral_velocity" in from_pose, "yaw_rate" not in from_pose
+    if by_gyro:
+        found.append(Quantity("sensors.yaw_rate_offset", 0.0, 0.015, unit="rad/s"))
+    if "speed" in from_pose:
+        found.append(Quantity("sensors.speed_position", 0.0, 0.05 * length, unit="m"))
+    if not has_sideslip:
+        return found
+    angle, position = (0.05, 0.3) if by_marker else (0.015, 0.08)
+    found.append(Quantity("sensors.sideslip_offset", 0.0, angle, unit="rad"))
+    if not by_marker:
+        drift = 0.1 * vehicle.scale.factor
+        found.append(Quantity("sensors.lateral_velocity_offset", 0.0, drift, unit="m/s"))
+    if by_gyro or not by_marker:
+        found.append(Quantity("sensors.sideslip_delay", 0.0, 0.05, unit="s"))
+    return [*found, Quantity("sensors.sideslip_position", 0.0, position * length, unit="m")]
 
 
 def of_ay(vehicle: Vehicle) -> list[Quantity]:
@@ -124,12 +151,21 @@ def of_ay(vehicle: Vehicle) -> list[Quantity]:
         Quantity("sensors.ay_offset", 0.0, 0.3, unit="m/s^2"),
         Quantity("sensors.ay_delay", 0.0, 0.05, unit="s"),
         Quantity("sensors.ay_position", 0.0, 0.08 * vehicle.body.wheelbase, unit="m"),
-        Quantity("sensors.ay_scale", 1.0, 0.1, 0.3, 3.0),
+        Quantity("sensors.ay_scale", 1.0 + vehicle.body.roll_per_g, 0.5, _LEAST_AY_SCALE),
     ]
 
 
-def of_wheels(has_ax: bool) -> list[Quantity]:
+WHEEL_TIES = Tie("wheels.{}.relaxation_length", 0.0, 0.5), Tie("wheels.{}.inertia", 0.0, 0.2)
+
+
+def of_wheels(vehicle: Vehicle, radii: Sequence[Quantity], has_ax: bool) -> list[Quantity]:
+    """A wheel that is not driven shows its inertia, in the slip that it takes to spin it up."""
+    inertias = (
+        (axle, wheel.inertia * (radius.usual / wheel.radius) ** 2)
+        for axle, wheel, radius in zip(AXLES, vehicle.wheels[::2], radii, strict=True)
+    )
     return [
+        *(Quantity(f"wheels.{axle}.inertia", x, 0.5, 0.0, unit="kg*m^2") for axle, x in inertias),
         Quantity("sensors.speed_delay", 0.0, 0.05, unit="s"),
         *[Quantity("sensors.ax_delay", 0.0, 0.05, unit="s")] * has_ax,
     ]
@@ -150,7 +186,7 @@ def is_stated(settings: Mapping[str, Any], key: str) -> bool:
     """Tell whether a vehicle's file settles a quantity. None settles a radius finely enough."""
     if key == TORQUE_SHARE:
         return "drive" in settings.get("driveline", {})
-    if key in DRIFTS:
+    if key in (*DRIFTS, *COMMAND_MAP):
         return False
     part, *within, name = ("wheels", "brake_torque") if key == BRAKE_SHARE else key.split(".")
     table = settings.get(part, {})

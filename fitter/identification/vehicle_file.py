@@ -7,7 +7,7 @@ import numpy as np
 
 from fitter.identification.estimation import Search
 from fitter.identification.recurrence import AXLES
-from fitter.identification.unknowns import BRAKE_SHARE, DRIFTS, TORQUE_SHARE
+from fitter.identification.unknowns import BRAKE_SHARE, COMMAND_MAP, DRIFTS, TORQUE_SHARE
 from fitter.vehicle.description.wheel import POSITIONS
 
 _SHARES = (0.05, 0.95)  # What a file may give for the front's share of the torque.
@@ -26,13 +26,15 @@ def with_findings(settings: Mapping[str, Any], search: Search, *names: str) -> d
     """Return the settings on which a run repeats the fit. `names` are of the two sets."""
     vehicle, result = search.vehicle, plain(settings)
     tyres = tuple(f"{axle}." for axle in AXLES)
-    found = {
+    found: dict[str, Any] = {
         key: float(f"{value:.6g}")
         for key, value in search.values.items()
-        if key not in (*search.stated, *DRIFTS) and not key.startswith(tyres)
+        if key not in (*search.stated, *DRIFTS, *COMMAND_MAP) and not key.startswith(tyres)
     }
     if not search.signals.has_spins:  # A speed in m/s is a spin times a radius that is not known.
         found = {key: value for key, value in found.items() if not key.endswith(".radius")}
+    if search.steering.seeks_map:
+        found["steering.command"] = search.steering.table(search.values)
     sought = [key for key in (*vehicle.identified, *found) if key not in search.fixed]
     changes: dict[str, Any] = dict(found)
     if (share := changes.pop(TORQUE_SHARE, None)) is not None:

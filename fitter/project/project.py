@@ -122,6 +122,25 @@ class Project(Library):
         front, rear = self.add_all([found.front, found.rear], parent=parent, tags=labels)
         return replace(found, front=front, rear=rear)
 
+    def partner(self, reference: Reference) -> Fit:
+        """Return the other axle's set, of one that was identified from a log."""
+        from fitter.api.partners import partner
+
+        return partner(self.get(reference), self.get)
+
+    def vehicle_text(self, reference: Reference) -> str:
+        """Return the vehicle that a set was identified with, as TOML, with both sets on it."""
+        from fitter.api.partners import own_vehicle
+        from fitter.results.identification import vehicle_text
+
+        fit = self.get(reference)
+        # An id, where the name has passed to a newer set.
+        names = [
+            one.name if one.id is None or self.get(one.name).id == one.id else str(one.id)
+            for one in (fit, self.partner(reference))
+        ]
+        return vehicle_text(own_vehicle(fit, names))
+
     @takes(FitOptions)
     def refit(
         self,

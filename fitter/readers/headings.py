@@ -136,8 +136,8 @@ _VEHICLE_NAMES = {
 _PLACE_NAMES = {
     "x": "position x, pos x, x position, x pos, pose x, easting, x",
     "y": "position y, pos y, y position, y pos, pose y, northing, y",
-    "latitude": "latitude, GPS lat, Breitengrad",
-    "longitude": "longitude, GPS lon, GPS long, Längengrad",
+    "latitude": "latitude, lat, Breitengrad",
+    "longitude": "longitude, lon, lng, GPS long, Längengrad",
     "heading": """pose orientation yaw, heading, true heading, yaw angle, yaw, psi, ψ, pose theta,
         orientation yaw, Gierwinkel""",
     "roll": "roll, roll angle, pose orientation roll, orientation roll, Wankwinkel",

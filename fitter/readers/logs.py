@@ -167,7 +167,7 @@ def _settle_commands(draft: MeasurementDraft) -> None:
         if column and column.meaning.is_command and quantity not in draft.options.columns:
             remedy = f"If it was measured, give {column_option(quantity)}."
             if quantity == "Vx" and not any(name in draft for name in ("x", "latitude")):
-                text = f"The speed {draft.heading(quantity)} is a command, and may not be the true."
+                text = f"The speed {draft.heading(quantity)} is a command, and may not be true."
                 draft.warn("commanded", text, remedy)
             else:
                 text = f"{draft.heading(quantity)} was not used: it is a command."
@@ -175,12 +175,10 @@ def _settle_commands(draft: MeasurementDraft) -> None:
                 draft.drop(quantity)
     if "steer_command" in draft:
         column = draft.columns["steer_command"]
-        is_free = not ("steer" in draft or "steering_wheel" in draft or draft.options.columns)
-        if is_free and conversion(column.meaning.unit or "-", "rad"):
-            draft.channels["steer"], draft.columns["steer"] = (
-                draft.channels["steer_command"],
-                column,
-            )
+        is_only = not ("steer" in draft or "steering_wheel" in draft)
+        if is_only and conversion(column.meaning.unit or "-", "rad"):
+            draft.channels["steer"] = draft.channels["steer_command"]
+            draft.columns["steer"] = column
             draft.convert("steer", column.meaning.unit or "rad")
     elif "steer" in draft and "steer" not in draft.options.columns:
         _settle_bare_steering(draft)

@@ -5,15 +5,15 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from fitter.arrays import Array, averaged, hold_time, noise_size, quantile, run_starts
+from fitter.arrays import Array, Indices, averaged, hold_time, noise_size, quantile, run_starts
 from fitter.findings import option
-from fitter.readers.columns import MeasurementDraft
+from fitter.measurement import POSE_SOURCE
+from fitter.readers.columns import MeasurementDraft, unit_option
+from fitter.readers.curve_shape import reach, sample
 from fitter.sweeps import find_sweeps
 from fitter.units import GRAVITY
 
 POSE = ("x", "y", "latitude", "longitude", "heading")
-POSE_SOURCE = "(the pose)"
-"""Stands for the column of a channel that was worked out from the pose."""
 
 _EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3  # WGS 84
 _FEWEST_ROWS = 8
@@ -23,6 +23,7 @@ _AGREEING = 0.8  # The mean cosine between heading and path. A sideslip of 35° 
 _ASKEW = math.radians(12)  # A marker that is turned less is left for a fit to find exactly.
 # Any tyre slips by 1° or more at 1 g. A heading that leaves less sideslip is the path's own.
 _LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
+_MISMATCH = 2.0  # Between its speed and the logged one. A wrong unit gives at least 2.24, for mph.
 _STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
 
 
@@ -57,6 +58,13 @@ def settle_pose(draft: MeasurementDraft) -> None:
     moves = _moves(*(channels[name][rows] for name in place), on_globe=place != POSE[:2])
     has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
     found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)
+    if "Vx" in draft and (logged := reach(sample(channels["Vx"]))):
+        ratio = reach(sample(found["Vx"])) / logged
+        if not 1 / _MISMATCH < ratio < _MISMATCH:
+            text = f"The pose was not used: it moves {ratio:.3g} times as fast as the speed says."
+            remedy = f"Give their units, as in {unit_option('x', 'mm')}."
+            draft.warn("channel-not-used", text, remedy)
+            return
     if has_heading and _is_course(found):
         text = f"{draft.heading('heading')} is the direction of travel, so it gives no sideslip."
         draft.note("channel-not-used", text)
@@ -87,7 +95,7 @@ def _moves(first: Array, second: Array, *, on_globe: bool) -> Array:
     return _EQUATOR / np.sqrt(bulge) * (east + 1j * north)
 
 
-def _settle_heading(draft: MeasurementDraft, rows: Array, moves: Array) -> bool:
+def _settle_heading(draft: MeasurementDraft, rows: Indices, moves: Array) -> bool:
     """Make the heading the path's kind of angle, and tell whether it follows the path at all.
 
     Its unit, its sense and its zero differ from logger to logger: a compass runs clockwise from
@@ -118,7 +126,7 @@ def _settle_heading(draft: MeasurementDraft, rows: Array, moves: Array) -> bool:
     return True
 
 
-def _motion(times: Array, rows: Array, moves: Array, heading: Array | None) -> dict[str, Array]:
+def _motion(times: Array, rows: Indices, moves: Array, heading: Array | None) -> dict[str, Array]:
     """Return the smoothed velocities at all `times`, from the steps between some `rows`."""
     own = times[rows]
     steps = np.diff(own)

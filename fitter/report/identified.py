@@ -40,7 +40,29 @@ def identification_sheets(found: Identification) -> dict[str, Sheet]:
     return {
         "axles": Sheet(f"{found.name}: the axles' curves", facts, stacked(curves, 1.1)),
         "log": Sheet(f"{found.name}: free runs that were held out", facts, stacked(runs, 0.7)),
-    }
+    } | ({"laps": _lap_sheet(found, facts)} if found.laps else {})
+
+
+def _lap_sheet(found: Identification, facts: str) -> Sheet:
+    kind = "lap" if all(lap.kind == "lap" for lap in found.laps) else "stint"
+    places, curves, dots = np.arange(1.0, len(found.laps) + 1), [], []
+    for axle, colour in zip(("front", "rear"), distinct_colours(2), strict=True):
+        figures = [getattr(lap, axle) for lap in found.laps]
+        peaks, highs = np.array([(x.value, x.high) for x in figures], dtype=np.float64).T
+        if (shown := ~np.isnan(peaks)).any():
+            curves.append(Curve(x=places, y=peaks, label=axle, colour=colour, band=highs - peaks))
+            dots.append(Dots(x=places[shown], y=peaks[shown], label=f"one {kind}", colour=colour))
+    panel = Panel(
+        title="Lateral peak friction",
+        remark=f"The bands are for comparing one {kind} with another",
+        x_label=kind.capitalize(),
+        y_label="−Fy / Fz",
+        curves=curves,
+        dots=dots,
+        legend="Axle",
+        x_span=padded([places]),
+    )
+    return Sheet(f"{found.name}: grip from {kind} to {kind}", facts, stacked([[panel]], 1.1))
 
 
 def _starts(found: Identification) -> Array:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fitter.arrays import Array
-from fitter.cards import Card, Shown
+from fitter.cards import SHORT_TABLE, Card, Shown
 from fitter.errors import unknown
 from fitter.files import write_file
 from fitter.findings import Finding, Verdict
@@ -45,6 +45,20 @@ class IdentifiedQuantity:
     """`log` where the log shows it, `usual` where it rests on what is usual, or `given`."""
 
 
+@dataclass(frozen=True)
+class Lap:
+    """Each axle's lateral peak friction in one part of a log. It is None where that hides it."""
+
+    kind: str
+    """`lap`, or `stint` where no laps were found."""
+    log: str
+    start: float
+    end: float
+    """From the log's first row [s]."""
+    front: Estimate
+    rear: Estimate
+
+
 class LoggedChannel(NamedTuple):
     """One channel as it was logged, and in free runs that were fitted without those rows."""
 
@@ -62,7 +76,7 @@ class Cloud(NamedTuple):
     axle: str
     force: str
     load: float
-    """On one wheel [N], at rest."""
+    """On one wheel [N]: the set's nominal load."""
     visited: Span
     slips: Array
     frictions: Array
@@ -83,6 +97,8 @@ class Identification(Judged, Shown):
     """By their settings in a vehicle's file."""
     vehicle: Mapping[str, Any]
     """The content of that file, with the sets' names on its wheels."""
+    laps: tuple[Lap, ...] = ()
+    """Their intervals are for comparing one with another, and leave out what all of them share."""
     traces: tuple[LoggedChannel, ...] = field(repr=False)
     clouds: tuple[Cloud, ...] = field(repr=False)
 
@@ -95,9 +111,7 @@ class Identification(Judged, Shown):
 
     def vehicle_text(self) -> str:
         """Return `vehicle` as TOML."""
-        import tomli_w
-
-        return _HEADING + tomli_w.dumps(self.vehicle)
+        return vehicle_text(self.vehicle)
 
     def write_vehicle(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
         return write_file(path, self.vehicle_text().encode(), replace=force)
@@ -111,6 +125,7 @@ class Identification(Judged, Shown):
             "findings": [asdict(finding.spelled()) for finding in self.findings],
             "errors": [asdict(part) for part in self.errors],
             "quantities": {key: asdict(found) for key, found in self.quantities.items()},
+            "laps": [asdict(lap) for lap in self.laps],
             "vehicle": self.vehicle,
             "front": self.front.summary(),
             "rear": self.rear.summary(),
@@ -139,6 +154,7 @@ class Identification(Judged, Shown):
                 Table(["", "Front", "95 %", "Rear", "95 %"], [*figures, loads], "lrrrr"),
                 residual_table("Channel", self.errors),
                 self._found(),
+                self._laps(),
             ],
             [*self.notes, *[f"The log does not show {', '.join(hidden)}."] * bool(hidden)],
             self.verdict,
@@ -146,6 +162,16 @@ class Identification(Judged, Shown):
             advice=self.advice,
             warnings=self.warnings,
         )
+
+    def _laps(self) -> Table:
+        """Return the grip lap by lap. Of many, some are shown, with the first and the last."""
+        every = max(math.ceil(len(self.laps) / (SHORT_TABLE - 1)), 1)
+        rows = [
+            [f"{lap.kind} {place}", f"{lap.start:.0f}", *_cells(lap.front), *_cells(lap.rear)]
+            for place, lap in enumerate(self.laps, 1)
+            if (place - 1) % every == 0 or place == len(self.laps)
+        ]
+        return Table(["Peak friction", "From [s]", "Front", "95 %", "Rear", "95 %"], rows, "lrrrrr")
 
     def _found(self) -> Table:
         rows = []
@@ -157,6 +183,12 @@ class Identification(Judged, Shown):
                 )
                 rows.append([key, number(found.value * factor, 3), interval(*ends), unit])
         return Table(["Found in the log", "Value", "95 %", "Unit"], rows, "lrr")
+
+
+def vehicle_text(settings: Mapping[str, Any]) -> str:
+    import tomli_w
+
+    return _HEADING + tomli_w.dumps(settings)
 
 
 def _cells(figure: Estimate) -> tuple[str, str]:

@@ -172,7 +172,8 @@ class Tasks:
 
     def simulate_job(self, set: int | str, **options: Any) -> Record:
         given = SimulateOptions.checked(**self._opened(options))
-        run = fitter.simulate(self._project.get(set), **self._project.access, **given)
+        fit = self._project.get(set, data=bool(given.get("replay")))
+        run = fitter.simulate(fit, **self._project.access, **given)
         return _shown(run) | {"plot": plain(sheets(run)["run"])}
 
     def handling_job(self, sets: list[int | str], **options: Any) -> Record:

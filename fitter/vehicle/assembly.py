@@ -13,6 +13,7 @@ from fitter.vehicle.description.manoeuvre import (
     Distance,
     Manoeuvre,
     Scenario,
+    Towing,
     Trace,
     steady,
 )
@@ -155,6 +156,7 @@ def _set_vehicle(design: Any, vehicle: Vehicle, run: Manoeuvre) -> None:
         yaw_inertia=body.yaw_inertia,
         weight_across=weight * math.cos(run.road.grade),
         weight_along=weight * math.sin(run.road.grade),
+        relaxing_speed=vehicle.scale.rolling,
         front_share=body.front_share,
         wheelbase=body.wheelbase,
         centre_height=body.centre_height,
@@ -196,6 +198,7 @@ def _set_run(design: Any, run: Manoeuvre, duration: float) -> None:
         traction_slip=run.traction_slip or 0.0,
         pace=records.TOWED if run.towing else records.HELD if run.hold_speed else records.BY_PEDALS,
         guidance=records.ON_CIRCLE if run.radius else guidance,
+        tilted=bool(run.towing and run.towing.bank),
         radius=run.radius or 0.0,
         hold_steer_from=run.hold_steer_from,
         target_speed=run.until if isinstance(run.until, float) else 0.0,
@@ -209,7 +212,7 @@ def _set_run(design: Any, run: Manoeuvre, duration: float) -> None:
 
 def _tables(design: Any, vehicle: Vehicle, run: Manoeuvre, duration: float) -> dict[str, Any]:
     """Return each of `records.TABLES`, and note in the design how long some are."""
-    speed, acceleration = run.towing or (steady(run.speed), steady(0.0))
+    speed, acceleration, bank, grade = run.towing or Towing(steady(run.speed), steady(0.0))
     if run.acceleration:
         span = min(duration, run.speed / -run.acceleration if run.acceleration < 0 else 1e9)
         ends = np.array([0.0, max(span, run.step)])
@@ -220,6 +223,8 @@ def _tables(design: Any, vehicle: Vehicle, run: Manoeuvre, duration: float) -> d
         "steer": run.steering,
         "speed": speed,
         "acceleration": acceleration,
+        "bank": bank or steady(0.0),
+        "grade": grade or steady(0.0),
         "path": run.path or steady(0.0),
     }
     engine, (edges, patches) = vehicle.engine, run.road.stripes()
@@ -357,6 +362,7 @@ def _set_start(machine: Machine, scenario: Scenario) -> None:
         machine.state[0],
         speeds=[*spins, engine_speed, forward, sideways, yaw_rate],
         speed=run.speed,
+        weight_across=design["weight_across"],
         gear=gear,
         shifted_at=-math.inf,
         yaw=yaw,

@@ -87,7 +87,8 @@ class Mounting:
         packed, along = self._pack(tyre, load, wheel.pressure), grip(tyre, load, wheel.pressure)
         sideways = packed.lateral_tyre
         across = grip(sideways, load, wheel.pressure, "Fy") if self.lateral else along
-        on_trial = not (surface.set or wheel.tyre) and i in scenario.distortion.wheels
+        chosen = scenario.distortion.wheels
+        on_trial = not surface.set and (not wheel.tyre if chosen is None else i in chosen)
         error, road = scenario.distortion if on_trial else Distortion(), surface.friction or 1.0
         side = mirror(sideways, i)
         low, high = _measured(tyre, "Fx", "kappa")

@@ -23,6 +23,9 @@ from fitter.vehicle.description.catalogue import Source, built_in
 from fitter.vehicle.description.settings import ROLLING_SPEED, START_SPEED, STEER, TOP_START, slope
 
 VEHICLE = replace(described(lambda: built_in("vehicle")), metavar="VEHICLE")
+IDENTIFIED = "identified"
+"""Names the vehicle that a set was identified with, which has its partner on the other axle."""
+_DRIVEN = replace(described(lambda: (*built_in("vehicle"), IDENTIFIED)), metavar="VEHICLE")
 RUN = replace(described(lambda: built_in("run")), metavar="RUN")
 BRAKES = choice(("abs", "locked", "open-loop", "none"), "regulator")
 STOP_SPEED = positive("m/s", POSSIBLE["m/s"][0], TOP_START)
@@ -37,7 +40,9 @@ def _gear(given: str, _: str) -> int | str:
 class RunOptions(Options):
     """A vehicle, a run, and changes to the run's settings."""
 
-    vehicle: Source | None = declare(VEHICLE, "A built-in name or a TOML file. Default: sedan.")
+    vehicle: Source | None = declare(
+        _DRIVEN, "A built-in name, a TOML file, or identified for the set's own. Default: sedan."
+    )
     run: Source | None = declare(RUN, "A built-in name or a TOML file. Default: brake.")
     speed: float | None = declare(START_SPEED, 'At the start, such as "80 km/h".')
     gear: int | str | None = declare(
@@ -72,6 +77,7 @@ class SimulateOptions(RunOptions):
     hold_speed: bool = declare(flag, "Keep the speed until the brake is pressed.")
     straight: bool = declare(flag, "Hold the vehicle straight, as on rails.")
     trace: Any = declare(a_file, "Follow this log: its steering and speed, or else its pedals.")
+    replay: bool = declare(flag, "Follow the log that the set was identified from, on its vehicle.")
     interval: float | None = declare(quantity("s"), "Between the rows of the time series.")
 
 
@@ -80,7 +86,8 @@ class ValidateOptions(Options):
     """What to validate a set on."""
 
     vehicle: Source | None = declare(
-        VEHICLE, "A built-in name or a TOML file. Default: one scaled to keep to the set's loads."
+        _DRIVEN,
+        "A built-in name, a TOML file, or identified. Default: one that suits the set's loads.",
     )
     speed: float | None = declare(
         STOP_SPEED, "Stop from this speed. Default: 100 km/h.", label="Stop from"
@@ -98,7 +105,8 @@ class HandlingOptions(Options):
     """The car on which sets are ranked, and the setups to try."""
 
     vehicle: Source | None = declare(
-        VEHICLE, "A built-in name or a TOML file. Default: one that keeps to the first set's loads."
+        _DRIVEN,
+        "A built-in name, a TOML file, or identified. Default: one that suits the first set.",
     )
     speed: float | None = declare(
         quantity("m/s", 1, 150), "Of the gradient, the limit and the g-g diagram. Default: 80 km/h."

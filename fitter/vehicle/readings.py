@@ -108,6 +108,8 @@ def _limiting_axle(scenario: Scenario, series: Series, sustained: Array, spun: b
         return None
     if top + _JUST_BEFORE >= _tipped_at(series) < len(sustained):
         return "rollover"
+    if spun:  # Whichever axle neared its peak first, only the rear can spin a vehicle.
+        return "rear"
     understeer = _understeer(scenario, series) * np.sign(series["yaw_rate"][top])
     below = np.argmax(sustained >= _BELOW_LIMIT * limit)
     return "front" if understeer[top] > understeer[below] else "rear"

@@ -89,6 +89,7 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
     energy = {name: float(tally[name]) for name in ("engine", *LOSSES)}
     energy["kinetic"] = _kinetic_energy(machine) - kinetic_at_start
     energy["potential"] = float(machine.design[0]["weight_along"] * machine.state[0]["x"])
+    energy["potential"] += float(tally["climb"])
     standing = zip(WHEELS, vehicle.wheels, vehicle.static_loads, strict=True)
     recorded = series(machine.rows[: tally["rows"]])
     return Run(
@@ -110,7 +111,9 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
         energy=energy,
         wheels={name: wheel.geometry(load) for name, wheel, load in standing},
         findings=(*_course_findings(manoeuvre, machine, result, error), *_setup_findings(tyres)),
-        series=as_logged(vehicle.sensors, recorded) if manoeuvre.towing else recorded,
+        series=as_logged(vehicle.sensors, recorded, vehicle.scale)
+        if manoeuvre.towing
+        else recorded,
         **result._asdict(),
     )
 
@@ -287,6 +290,7 @@ def _setup_findings(tyres: Mounting) -> Iterator[Finding]:
         text = "The wheels' camber lies outside the measured cambers."
         yield Finding("outside-cambers", "warning", text)
     yield from tyres.findings()
+    yield from tyres.scenario.manoeuvre.findings
     if vehicle.assumed:
         text = (
             f"{vehicle.name} has a typical car's {', '.join(vehicle.assumed)}, scaled to its size."

@@ -16,6 +16,7 @@ from fitter.arrays import averaged
 from fitter.identification.estimation import Search
 from fitter.identification.signals import Signals
 from fitter.identification.unknowns import Quantity
+from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import without_glitches
 from fitter.vehicle.description.vehicle import read_vehicle
 from sample_data import make_log
@@ -81,6 +82,7 @@ def test_three_figures_of_the_car_are_enough(found):
         ("body.centre_height", 0.28, 0.04),
         ("driveline.front_torque_share", 0, 0),
         ("wheels.rear.radius", 0.225, 0.0005),
+        ("wheels.front.inertia", 0.25, 0.05),
         ("sensors.steer_offset", 0.006, 0.0003),
         ("sensors.yaw_rate_offset", -0.01, 0.001),
         ("sensors.ax_offset", -0.2, 0.05),
@@ -316,5 +318,5 @@ def test_a_step_is_no_glitch_and_a_spike_is():
     clean = 0.1 * (times > 2) + np.random.default_rng(0).normal(0, 1e-3, 500)
     spiked = clean.copy()
     spiked[[100, 101, 400]] = 3.0
-    assert np.array_equal(without_glitches(times, clean, "steer"), clean)
-    assert without_glitches(times, spiked, "steer") == pytest.approx(clean, abs=0.005)
+    assert np.array_equal(without_glitches(times, clean, "steer", Scale()), clean)
+    assert without_glitches(times, spiked, "steer", Scale()) == pytest.approx(clean, abs=0.005)

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import IO, Any
 
@@ -61,7 +61,7 @@ def read_mdf(file: IO[bytes], request: Request) -> RawTable:
                     table = _mdf_channel(channel.name, signal, axis or _BY_TIME, request)
                 if axis == _BY_DISTANCE and table.rows:
                     metres, _ = conversion(group.channels[master].unit or "m", "m") or (1.0, 0.0)
-                    tables[axis].append(_with_times(table, lambda x, k=metres: k * x))
+                    tables[axis].append(_with_times(table, partial(np.multiply, metres)))
                 else:
                     tables[_BY_TIME].append(table)
     found = aligned(tables[_BY_TIME] + _timed_by_speed(tables[_BY_DISTANCE]), "MDF")

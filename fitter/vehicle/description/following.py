@@ -1,29 +1,32 @@
 """Turns a vehicle's log into a run that follows it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from fitter.arrays import Array, averaged
 from fitter.errors import DataError
+from fitter.findings import Finding, command
 from fitter.measurement import Measurement
-from fitter.vehicle.description.manoeuvre import (
-    LONGEST_RUN,
-    Manoeuvre,
-    Towing,
-    Trace,
-    steady,
+from fitter.units import GRAVITY
+from fitter.vehicle.description.banking import Tilt, tilt
+from fitter.vehicle.description.logged import (
+    forward_acceleration,
+    has_speed,
+    motion,
+    steering_channel,
+    with_speed,
 )
-from fitter.vehicle.description.sensors import logged_sideslip, without_glitches
+from fitter.vehicle.description.manoeuvre import LONGEST_RUN, Manoeuvre, Towing, Trace, steady
+from fitter.vehicle.description.sensors import true_sideslip
 from fitter.vehicle.description.settings import MOST_STEER, TOP_START
 from fitter.vehicle.description.vehicle import Vehicle
 
-SMOOTHING = 0.25
-"""Half the time [s] over which a noisy channel is averaged. A vehicle answers no faster."""
-VIBRATION = 0.1
-"""The time [s] over which a logged acceleration is averaged, to leave what the tyres gave."""
+Rehearsal = Callable[[Manoeuvre], Trace]
+"""Drives a run, and returns the sideslip of the centre of mass."""
 
-_ROLLING = 2.0  # m/s. Below it a logged sideslip is noise.
+_MOST_ROWS = 2_000_000  # On which a lag or a road is worked out.
 
 
 def log_times(log: Measurement) -> Array:
@@ -34,29 +37,14 @@ def log_times(log: Measurement) -> Array:
     return times
 
 
-def log_sideslip(log: Measurement) -> Array | None:
-    """Return the sideslip as logged or from the lateral velocity, and zero near rest."""
-    if "sideslip" in log:
-        return log["sideslip"] * (log["speed"] > _ROLLING)
-    if "lateral_velocity" in log:
-        return np.arctan2(log["lateral_velocity"], log["speed"]) * (log["speed"] > _ROLLING)
-    return None
-
-
 def is_steered(log: Measurement) -> bool:
-    """Tell whether a log has a speed, and a steering angle that is not zero throughout."""
-    angles = [log[name] for name in ("steer", "steering_wheel") if name in log]
-    return bool("speed" in log and angles and (angles[0].any() or not has_pedals(log)))
+    """Tell whether a log has a speed, and a steering that is not zero throughout."""
+    name = steering_channel(log, mapped=False)
+    return bool(has_speed(log) and name and (log[name].any() or not has_pedals(log)))
 
 
 def has_pedals(log: Measurement) -> bool:
     return "throttle" in log or "brake" in log
-
-
-def rate_of(times: Array, values: Array) -> Array:
-    """Return the rate of change of a noisy channel."""
-    before, after = (np.clip(times + shift, 0, times[-1]) for shift in (-SMOOTHING, SMOOTHING))
-    return (np.interp(after, times, values) - np.interp(before, times, values)) / (after - before)
 
 
 def by_pedals(run: Manoeuvre, log: Measurement) -> Manoeuvre:
@@ -68,41 +56,41 @@ def by_pedals(run: Manoeuvre, log: Measurement) -> Manoeuvre:
     return replace(run, throttle=throttle, brake=brake, hold_speed=False, acceleration=0.0)
 
 
-def by_steering(run: Manoeuvre, log: Measurement, vehicle: Vehicle) -> Manoeuvre:
-    """Return the run that starts from the log's first row, and follows its steering and speed."""
-    times, sensors = log_times(log), vehicle.sensors
+def by_steering(
+    run: Manoeuvre, log: Measurement, vehicle: Vehicle, rehearse: Rehearsal
+) -> Manoeuvre:
+    """Return the run that starts from the log's first row, and follows its steering and speed.
 
-    def mended(name: str, delay: float) -> Array:
-        return np.interp(times + delay, times, without_glitches(times, log[name], name))
-
-    if "steer" in log:
-        steer = mended("steer", sensors.steer_delay)
-    elif vehicle.steering.ratio:
-        steer = mended("steering_wheel", sensors.steer_delay) / vehicle.steering.ratio
-    else:
-        raise DataError(
-            f"{log.name} has the steering wheel's angle, so {vehicle.name} needs steering.ratio."
-        )
-    speed = np.maximum(mended("speed", sensors.speed_delay), 0.0)
+    It is on the road that the log shows. With no logged sideslip, a bank needs a rehearsal's.
+    """
+    log, times = with_speed(log, vehicle), log_times(log)
+    sensors, scale = vehicle.sensors, vehicle.scale
+    steering = steering_channel(log, mapped=vehicle.steering.command is not None)
+    logged = {
+        name: np.interp(times + getattr(sensors, f"{name}_delay", 0.0), times, values)
+        for name, values in motion(log, vehicle, steering).channels.items()
+    }
+    yaw_rate = logged["yaw_rate"] - sensors.yaw_rate_offset if "yaw_rate" in logged else 0 * times
+    speed = logged["speed"] = np.maximum(logged["speed"] + sensors.speed_position * yaw_rate, 0.0)
     if speed.max() > TOP_START:
         raise DataError(f"The speed in {log.name} reaches {speed.max():.4g} m/s. Check its unit.")
-    if "ax" in log:
-        acceleration = averaged(times, mended("ax", sensors.ax_delay), times, VIBRATION)
-        acceleration -= sensors.ax_offset
+    sideslip = 0 * times
+    if "sideslip" in logged:
+        sideslip = true_sideslip(sensors, logged["sideslip"], yaw_rate, speed, scale)
+    if "ax" in logged:
+        felt = averaged(times, logged["ax"], times, scale.vibration) - sensors.ax_offset
     else:
-        acceleration = rate_of(times, speed)
-    yaw_rate = float(log["yaw_rate"][0]) - sensors.yaw_rate_offset if "yaw_rate" in log else 0.0
-    sideslip, logged = 0.0, log_sideslip(log)
-    if logged is not None and speed[0] > _ROLLING:
-        misread = logged_sideslip(sensors, 0.0, yaw_rate, speed[0])
-        sideslip = float(logged[0] - misread) / sensors.sideslip_sign
-    return replace(
+        felt = forward_acceleration(times, speed, sideslip, yaw_rate, 2 * scale.vibration)
+    steer = _road_wheels(Trace(times, logged["steer"]), steering, vehicle, log.name)
+    run = replace(
         run,
         speed=float(speed[0]),
-        yaw_rate=yaw_rate,
-        sideslip=sideslip,
-        steer=Trace(times, np.clip(steer - sensors.steer_offset, -MOST_STEER, MOST_STEER)),
-        towing=Towing(Trace(times, speed), Trace(times, acceleration)),
+        yaw_rate=float(yaw_rate[0]),
+        sideslip=float(sideslip[0]),
+        steer=Trace(
+            steer.times, np.clip(steer.values - sensors.steer_offset, -MOST_STEER, MOST_STEER)
+        ),
+        towing=Towing(Trace(times, speed), Trace(times, felt)),
         throttle=steady(0.0),
         brake=steady(0.0),
         hold_speed=False,
@@ -111,12 +99,71 @@ def by_steering(run: Manoeuvre, log: Measurement, vehicle: Vehicle) -> Manoeuvre
         radius=None,
         path=None,
     )
+    even = _evenly(times, scale.cornering_step)
+    if run.road.grade or len(even) < 3:  # The user's word on the road holds.
+        return run
+    step = float(even[1])
+    coarse = {name: averaged(times, values, even, step) for name, values in logged.items()}
+
+    def on_road(sideslip: Trace) -> Manoeuvre:
+        at_rows = averaged(*sideslip, even, step)
+        road = tilt(coarse, at_rows, np.zeros(len(even), dtype=bool), step, sensors, scale)
+        if road.is_level:
+            return run
+        gain = Trace(times, felt - GRAVITY * np.interp(times, even, road.grade))
+        towing = Towing(Trace(times, speed), gain, Trace(even, road.bank), Trace(even, road.grade))
+        return replace(run, towing=towing, findings=tuple(road_findings(road)))
+
+    first = on_road(Trace(times, sideslip))
+    if "sideslip" in logged or not (first.towing and first.towing.bank):
+        return first
+    return on_road(rehearse(replace(first, duration=float(times[-1]), until="duration")))
 
 
-def following(run: Manoeuvre, log: Measurement, vehicle: Vehicle) -> Manoeuvre:
+def road_findings(road: Tilt) -> list[Finding]:
+    """Say how steep a road was found to be, unless that is too little to mention."""
+    bank, grade = (np.degrees(np.arcsin(np.quantile(np.abs(x), 0.98))) for x in road[:2])
+    parts = [f"is banked by up to {bank:.0f}°"] * bool(bank > 1)
+    parts += [f"slopes by up to {grade:.0f}°"] * bool(grade > 1)
+    source = "roll" if road.from_roll else "accelerations"
+    text = f"By the log's {source}, the road {' and '.join(parts)}. That is allowed for."
+    return [Finding("road-tilt", "note", text)] * bool(parts)
+
+
+def _evenly(times: Array, step: float) -> Array:
+    return np.linspace(0, times[-1], min(int(times[-1] / step), _MOST_ROWS) + 1)
+
+
+def _road_wheels(logged: Trace, channel: str | None, vehicle: Vehicle, name: str) -> Trace:
+    """Return the angle of the road wheels, but for its offset."""
+    steering = vehicle.steering
+    if channel == "steer":
+        return logged
+    if channel == "steering_wheel":
+        if not steering.ratio:
+            raise DataError(
+                f"{name} has the steering wheel's angle, so {vehicle.name} needs steering.ratio."
+            )
+        return Trace(logged.times, logged.values / steering.ratio)
+    if steering.command is None:
+        raise DataError(
+            f"{name} has a steering command, so {vehicle.name} needs steering.command. "
+            f"{command('identify')} finds it."
+        )
+    if not steering.command_lag:
+        return Trace(logged.times, steering.angle(logged.values))
+    from scipy.signal import lfilter
+
+    times = _evenly(logged.times, min(vehicle.scale.cornering_step / 4, logged.times[-1]))
+    angles = steering.angle(np.interp(times, *logged))
+    kept = steering.command_lag / (steering.command_lag + times[1])
+    return Trace(times, angles[0] + lfilter([1 - kept], [1, -kept], angles - angles[0]))
+
+
+def following(run: Manoeuvre, log: Measurement, vehicle: Vehicle, rehearse: Rehearsal) -> Manoeuvre:
     """Return the run that follows a log's steering and speed, or else its pedals."""
     if is_steered(log):
-        run = by_steering(run, log, vehicle)
+        run = by_steering(run, log, vehicle, rehearse)
     elif has_pedals(log):
         run = by_pedals(run, log)
     elif "brake_pressure" in log:

@@ -9,7 +9,9 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError
+from fitter.findings import Finding
 from fitter.options import flag, quantity, refusal, whole
+from fitter.results.uncertainty import Uncertainty
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.description.road import Road
 from fitter.vehicle.description.settings import (
@@ -63,6 +65,9 @@ class Towing(NamedTuple):
     speed: Trace
     acceleration: Trace
     """What the tyres are asked to give. What they do not, the vehicle is pulled by."""
+    bank: Trace | None = None
+    grade: Trace | None = None
+    """The sines of the road's, along the vehicle's own axes. See `banking`."""
 
 
 def steady(value: float) -> Trace:
@@ -175,6 +180,8 @@ class Manoeuvre:
     acceleration: float = setting(quantity("m/s^2", -50, 50), 0.0)
     """The rate at which the held speed rises."""
     towing: Towing | None = None
+    findings: tuple[Finding, ...] = ()
+    """What was made of the log that it follows."""
     steer: Trace = setting(_trace(STEER, "angle"), steady(0.0))
     """The mean angle of the front wheels, positive to the left."""
     waveform: Waveform | None = setting(table(Waveform), None)
@@ -230,11 +237,12 @@ class Distortion(NamedTuple):
     stiffness: float = 1.0
     side_friction: float = 1.0
     side_stiffness: float = 1.0
-    wheels: tuple[int, ...] = (0, 1, 2, 3)
+    wheels: tuple[int, ...] | None = None
+    """Those that get it, whatever their sets. By default, those on the scenario's own."""
 
     @classmethod
     def of(
-        cls, force: str, friction: float, stiffness: float, wheels: tuple[int, ...] = (0, 1, 2, 3)
+        cls, force: str, friction: float, stiffness: float, wheels: tuple[int, ...] | None = None
     ) -> "Distortion":
         """Return the distortion of Fx alone, or of Fy alone."""
         factors = (
@@ -258,6 +266,8 @@ class Scenario:
     lateral: Tyre | None = None
     """Lends its lateral half to each tyre that has none."""
     distortion: Distortion = Distortion()
+    doubts: Mapping[str, Uncertainty | None] = field(default_factory=dict)
+    """Of the `sets`."""
 
     @property
     def off_path(self) -> float:

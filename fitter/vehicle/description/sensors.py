@@ -9,16 +9,17 @@ import numpy as np
 from fitter.arrays import Array, quantile
 from fitter.options import quantity, refusal
 from fitter.symbolic.tracing import Value
+from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.settings import setting
 
 _ANGLE, _DELAY, _POSITION = quantity("rad", -0.5, 0.5), quantity("s", -2, 2), quantity("m", -30, 30)
 _ACCELERATION = quantity("m/s^2", -10, 10)
 
-_LONGEST_GLITCH, _MOST_GLITCH_ROWS = 0.045, 10  # s, and rows.
+_LONGEST_GLITCH, _MOST_GLITCH_ROWS = 0.045, 10  # s in a car, and rows.
+_TYPED = 0.18  # s. So slow a log was typed, and each of its rows is meant.
 # A glitch is this many times as far from its neighbours as all but 2 % of the rows, and at least
 # this share of the channel's range.
 _GLITCH_RATIO, _GLITCH_SHARE = 4.0, 0.05
-_CRAWL = 1.0  # m/s. Keeps a sideslip finite at rest.
 
 
 def _sign(given: Any, key: str) -> float:
@@ -51,13 +52,27 @@ class Sensors:
     ax_offset: float = setting(_ACCELERATION, 0.0)
     ax_delay: float = setting(_DELAY, 0.0)
     speed_delay: float = setting(_DELAY, 0.0)
+    speed_position: float = setting(_POSITION, 0.0)
+    """To the left of the centre of mass, as a marker may be."""
 
 
-def logged_sideslip(sensors: Any, sideslip: Value, yaw_rate: Value, speed: Value) -> Value:
+def logged_sideslip(
+    sensors: Any, sideslip: Value, yaw_rate: Value, speed: Value, crawl: Value
+) -> Value:
     """Return what the sideslip sensor reads, but for its delay. It also runs on symbols."""
     drift = sensors.sideslip_position * yaw_rate + sensors.lateral_velocity_offset
-    true = sideslip + drift / np.maximum(speed, _CRAWL)
-    return sensors.sideslip_sign * true + sensors.sideslip_offset
+    sideways = np.sin(sideslip) + drift / np.maximum(speed, crawl)
+    return sensors.sideslip_sign * np.arctan2(sideways, np.cos(sideslip)) + sensors.sideslip_offset
+
+
+def true_sideslip(
+    sensors: Sensors, logged: Array, yaw_rate: Array, speed: Array, scale: Scale
+) -> Array:
+    """Return the sideslip at which the sensor reads `logged`, and 0 where it reads only noise."""
+    angle = (logged - sensors.sideslip_offset) * sensors.sideslip_sign
+    drift = sensors.sideslip_position * yaw_rate + sensors.lateral_velocity_offset
+    turn = np.clip(drift / np.maximum(speed, scale.crawl) * np.cos(angle), -1, 1)
+    return (angle - np.arcsin(turn)) * (speed > scale.rolling)
 
 
 def logged_ay(sensors: Any, ay: Value, yaw_acceleration: Value) -> Value:
@@ -65,12 +80,12 @@ def logged_ay(sensors: Any, ay: Value, yaw_acceleration: Value) -> Value:
     return sensors.ay_scale * ay + sensors.ay_position * yaw_acceleration + sensors.ay_offset
 
 
-def as_logged(sensors: Sensors, series: Mapping[str, Array]) -> dict[str, Array]:
+def as_logged(sensors: Sensors, series: Mapping[str, Array], scale: Scale) -> dict[str, Array]:
     """Return a run's time series with its turning as the sensors would log it."""
     times, yaw_rate = series["time"], series["yaw_rate"]
     if sensors == Sensors() or len(times) < 2:
         return dict(series)
-    sideslip = logged_sideslip(sensors, series["sideslip"], yaw_rate, series["speed"])
+    sideslip = logged_sideslip(sensors, series["sideslip"], yaw_rate, series["speed"], scale.crawl)
     ay = logged_ay(sensors, series["lateral_acceleration"], np.gradient(yaw_rate, times))
     return {
         **series,
@@ -80,13 +95,13 @@ def as_logged(sensors: Sensors, series: Mapping[str, Array]) -> dict[str, Array]
     }
 
 
-def without_glitches(times: Array, values: Array, channel: str) -> Array:
+def without_glitches(times: Array, values: Array, channel: str, scale: Scale) -> Array:
     """Return a channel with each brief, wild value replaced by the median of its neighbours."""
     from scipy.ndimage import median_filter
 
     interval = quantile(np.diff(times[:1000]))
-    rows = min(int(_LONGEST_GLITCH / interval), _MOST_GLITCH_ROWS) if interval else 0
-    if interval > 4 * _LONGEST_GLITCH:  # So slow a log was typed, and each of its rows is meant.
+    rows = min(int(_LONGEST_GLITCH * scale.factor / interval), _MOST_GLITCH_ROWS) if interval else 0
+    if interval > _TYPED:
         return values
     usual = median_filter(values, 2 * max(rows, 1) + 1, mode="mirror")
     away = np.abs(values - usual)

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
+from fitter.arrays import Array
 from fitter.errors import DataError
-from fitter.options import quantity
+from fitter.options import quantity, refusal
 from fitter.units import GRAVITY
 from fitter.vehicle.description.catalogue import find
 from fitter.vehicle.description.road import EVENNESS_FACTORS
+from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.settings import (
+    STEER,
     as_table,
     choice,
     items,
@@ -30,9 +35,8 @@ CLUTCH_BITE = 1.1
 
 # Of the wheelbase, where a file gives none: the proportions of most cars.
 _USUAL_TRACK, _USUAL_HEIGHT = 0.57, 0.2
-_POWERTRAIN = ("engine", "clutch", "gearbox")
 
-_TRACK, _ANY_SHARE = quantity("m", 0.02, 20), quantity("", 0, 1)
+_TRACK, _ANY_SHARE = quantity("m", 0.005, 45), quantity("", 0, 1)
 _SHAFT_SPEED, _INERTIA = quantity("rad/s", 1, 5e3), quantity("kg*m^2", 0, 1e5)
 _RATIO, _SHARE = quantity("", 0.05, 500), quantity("", 0.05, 0.95)
 _DIFFERENTIAL = choice("open", "locked")
@@ -41,7 +45,7 @@ _DIFFERENTIAL = choice("open", "locked")
 @dataclass(frozen=True, kw_only=True)
 class Body:
     mass: float = setting(quantity("kg", 0.01, 1e6))
-    wheelbase: float = setting(quantity("m", 0.05, 30))
+    wheelbase: float = setting(quantity("m", 0.03, 30))
     centre_height: float = setting(quantity("m", 0, 10))
     front_share: float = setting(_SHARE)
     left_share: float = setting(_SHARE, 0.5)
@@ -50,7 +54,7 @@ class Body:
     # `read_vehicle` fills in each of these five that a file leaves out.
     track: float = setting(_TRACK)
     rear_track: float = setting(_TRACK)
-    yaw_inertia: float = setting(quantity("kg*m^2", 1e-7, 1e9))
+    yaw_inertia: float = setting(quantity("kg*m^2", 1e-9, 1e9))
     front_roll_share: float = setting(_ANY_SHARE)
     """Of the roll stiffness, and so of the load that moves in a turn."""
     front_lift_share: float = setting(_ANY_SHARE)
@@ -71,6 +75,15 @@ class Body:
             )
 
 
+def _command_map(given: Any, key: str) -> tuple[tuple[float, ...], ...]:
+    pairs = items(items(lambda value, _: value, 2), 1000)(given, key)
+    if any(len(pair) != 2 for pair in pairs):
+        raise refusal(key, "pairs [command, angle]", given)
+    commands = items(quantity(), 1000, rising=True)([x for x, _ in pairs], f"The commands of {key}")
+    angles = (STEER(angle, f"An angle of {key}") for _, angle in pairs)
+    return tuple(zip(commands, angles, strict=True))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Steering:
     ackermann: float = setting(quantity("", -2, 2), 1.0)
@@ -79,6 +92,19 @@ class Steering:
     """The most that a driver who follows a path can steer."""
     ratio: float | None = setting(quantity("", 0.1, 100), None)
     """The steering wheel's angle over the road wheels', for logs that have only the first."""
+    command: tuple[tuple[float, ...], ...] | None = setting(_command_map, None)
+    """Pairs of a `steer_command` and the road wheels' angle, for logs that have only a command."""
+    command_lag: float = setting(quantity("s", 0, 5), 0.0)
+    """The time constant with which the wheels follow it."""
+
+    def angle(self, command: Array) -> Array:
+        """Return the road wheels' angle [rad] at a command. The map's ends go on straight."""
+        commands, angles = np.array(self.command).T
+        slopes = np.diff(angles) / np.diff(commands)
+        beyond = command - np.clip(command, commands[0], commands[-1])
+        return np.interp(command, commands, angles) + beyond * np.where(
+            beyond < 0, *slopes[[0, -1]]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,10 +112,10 @@ class Engine:
     speeds: tuple[float, ...] = setting(items(quantity("rad/s", 0, 5e3), 200, rising=True))
     throttles: tuple[float, ...] = setting(items(quantity("", 0, 1), 50, rising=True), (0.0, 1.0))
     torques: tuple[tuple[float, ...], ...] = setting(
-        items(items(quantity("N*m", -1e6, 1e6), 200), 50)
+        items(items(quantity("N*m", -1e7, 1e7), 200), 50)
     )
     idle_speed: float = setting(_SHAFT_SPEED)
-    inertia: float = setting(quantity("kg*m^2", 1e-8, 1e4))
+    inertia: float = setting(quantity("kg*m^2", 1e-12, 1e5))
     delay: float = setting(quantity("s", 0, 2), 0.0)
     lag: float = setting(quantity("s", 0, 10), 0.0)
 
@@ -110,7 +136,7 @@ class Engine:
 
 @dataclass(frozen=True, kw_only=True)
 class Clutch:
-    torque: float = setting(quantity("N*m", 1e-4, 1e7))
+    torque: float = setting(quantity("N*m", 1e-6, 1e7))
     engaged_speed: float = setting(_SHAFT_SPEED)
 
 
@@ -193,6 +219,10 @@ class Vehicle:
                 )
 
     @property
+    def scale(self) -> Scale:
+        return Scale.of(self.body.wheelbase)
+
+    @property
     def static_loads(self) -> tuple[float, ...]:
         """Each wheel's load [N], standing on the level."""
         body = self.body
@@ -247,6 +277,14 @@ class Vehicle:
         )
 
 
+_POWERTRAIN: dict[str, Any] = {
+    "engine": Engine,
+    "clutch": Clutch,
+    "gearbox": Gearbox,
+    "driveline": Driveline,
+}
+
+
 def read_vehicle(given: Mapping[str, Any]) -> Vehicle:
     """Read a vehicle. Given only its mass, wheelbase and front share, the rest is typical."""
     body = as_table(required(given, "body"), "body")
@@ -284,8 +322,13 @@ def _completed(
         for name in ("radius", "inertia", "brake_torque", "rolling_resistance")
         if name not in wheels | own
     ]
-    no_engine = not any(part in given for part in _POWERTRAIN)
-    if not (lacking or no_engine):
+    stated = {part: as_table(given.get(part, {}), part) for part in _POWERTRAIN}
+    unstated = [
+        part
+        for part, kind in _POWERTRAIN.items()
+        if any(f.default is MISSING and f.name not in stated[part] for f in fields(kind))
+    ]
+    if not (lacking or unstated):
         return dict(given), []
     sedan = read_vehicle(find("vehicle", "sedan", paths=False).settings)
     length = wheelbase / sedan.body.wheelbase
@@ -300,15 +343,67 @@ def _completed(
         }[name]
     settings = {**given, "wheels": wheels | axles}
     assumed = list(dict.fromkeys(f"wheels.{name}" for _, name in lacking))
-    if no_engine:
-        parts = {part: dict(vars(getattr(sedan, part))) for part in _POWERTRAIN}
-        parts["engine"]["torques"] = [[torque * x for x in line] for line in sedan.engine.torques]
-        parts["engine"]["inertia"] *= torque * length
-        parts["clutch"]["torque"] *= torque
-        parts["gearbox"]["inertia"] = 0.0
+    if unstated:
+        # A model is geared up, or its small wheels would leave it far slower than such cars are.
+        gearing = Scale.of(wheelbase).road_speed(1.0)
+        parts = _usual_powertrain(sedan, stated, torque / gearing, length / gearing)
         # Driven in proportion to their loads, neither axle is made to let go first.
         line = {"drive": "all", "front_torque_share": front_share}
-        parts["driveline"] = line | {"final_drive": sedan.driveline.final_drive}
-        settings = merged(parts, settings)
-        assumed += ["engine", *["driveline"] * ("driveline" not in given)]
+        parts["driveline"] = line | {"final_drive": gearing * sedan.driveline.final_drive}
+        settings = merged({part: parts[part] for part in unstated}, settings)
+        assumed += [part for part in unstated if part == "engine" or "engine" not in unstated]
+        assumed += ["driveline"] * ("engine" in unstated and "driveline" not in given)
     return settings, assumed
+
+
+def _usual_powertrain(
+    sedan: Vehicle, stated: Mapping[str, Mapping[str, Any]], torque: float, length: float
+) -> dict[str, dict[str, Any]]:
+    """Return the sedan's engine, clutch and gearbox, scaled, and suited to whatever is stated."""
+
+    def own(part: str, name: str, usual: Any) -> Any:
+        if name not in stated[part]:
+            return usual
+        return read_setting(_POWERTRAIN[part], name, stated[part], part)
+
+    engine, clutch, gearbox = sedan.engine, sedan.clutch, sedan.gearbox
+    # The engine must turn fast enough for any of its speeds that is stated.
+    marks = {"engine": "idle_speed", "clutch": "engaged_speed", "gearbox": "shift_up"}
+    ratios = [
+        own(part, name, 0.0) / getattr(getattr(sedan, part), name)
+        for part, name in (*marks.items(), ("gearbox", "shift_down"))
+    ]
+    quicker = max(ratios) or 1.0
+    torques = own("engine", "torques", None)
+    speeds = quicker * np.array(engine.speeds)
+    speeds = np.linspace(speeds[0], speeds[-1], len(torques[0])) if torques else speeds
+    speeds = np.array(own("engine", "speeds", speeds))
+    quicker = speeds[-1] / engine.speeds[-1]
+    throttles = own("engine", "throttles", np.linspace(0, 1, len(torques) if torques else 2))
+    closed, full = (np.interp(speeds / quicker, engine.speeds, x) for x in engine.torques)
+    torques = torques or (torque / quicker * (closed + np.outer(throttles, full - closed))).tolist()
+    stronger = max(np.max(torques), 1e-5) / engine.peak_torque
+    idle = own("engine", "idle_speed", quicker * engine.idle_speed)
+    steps = own("gearbox", "ratios", gearbox.ratios)
+    shift_up = own("gearbox", "shift_up", quicker * gearbox.shift_up)
+    landing = shift_up * min((b / a for a, b in pairwise(steps)), default=1.0)
+    return {
+        "engine": vars(engine)
+        | {
+            "speeds": speeds.tolist(),
+            "throttles": list(throttles),
+            "torques": torques,
+            "idle_speed": idle,
+            "inertia": engine.inertia * stronger * length / quicker,
+        },
+        "clutch": {
+            "torque": clutch.torque * stronger,
+            "engaged_speed": max(quicker * clutch.engaged_speed, (4 * idle + speeds[-1]) / 5),
+        },
+        "gearbox": vars(gearbox)
+        | {
+            "inertia": 0.0,
+            "shift_up": shift_up,
+            "shift_down": min(quicker * gearbox.shift_down, 0.8 * landing),
+        },
+    }

@@ -11,7 +11,7 @@ from fitter.vehicle.description import road
 from fitter.vehicle.description.settings import as_table, setting, table, text
 
 POSITIONS = ("front_left", "front_right", "rear_left", "rear_right")
-_LENGTH, _PRESSURE = quantity("m", 0.01, 5), quantity("Pa", 1e3, 5e6)
+_LENGTH, _PRESSURE = quantity("m", 0.002, 5), quantity("Pa", 1e3, 5e6)
 _ALIGNMENT = quantity("rad", -0.3, 0.3)
 
 
@@ -51,8 +51,8 @@ def _rolling(given: Any, key: str) -> Rolling:
 @dataclass(frozen=True, kw_only=True)
 class Wheel:
     radius: float = setting(_LENGTH)
-    inertia: float = setting(quantity("kg*m^2", 1e-7, 1e5))
-    brake_torque: float = setting(quantity("N*m", 0, 1e7))
+    inertia: float = setting(quantity("kg*m^2", 1e-12, 1e6))
+    brake_torque: float = setting(quantity("N*m", 0, 1e8))
     tyre: str | None = setting(text, None)
     """A set of its own, in place of the one being simulated."""
     width: float | None = setting(_LENGTH, None)

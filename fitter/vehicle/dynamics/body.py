@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from fitter.compiled import step_part
+from fitter.units import GRAVITY
 from fitter.vehicle.dynamics.records import (
     CLUTCH,
     ENGINE,
@@ -12,7 +15,7 @@ from fitter.vehicle.dynamics.records import (
     YAW,
     Machine,
     bracket,
-    clip,
+    look_up,
 )
 
 REST_SPEED = 0.01  # m/s
@@ -35,29 +38,67 @@ def turn_axes(state: Any, step: float) -> None:
     )
 
 
+# The next three also run on symbols, in the step that fits a log.
+
+
 @step_part
-def _share_loads(machine: Machine) -> None:
-    """Set the wheels' loads.
+def pressing(bank: Any, grade: Any, centripetal: Any) -> Any:
+    """Return the acceleration into a road, from its sines and the one to the left within it."""
+    cos = np.sqrt(1 - bank * bank)
+    return GRAVITY * cos * np.sqrt(1 - grade * grade) - centripetal * bank / cos
+
+
+@step_part
+def axle_loads(design: Any, weight: Any, forward_speed: Any, traction: Any) -> tuple[Any, Any]:
+    """Return the front axle's load and the rear's.
 
     Inertia, grade and drag all act at the centre's height, and together they balance the tyres'
     forces. So those forces alone give the load transfer.
     """
+    downforce = design.downforce * (forward_speed * forward_speed)
+    total = np.maximum(weight + downforce, 0.0)
+    front = weight * design.front_share + downforce * design.front_lift_share
+    front = front - traction * design.centre_height / design.wheelbase
+    front = np.minimum(np.maximum(front, 0.0), total)
+    return front, total - front
+
+
+@step_part
+def roll_transfer(design: Any, loads: Any, side_force: Any) -> tuple[Any, Any]:
+    """Return the load that moves to the right on each axle, from the four wheels' `loads`.
+
+    What an axle cannot take, with a wheel lifted, the other does.
+    """
+    moment = side_force * design.centre_height
+    ahead = moment * design.front_roll_share / design.front_track
+    ahead = np.minimum(np.maximum(ahead, -loads[1]), loads[0])
+    behind = (moment - ahead * design.front_track) / design.rear_track
+    behind = np.minimum(np.maximum(behind, -loads[3]), loads[2])
+    ahead = (moment - behind * design.rear_track) / design.front_track
+    return np.minimum(np.maximum(ahead, -loads[1]), loads[0]), behind
+
+
+@step_part
+def _tilt(machine: Machine) -> None:
+    """Put the vehicle on the road that its log shows at this time."""
+    design, state = machine.design[0], machine.state[0]
+    bank = look_up(machine.numbers, design.bank_at, state.time, 0.0)[0]
+    grade = look_up(machine.numbers, design.grade_at, state.time, 0.0)[0]
+    centripetal = state.speeds[FORWARD] * state.speeds[YAW]
+    state.weight_across = design.mass * pressing(bank, grade, centripetal)
+    state.downhill_forward = -design.mass * GRAVITY * grade
+    state.downhill_sideways = -design.mass * GRAVITY * bank
+
+
+@step_part
+def _share_loads(machine: Machine) -> None:
     design, state, wheels = machine.design[0], machine.state[0], machine.wheels
-    downforce = design.downforce * state.speeds[FORWARD] ** 2
-    total = max(design.weight_across + downforce, 0.0)
-    front = design.weight_across * design.front_share + downforce * design.front_lift_share
-    front = clip(front - state.traction * design.centre_height / design.wheelbase, 0.0, total)
+    front, rear = axle_loads(design, state.weight_across, state.speeds[FORWARD], state.traction)
     for i in range(4):
-        wheels[i].load = wheels[i].side_share * (front if i < 2 else total - front)
+        wheels[i].load = wheels[i].side_share * (front if i < 2 else rear)
     if state.turning:
-        # Load moves to the right. What an axle cannot take, with a wheel lifted, the other does.
-        moment = state.side_force * design.centre_height
-        ahead = moment * design.front_roll_share / design.front_track
-        ahead = clip(ahead, -wheels[1].load, wheels[0].load)
-        behind = (moment - ahead * design.front_track) / design.rear_track
-        behind = clip(behind, -wheels[3].load, wheels[2].load)
-        ahead = (moment - behind * design.rear_track) / design.front_track
-        ahead = clip(ahead, -wheels[1].load, wheels[0].load)
+        loads = wheels[0].load, wheels[1].load, wheels[2].load, wheels[3].load
+        ahead, behind = roll_transfer(design, loads, state.side_force)
         for i in range(4):
             wheels[i].load -= wheels[i].side * (ahead if i < 2 else behind)
 
@@ -107,6 +148,8 @@ def _find_contact(machine: Machine, wheel: Any) -> None:
 @step_part
 def stand_wheels(machine: Machine) -> None:
     """Set each wheel's load, angles, radius, patch and rolling resistance."""
+    if machine.design[0].tilted:
+        _tilt(machine)
     _share_loads(machine)
     if machine.design[0].lateral:
         _point_wheels(machine)
@@ -134,7 +177,10 @@ def drag(machine: Machine) -> tuple[float, float]:
 def gravity(machine: Machine) -> tuple[float, float]:
     """Return the weight's pull along the body's axes. The road rises along the first heading."""
     state, weight = machine.state[0], machine.design[0].weight_along
-    return -weight * state.cos_yaw, weight * state.sin_yaw
+    return (
+        state.downhill_forward - weight * state.cos_yaw,
+        state.downhill_sideways + weight * state.sin_yaw,
+    )
 
 
 @step_part
@@ -170,7 +216,7 @@ def stay_parked(machine: Machine, step: float, torque: float) -> bool:
         wheel, joint = machine.wheels[i], machine.joints[i]
         low, high = _force_span(machine, i)
         wheel.force = low + used * (high - low)
-        wheel.side_force = -sideways * wheel.load / design.weight_across
+        wheel.side_force = -sideways * wheel.load / state.weight_across
         wheel.line_slip = wheel.line_lateral_slip = wheel.moment = 0.0
         joint.torque = joint.sliding = state.speeds[i] = 0.0
     clutch.torque, clutch.sliding = clutch.limit, 1.0

@@ -21,8 +21,6 @@ _CAMBER_SCALE = 0.1  # rad: the camber over which a tyre's response to it bends.
 _SAME_SLIP = 1e-9
 # A tyre stores no more deflection once it slides, from about this many times `slip_scale`.
 _SLIDING = 3.0
-# Below this speed [m/s] relaxation fades out. An undamped tread would ring at every stop.
-_RELAXING_SPEED = 2.0
 
 
 @intrinsic
@@ -79,11 +77,14 @@ def slips(wheel: Any, i: int, speeds: Any) -> tuple[float, float]:
 
 
 @step_part
-def _relaxing(length: float, slip: float, scale: float, speed: float) -> float:
-    """Return the relaxation length that acts at this slip and speed."""
+def _relaxing(length: float, slip: float, scale: float, pace: float) -> float:
+    """Return the relaxation length that acts at this slip, and this share of `relaxing_speed`.
+
+    Below that speed it fades out, since an undamped tread would ring at every stop.
+    """
     if length == 0:
         return 0.0
-    fade = min(abs(speed) / _RELAXING_SPEED, 1.0) ** 2
+    fade = min(abs(pace), 1.0) ** 2
     return length * fade / max(1.0, abs(slip) / (_SLIDING * scale))
 
 
@@ -99,10 +100,11 @@ def begin_step(machine: Machine, step: float) -> None:
         contact = machine.contacts[i, wheel.contact]
         gained = wheel.cos * state.acceleration + wheel.sin * state.lateral_acceleration
         wheel.expected = speed = along(wheel, state.previous) + step * gained
-        wheel.lag = _relaxing(contact.relaxation, wheel.slip, contact.slip_scale, speed) / step
+        pace = speed / machine.design[0].relaxing_speed
+        wheel.lag = _relaxing(contact.relaxation, wheel.slip, contact.slip_scale, pace) / step
         length = contact.lateral_relaxation
         wheel.lateral_lag = (
-            _relaxing(length, wheel.lateral_slip, contact.lateral_scale, speed) / step
+            _relaxing(length, wheel.lateral_slip, contact.lateral_scale, pace) / step
         )
         wheel.gain = 1 / (slip_reference(speed) + wheel.lag)
         wheel.lateral_gain = 1 / (slip_reference(speed) + wheel.lateral_lag)

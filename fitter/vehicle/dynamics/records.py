@@ -26,6 +26,8 @@ TABLES = [
     "steer",
     "speed",
     "acceleration",
+    "bank",
+    "grade",
     "path",
     "engine_map",
     "ratios",
@@ -47,6 +49,7 @@ DESIGN = _record(
     # Body and road. The weight acts across the road and along it.
     "mass yaw_inertia weight_across weight_along front_share wheelbase centre_height drag "
     "downforce front_lift_share front_roll_share front_track rear_track roll_per_force "
+    "relaxing_speed "
     # Steering and driver.
     "ackermann lock radius off_path hold_steer_from moving_mass "
     # Engine, clutch and gearbox.
@@ -59,7 +62,7 @@ DESIGN = _record(
     "step duration top_speed target_speed target_distance traction_slip driven_inertia "
     "joint_stiffness plane_reach",
     "regulator estimate_speed cycling select_low automatic ends_at_rest ends_at_limit pace "
-    "guidance lateral crossing top_gear stripes throttle_mask valve_mask "
+    "guidance tilted lateral crossing top_gear stripes throttle_mask valve_mask "
     + " ".join(f"{name}_at" for name in TABLES),
     inertia=(4, 4),
 )
@@ -70,6 +73,8 @@ STATE = _record(
     # `yaw` are on the ground, from the start. `traction` and `side_force` are the tyres' sums.
     "time distance speed speed_before speed_rate acceleration lateral_acceleration x y yaw "
     "cos_yaw sin_yaw traction side_force "
+    # What presses the vehicle onto the road, and the pull of a logged road along its own axes.
+    "weight_across downhill_forward downhill_sideways "
     # Driver.
     "throttle pedal steer steer_trim felt_sideslip path_error "
     # Powertrain.
@@ -124,7 +129,7 @@ TALLY = _record(
     f"engine {' '.join(LOSSES)} top_speed peak_acceleration peak_deceleration "
     "peak_lateral_acceleration peak_yaw_rate peak_sideslip_sine peak_path_error fast_time "
     "locked_time moving_time outside_time outside_slips_time outside_loads_time lifted_time "
-    "tipping_time traction_time",
+    "tipping_time traction_time climb",
     "rows stride spun",
 )
 """Work, extremes and times, summed over every step."""

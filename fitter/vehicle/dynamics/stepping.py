@@ -41,6 +41,9 @@ def _tally_work(machine: Machine, step: float, torque: float, drag: tuple[float,
     tally.clutch += clutch_torque * clutch_turn
     tally.driveline += (clutch_torque - clutch.torque) * (moved[ENGINE] - clutch_turn)
     tally.drag -= drag[0] * moved[FORWARD] + drag[1] * moved[SIDEWAYS]
+    tally.climb -= (
+        state.downhill_forward * moved[FORWARD] + state.downhill_sideways * moved[SIDEWAYS]
+    )
     for i in range(4):
         wheel, joint = machine.wheels[i], machine.joints[i]
         tally.engine += wheel.drive_torque * moved[i]

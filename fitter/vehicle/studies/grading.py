@@ -24,7 +24,8 @@ _REMEDIES = {
 }
 
 
-def _graded(share: float, limits: tuple[float, float]) -> Verdict:
+def graded(share: float, limits: tuple[float, float]) -> Verdict:
+    """`limits` are the shares above which it earns caution, and poor."""
     return "good" if share <= limits[0] else "caution" if share <= limits[1] else "poor"
 
 
@@ -72,7 +73,7 @@ def _against_data(outcomes: Sequence[Tried]) -> Iterator[Finding]:
         return
     trial, _ = max(compared, key=lambda x: abs(x[0].difference or 0.0) / x[1][0])
     gap = abs(trial.difference or 0.0)
-    grade = worst(_graded(abs(one.difference or 0.0), own) for one, own in compared)
+    grade = worst(graded(abs(one.difference or 0.0), own) for one, own in compared)
     if grade == "good":
         text = (
             f"The set is consistent with its own data: the nearest to its limit is the "
@@ -95,11 +96,11 @@ def _doubts(outcomes: Sequence[Tried]) -> Iterator[Finding]:
     if widths:
         # Beyond the data, an interval is as wide as real tyres differ. That is no fault of the set.
         _, poor = INTERVAL_LIMITS
-        graded = {name: min(x, poor) if name in outside else x for name, x in widths.items()}
-        name = max(graded, key=graded.__getitem__)
+        capped = {name: min(x, poor) if name in outside else x for name, x in widths.items()}
+        name = max(capped, key=capped.__getitem__)
         amount = f"up to {widths[name]:.1%}" if widths[name] < 1 else "more than its own size"
         text = f"The fit leaves the {name} uncertain by {amount}."
-        yield Finding("interval", _graded(graded[name], INTERVAL_LIMITS), text)
+        yield Finding("interval", graded(capped[name], INTERVAL_LIMITS), text)
     else:
         yield Finding("no-intervals", "note", "The set has no uncertainty, and so no intervals.")
     if outside:
@@ -123,7 +124,7 @@ def _against_run(measured: MeasuredRun, exposed: Sequence[Exposure]) -> Iterator
             f"The simulated {name.replace('_', ' ')} misses the measured run by {share:.1%} "
             "of its peak (RMS)."
         )
-        yield Finding("against-run", _graded(share, LIMITS[name]), text)
+        yield Finding("against-run", graded(share, LIMITS[name]), text)
     force = "Fx" if "speed" in measured.rmse else "Fy"
     if not any(x.tested and PROPERTIES[x.name].is_peak for x in exposed):
         text = (

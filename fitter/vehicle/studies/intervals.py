@@ -71,15 +71,24 @@ class Visit:
         def by_wheel(name: str) -> Array:
             return np.array([run.series[f"{name}_{wheel}"][rows] for wheel in WHEELS])
 
-        self.tyre, self.force = scenario.tyre, probe.force
-        self.mirror = np.array([[mirror(self.tyre, i)] for i in range(4)])
+        self.scenario, self.force = scenario, probe.force
+        names = [wheel.tyre for wheel in scenario.vehicle.wheels]
+        self.sets = {
+            name: (
+                scenario.sets[name] if name else scenario.tyre,
+                np.array([x == name for x in names]),
+            )
+            for name in dict.fromkeys(names)
+        }
+        """By name, each tyre and the wheels that it is on. None is the scenario's own."""
+        self.mirror = np.array([[mirror(self.sets[name][0], i)] for i, name in enumerate(names)])
         self.forces = by_wheel(_FORCE_SERIES[probe.force])
         # A tyre with grip to spare limits nothing, so a row counts by the friction in use.
         loads = by_wheel("load")
         used = np.abs(self.forces[::2] + self.forces[1::2]) / (loads[::2] + loads[1::2] + 1e-300)
         self.weights = np.repeat(used**_EMPHASIS, 2, axis=0)
         pressures = [wheel.pressure for wheel in scenario.vehicle.wheels]
-        own = self.tyre.own_point.p
+        own = scenario.tyre.own_point.p
         known = own is not None or all(pressures)
         self.at = Point(
             loads,
@@ -91,24 +100,29 @@ class Visit:
 
     def outside_share(self, *inputs: str) -> float:
         """Return the share of the force found outside the measured range of `inputs`, or of any."""
-        if self.force not in self.tyre.outputs:
+        if self.force not in self.scenario.tyre.outputs:
             return 1.0
         outside = np.zeros(self.forces.shape, dtype=bool)
-        for name, marks in self.tyre.outside(self.at).items():
-            outside |= marks & (name in (inputs or ("Fz", *self.tyre.definition.inputs)))
+        for tyre, wheels in self.sets.values():
+            for name, marks in tyre.outside(self.at).items():
+                counts = name in (inputs or ("Fz", *tyre.definition.inputs))
+                outside |= marks & wheels[:, None] & counts
         work = self.weights * np.abs(self.forces)
         return float(work[outside].sum() / work.sum()) if work.any() else 0.0
 
     def doubts(self, fit: Fit) -> Array | None:
         """Return the share by which each independent doubt, at 95 %, moves each axle's force."""
-        if fit.uncertainty is None or self.force not in self.tyre.outputs:
+        parts = []
+        for name, (tyre, wheels) in self.sets.items():
+            uncertainty = self.scenario.doubts.get(name) if name else fit.uncertainty
+            if uncertainty and self.force in tyre.outputs:
+                doubt = uncertainty.doubt(tyre, self.at, self.force)
+                # The set's known offset from its data counts as one more doubt.
+                lines = np.concatenate([NORMAL_95 * doubt.lines, [doubt.offset]])
+                parts += [lines * wheels[:, None]] * bool(doubt.lines.any())
+        if not parts:
             return None
-        doubt = fit.uncertainty.doubt(self.tyre, self.at, self.force)
-        if not doubt.lines.any():
-            return None
-        # The set's known offset from its data counts as one more doubt.
-        changes = np.concatenate([NORMAL_95 * doubt.lines, [doubt.offset]])
-        changes = changes * (self.mirror if self.force == "Fy" else 1.0)
+        changes = np.concatenate(parts) * (self.mirror if self.force == "Fy" else 1.0)
         of_axle = np.repeat(self.forces[::2] + self.forces[1::2], 2, axis=0)
         weights = self.weights * np.sign(of_axle)
         moved, whole = ((x * weights).sum(axis=-1) for x in (changes, self.forces))

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, averaged
 from fitter.errors import DataError, SimulationError
 from fitter.measurement import Measurement
 from fitter.results.run import Run
 from fitter.results.validation import ERRORS_TRIED, MeasuredRun
 from fitter.vehicle.description import following
-from fitter.vehicle.description.manoeuvre import Distortion, Scenario
+from fitter.vehicle.description.logged import motion
+from fitter.vehicle.description.manoeuvre import Distortion, Manoeuvre, Scenario, Trace
+from fitter.vehicle.description.scale import Scale
+from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.settings import TOP_START
 from fitter.vehicle.simulator import drive, drives
 from fitter.vehicle.studies.intervals import distorted
@@ -26,9 +29,30 @@ LIMITS = {
     "sideslip": (0.10, 0.30),
 }
 """The RMS error of each channel, as a share of its peak, above which it earns caution and poor."""
+SERIES_OF = {"speed": "speed", "yaw_rate": "yaw_rate", "sideslip": "sideslip"}
+SERIES_OF |= {"ax": "acceleration", "ay": "lateral_acceleration"}
+"""The time series that stands for each channel of a log."""
 
+_LEAST_SIDESLIP = np.radians(1)  # A peak below this is judged as this, as no sensor is finer.
+_LONGEST_STEP = 0.01  # s
 _CORNERING = 1.0  # m/s². A run that stays below this is a straight one, whatever its steering.
 _MOST_ROWS = 100_000  # Of the simulation. Ten hours then still have three a second.
+
+
+class Miss(NamedTuple):
+    """How far a simulated channel is from a logged one."""
+
+    rms: float
+    peak: float
+    """Of the logged one."""
+
+    @classmethod
+    def of(cls, name: str, times: Array, miss: Array, logged: Array, scale: Scale) -> "Miss":
+        """`name` is one of `LIMITS`. Vibration is left out, since no tyre explains it."""
+        if name != "speed":
+            miss, logged = (averaged(times, x, times, scale.response) for x in (miss, logged))
+        least = _LEAST_SIDESLIP if name == "sideslip" else 1e-9
+        return cls(float(np.sqrt(np.mean(miss**2))), float(max(np.abs(logged).max(), least)))
 
 
 class Replay(NamedTuple):
@@ -39,41 +63,49 @@ class Replay(NamedTuple):
     channels: dict[str, Array]
     """What was measured and is not dictated, by the names of the time series."""
 
-    def misses(self, run: Run, against: Run | None = None) -> dict[str, tuple[float, float]]:
-        """Return each channel's RMS error and its peak, against the log or another run."""
+    def misses(self, run: Run, against: Run | None = None) -> dict[str, Miss]:
+        """Return each channel's miss, against the log or another run."""
         times, found = following.log_times(self.log), {}
         for name, measured in self.channels.items():
             ours, theirs = (
                 np.interp(times, one.series["time"], one.series[name]) if one else measured
                 for one in (run, against)
             )
-            miss = ours - theirs
-            if name != "speed":  # The others carry vibration that no tyre model explains.
-                miss, measured = _smoothed(times, miss), _smoothed(times, measured)
-            found[name] = float(np.sqrt(np.mean(miss**2))), float(np.abs(measured).max())
+            found[name] = Miss.of(name, times, ours - theirs, measured, self.scenario.vehicle.scale)
         return found
 
 
-def _smoothed(times: Array, values: Array) -> Array:
-    integral = np.append(0, np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2))
-    return following.rate_of(times, integral)
+def rehearsal(scenario: Scenario) -> following.Rehearsal:
+    """Return what drives the scenario's vehicle through a run, in coarse steps."""
+    car = replace(scenario.vehicle, sensors=Sensors())
+    step = min(car.scale.cornering_step / 4, _LONGEST_STEP)
+
+    def sideslip(run: Manoeuvre) -> Trace:
+        coarse = replace(run, step=step, interval=max(step, (run.duration or 0) / _MOST_ROWS))
+        coarse = replace(coarse, brakes=replace(run.brakes, regulator="none"))
+        series = drive(
+            replace(scenario, vehicle=car, manoeuvre=coarse), estimate_error=False
+        ).series
+        return Trace(series["time"], series["sideslip"])
+
+    return sideslip
 
 
-def _corners(log: Measurement) -> bool:
+def _corners(log: Measurement, scale: Scale) -> bool:
     if not following.is_steered(log):
         return False
     if "yaw_rate" not in log and "ay" not in log:
         return False
     lateral = log["speed"] * log["yaw_rate"] if "yaw_rate" in log else log["ay"]
-    return bool(np.abs(_smoothed(following.log_times(log), lateral)).max() > _CORNERING)
+    return bool(np.abs(averaged(log["t"], lateral, log["t"], scale.response)).max() > _CORNERING)
 
 
-def usual_run(log: Measurement) -> str | dict[str, object]:
+def usual_run(log: Measurement, scale: Scale) -> str | dict[str, object]:
     """Return the run that supplies what a log lacks, where the user names none."""
     if "speed" not in log or not 0 < log["speed"].max() <= TOP_START:
         raise DataError(f"{log.name} needs a column named speed, in which the vehicle moves.")
     settings: dict[str, object] = {"name": "measured"}
-    if not (following.has_pedals(log) or _corners(log)):
+    if not (following.has_pedals(log) or _corners(log, scale)):
         settings["based_on"] = "launch" if log["speed"][-1] > log["speed"][0] else "brake"
     gears = np.unique(log["gear"]) if "gear" in log else np.empty(0)
     if len(gears) == 1 and gears[0] in range(25):
@@ -84,16 +116,15 @@ def usual_run(log: Measurement) -> str | dict[str, object]:
 def replay(scenario: Scenario, log: Measurement) -> Replay:
     """A run that corners follows the log's steering and speed, and a straight one its pedals."""
     times, run = following.log_times(log), scenario.manoeuvre
-    if _corners(log):
-        run = following.by_steering(run, log, scenario.vehicle)
-        logged = {"yaw_rate": "yaw_rate", "lateral_acceleration": "ay"}
-        sideslip = following.log_sideslip(log)
+    if _corners(log, scenario.vehicle.scale):
+        run = following.by_steering(run, log, scenario.vehicle, rehearsal(scenario))
+        compared: tuple[str, ...] = ("yaw_rate", "ay", "sideslip")
     else:
         run = following.by_pedals(run, log) if following.has_pedals(log) else run
         run = replace(run, speed=max(float(log["speed"][0]), 0.0))
-        logged, sideslip = {"speed": "speed", "acceleration": "ax"}, None
-    channels = {name: log[channel] for name, channel in logged.items() if channel in log}
-    channels |= {} if sideslip is None else {"sideslip": sideslip}
+        compared = ("speed", "ax")
+    logged = motion(log, scenario.vehicle, None).channels
+    channels = {SERIES_OF[name]: logged[name] for name in compared if name in logged}
     interval = max(float(np.median(np.diff(times))) / 2, times[-1] / _MOST_ROWS, run.step)
     run = replace(run, duration=float(times[-1]), until="duration", interval=interval)
     channels = {name: values for name, values in channels.items() if values.any()}
