@@ -157,6 +157,12 @@ class _ReadOptions(TypedDict, total=False):
     """Name a column by heading or number: slip=SR, load=3, force=-Fy."""
     units: Mapping[str, str | int] | str | Sequence[str] | None
     """A column's unit: load=kN."""
+    gains: Mapping[str, float | str] | str | Sequence[str] | None
+    """Multiply a column of counts, to give its unit or SI: speed=0.00022."""
+    offsets: Mapping[str, float | str] | str | Sequence[str] | None
+    """Then add this, in the same unit: steer=-0.53."""
+    rate: float | str | None
+    """The rows a second of a file with no time: 125Hz. [Hz]"""
     slip_definition: str | Sequence[str] | None
     """kappa, driving, braking or symmetric; each also as NAME-percent."""
     axes: str | None
@@ -254,7 +260,40 @@ class _IdentifyOptions_no_vehicle(TypedDict, total=False):
     free: str | int | Sequence[str | int] | None
     """Find a quantity though the vehicle gives it: yaw_inertia."""
 
-class _IdentifyOptions_no_vehicle_ReadOptions(_IdentifyOptions_no_vehicle, _ReadOptions): ...
+class _LogOptions(TypedDict, total=False):
+    columns: Mapping[str, str | int] | str | Sequence[str] | None
+    """Name a column by heading or number: yaw_rate=gyro, steer_command=4, ay=-acc."""
+    units: Mapping[str, str | int] | str | Sequence[str] | None
+    """A column's unit: speed=km/h."""
+    gains: Mapping[str, float | str] | str | Sequence[str] | None
+    """Multiply a column of counts, to give its unit or SI: speed=0.00022."""
+    offsets: Mapping[str, float | str] | str | Sequence[str] | None
+    """Then add this, in the same unit: steer=-0.53."""
+    rate: float | str | None
+    """The rows a second of a file with no time: 125Hz. [Hz]"""
+    axes: str | None
+    """The file's axes: in sae, y is to the right. Default: iso. (iso | sae | adapted-sae |
+    adapted-iso)"""
+    decimal: str | None
+    """The decimal mark. (. | ,)"""
+    encoding: str | int | None
+    """The text's encoding, if misread: cp1251."""
+    sheet: str | int | None
+    """A workbook's sheet, by name or number, or all."""
+    where: str | int | Sequence[str | int] | None
+    """Keep these rows: 't > 60 s'."""
+    tyre: str | int | None
+    """Record the tyre's name."""
+    size: str | int | None
+    """Record the tyre's size."""
+    surface: str | int | None
+    """Record the surface."""
+    pressure: float | str | None
+    """Record the tyres' pressure: 2.2bar. [Pa]"""
+    temperature: float | str | None
+    """Record the temperature, in °C. [degC]"""
+
+class _IdentifyOptions_no_vehicle_LogOptions(_IdentifyOptions_no_vehicle, _LogOptions): ...
 
 def identify(
     data: Any,
@@ -262,12 +301,12 @@ def identify(
     *,
     name: str | None = ...,
     paths: bool = ...,
-    **options: Unpack[_IdentifyOptions_no_vehicle_ReadOptions],
+    **options: Unpack[_IdentifyOptions_no_vehicle_LogOptions],
 ) -> Identification:
     """Find a front and a rear set from one or more logs of a vehicle, given as for `read_log`.
 
-    Steering, speed and yaw rate give the lateral curves, and wheel speeds the longitudinal ones.
-    No database is touched. With `paths=False`, `vehicle` cannot name a file.
+    Steering with speed and yaw rate, or with a pose, gives the lateral curves, and wheel speeds
+    the longitudinal ones. No database is touched. With `paths=False`, `vehicle` cannot name a file.
     """
 
 def inspect(data: Any, **options: Unpack[_ReadOptions]) -> list[Inspection]:
@@ -338,7 +377,7 @@ def score(subject: SetLike, data: Any, **options: Unpack[_RigOptions_ReadOptions
 
 def simulate(
     subject: SetLike,
-    vehicle: Source = ...,
+    vehicle: Source | None = ...,
     run: Source | None = ...,
     *,
     estimate_error: bool = ...,
@@ -358,12 +397,14 @@ def simulate(
     hold_speed: bool | None = ...,
     straight: bool | None = ...,
     trace: Any | None = ...,
+    replay: bool | None = ...,
     interval: float | str | None = ...,
     **changes: Any,
 ) -> Run:
     """Drive `vehicle` through `run` on a set.
 
-    Each is a built-in name, a TOML file, or such a file's content as a mapping. The run is
+    Each is a built-in name, a TOML file, or such a file's content as a mapping. The vehicle is
+    `sedan`, or for a `replay` the set's own, which "identified" also names. The run is
     `brake` unless one is given, or a `trace` or `hold_speed` is. `changes` replace the run's
     settings, as in `speed="80 km/h"`, `brakes="locked"` or `grade="5 %"`.
 
