@@ -182,9 +182,7 @@ def test_the_accuracy_and_a_finding_lead_to_their_plot(page, server):
     expect(page.locator(".verdict p").first).to_contain_text("from 2000 to 3500 N")
     for link in "Worst Fx", "See Fx":
         page.reload()
-        page.locator(".verdict p, .verdict li", has_text="at 2000 N").get_by_text(
-            link
-        ).first.click()
+        page.locator(".verdict p, .verdict li", has_text="2000").get_by_text(link).first.click()
         expect(page.locator(".metrics h3")).to_have_text("At load 2000 N")
         expect(
             page.locator(".panel", has_text="Longitudinal force").locator(".canvas")
