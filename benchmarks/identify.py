@@ -138,33 +138,28 @@ def tum():
 
 
 def banks():
-    """Ovals and circuits, with and without a sideslip. Only one car's body leans."""
-    errors = {}
-    for seed, (turns, degrees) in enumerate(
-        product((laps.OVAL, laps.CIRCUIT), (0, 3, 6, 12, 20)), 100
-    ):
-        for lean, dropped in (0, []), (0, ["sideslip [rad]"]), (0.04, []):
-            log = laps.laps(seed, turns=turns, bank=np.radians(degrees), grade=0.03, body_roll=lean)
-            found = fitter.identify(log.drop(columns=["roll [rad]", *dropped]), {"body": laps.BODY})
+    """Ovals and circuits. Seeds under 110 served for choices."""
+    cases = {
+        "no lean": (0.0, {}, []),
+        "no lean or sideslip": (0.0, {}, ["sideslip [rad]"]),
+        "a lean of 2.3° that is stated": (0.04, {"roll_per_g": 0.04}, []),
+        "a lean of 2.3° that is not": (0.04, {}, []),
+    }
+    roads = list(product((laps.OVAL, laps.CIRCUIT), np.radians([0, 3, 6, 12, 20])))
+    for label, (lean, stated, dropped) in cases.items():
+        claimed = []
+        for seed, (turns, bank) in enumerate(roads, 200):
+            log = laps.laps(seed, turns=turns, bank=bank, grade=0.03, body_roll=lean)
+            log = log.drop(columns=["roll [rad]", *dropped])
+            found = fitter.identify(log, {"body": laps.BODY | stated})
             for axle, true in zip(AXLES, laps.PEAK, strict=True):
                 peak = getattr(found, axle).characteristics["lateral_friction"]
-                kind = (
-                    "leaning 2.3° unstated"
-                    if lean
-                    else "extrapolated"
-                    if peak.extrapolated
-                    else "reached"
-                )
                 if peak.value:
-                    errors.setdefault(kind, []).append(
-                        (100 * abs(peak.value / true - 1), peak.low < true < peak.high)
-                    )
-    for kind, found in sorted(errors.items()):
-        sizes, covered = np.transpose(found)
-        detail = f"{np.sum(sizes <= 5)} of {len(sizes)} within 5 %; {covered.sum():.0f} covered"
-        yield Figure(
-            f"Banks of 0 to 20°: worst peak, {kind} [%]", sizes.max(), at_most=5, detail=detail
-        )
+                    claimed.append((100 * abs(peak.value / true - 1), peak.low < true < peak.high))
+        sizes, covered = np.transpose(claimed)
+        detail = f"{len(sizes)} of {2 * len(roads)} claimed; {np.sum(sizes <= 5)} within 5 %"
+        detail += f"; {covered.sum():.0f} covered"
+        yield Figure(f"Banks to 20°, {label}: worst peak [%]", sizes.max(), None, 5, detail)
 
 
 def fades(count=10):

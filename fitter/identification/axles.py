@@ -14,7 +14,7 @@ from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
-from fitter.identification.road import lean_doubt
+from fitter.identification.road import LEAN_SKEW, grip_doubt
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
@@ -27,6 +27,10 @@ from fitter.units import GRAVITY
 
 _REACHED, _NEARED = 0.95, 0.8  # The share of its peak that an axle's curve was seen to give.
 _VAGUE, _UNKNOWN = 0.15, 0.5  # Half an interval, as a share of its figure.
+_VAGUE_ON_BANK = 0.1  # Less is allowed of a peak there, since much of its doubt is a bias.
+# The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
+# which covers the tyres of an independent single-track model.
+_UNSEEN_RISE = 0.5
 _DWELL = 6  # Rows. A slip counts as visited if the axle spent this long beyond it.
 _SMOOTHING = 5.0  # Rows, for a force taken from the accelerations.
 # No stretch tells what all of them miss alike: the body's roll and pitch, and the formula's shape.
@@ -60,23 +64,26 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
     for force, cloud in clouds.items():
         used, peak = _used(tyre, force, cloud.visited), figures[PEAK_OF[force]]
         if force == "Fy" and force not in search.curves.kept and peak.value:
-            used, figures[PEAK_OF[force]] = _of_axle(evidence, axle, used, peak)
-            peak = figures[PEAK_OF[force]]
-        shown = followed[force] and _share(peak) < _VAGUE and used > _NEARED * (peak.value or 0)
-        if not shown:
+            used, peak = _of_axle(evidence, axle, used, peak)
+        peak = _as_far_as_shown(evidence, force, used, peak)
+        is_reached = followed[force] and used >= _REACHED * (peak.value or math.inf)
+        is_neared = followed[force] and used > _NEARED * (peak.value or math.inf)
+        vague = _VAGUE_ON_BANK if _road_error(evidence, force) else _VAGUE
+        if not (is_neared and _share(peak) < vague):
             if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
                 used = min(used, search.curves.used[force])
+            used *= 1 - (NORMAL_95 + LEAN_SKEW) * _road_error(evidence, force)
             figures |= {
                 name: Estimate(None) for name in FIGURES_OF[force] if name != STIFFNESS_OF[force]
             }
             figures[PEAK_OF[force]] = Estimate(None, used if followed[force] else None, None, True)
-        elif used < _REACHED * (peak.value or 0):
-            figures[PEAK_OF[force]] = replace(peak, low=max(peak.low or 0, used), extrapolated=True)
+        elif not is_reached:
+            figures[PEAK_OF[force]] = replace(peak, extrapolated=True)
         else:
             figures[PEAK_OF[force]] = replace(peak, extrapolated=False)
             if force in search.curves.kept:  # Beyond the peak, the rig's shape holds.
                 del ranges[OUTPUTS[force].slip]
-        findings += _findings(axle, force, used, figures)
+        findings += _findings(axle, force, used, figures, peak if is_reached else None)
     half = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
     fit = Fit(
         tyre=replace(tyre, ranges={**tyre.ranges, **ranges}),
@@ -97,13 +104,28 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
     return Axle(fit, list(clouds.values()))
 
 
+def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estimate) -> Estimate:
+    """Return a peak whose interval allows for the rise beyond `used`, and for a hidden lean."""
+    if not peak.value or peak.low is None or peak.high is None:
+        return peak
+    unseen = NORMAL_95 * _UNSEEN_RISE * max(peak.value - used, 0.0)
+    below, above = (math.hypot(end - peak.value, unseen) for end in (peak.low, peak.high))
+    low = max(peak.value - below, peak.low * min(used / peak.value, 1.0))  # It was used, at least.
+    lower = LEAN_SKEW * _road_error(evidence, force) * peak.value * evidence.search.lean_is_hidden
+    return replace(peak, low=low - lower, high=peak.value + above - lower)
+
+
+def _road_error(evidence: LogEvidence, force: str) -> float:
+    """Return the standard deviation that a bank gives to a force, as a share."""
+    search, curves = evidence.search, evidence.search.curves
+    if not (force == "Fy" and "Fy" in search.terms and search.road.into_turns):
+        return 0.0
+    return grip_doubt(curves.used[force], curves.pressed, lean_is_hidden=search.lean_is_hidden)
+
+
 def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:
     """Return the standard deviation of a peak or a stiffness that no stretch tells, as a share."""
-    search = evidence.search
-    knows_lean = search.vehicle.body.roll_per_g or "sensors.ay_scale" in search.plan.held
-    is_hidden = force == "Fy" and "Fy" in search.terms and search.road.into_turns and not knows_lean
-    hidden = lean_doubt(search.curves.used[force], search.curves.pressed) if is_hidden else 0.0
-    return math.hypot(_SHARED_ERROR[kind], hidden)
+    return math.hypot(_SHARED_ERROR[kind], _road_error(evidence, force))
 
 
 def _of_axle(
@@ -214,11 +236,16 @@ def _used(tyre: Tyre, force: str, visited: Span) -> float:
 
 
 def _findings(
-    axle: str, force: str, used: float, figures: Mapping[str, Estimate]
+    axle: str, force: str, used: float, figures: Mapping[str, Estimate], reached: Estimate | None
 ) -> Iterator[Finding]:
+    """`reached` is the peak, claimed or not, if the axle was driven to it."""
     peak, vagueness = figures[PEAK_OF[force]], _share(figures[STIFFNESS_OF[force]])
     curve = f"The {axle} axle's {_WORDS[force]} curve"
-    if peak.value is None:
+    if peak.value is None and reached and reached.low and reached.high:
+        span = f"from {number(reached.low, 2)} to {number(reached.high, 2)}"
+        text = f"{curve} was driven to its peak, which may be anything {span}."
+        yield Finding("peak-vague", "caution", text, output=force)
+    elif peak.value is None:
         bound = f"It is at least {number(used, 2)}. " if peak.low else ""
         text = f"{curve} has no peak that the log shows. {bound}Beyond that, the curve is a guess."
         yield Finding("peak-not-reached", "caution", text, output=force)
@@ -227,7 +254,7 @@ def _findings(
         yield Finding("peak-neared", "caution", text, output=force)
     else:
         yield Finding("peak-reached", "good", f"{curve} was driven to its peak.", output=force)
-    if peak.extrapolated:
+    if peak.extrapolated and not reached:
         hard = f", past {number(used * GRAVITY, 2)} m/s²" if force == "Fy" else ""
         text = f"Drive {_MANOEUVRES[force, axle]}{hard}."
         yield Finding("drive-next", "advice", text, output=force)

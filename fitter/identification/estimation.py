@@ -16,7 +16,7 @@ from fitter.identification.axle_curves import Curves, Form, shapes_fx
 from fitter.identification.laps import before_end
 from fitter.identification.pull import FIRM_PULL, RearAxle
 from fitter.identification.recurrence import AXLES, Recurrence
-from fitter.identification.road import Road, add_road, usual_ay_scale
+from fitter.identification.road import USUAL_LEAN, Road, add_road
 from fitter.identification.signals import STRAIGHT_BLOCK, Signals, TimeGrid
 from fitter.identification.steering import SteeringInput
 from fitter.identification.stretches import FOLDS, Pace, Stretches
@@ -52,7 +52,7 @@ _COASTING = 0.03  # Friction. Any harder, and the brakes may be on, whose split 
 _ONE_AXLE = 0.15  # An axle with less of the torque is taken to have none.
 _OF_DOWNFORCE = ("body.lift_area", "body.front_lift_share")
 _UNTOUCHED = 0.95  # Straight running that leaves more of a prior's spread has no bearing on it.
-_SIGN = "sensors.sideslip_sign"
+_SIGN, _AY_SCALE, _LEAN = "sensors.sideslip_sign", "sensors.ay_scale", "body.roll_per_g"
 _DELAYED = ("steer", "sideslip", "ay", "speed", "ax")
 _OF_BODY = ("centre_height", "front_lift_share", "yaw_inertia", "front_roll_share")
 _VARIED = (
@@ -78,7 +78,9 @@ def _recurrence(
     """Return the step that shows a force. With `both`, the other force has a step of its own."""
     varied = [name for name in form.varied if not both or shapes_fx(name) == (force == "Fx")]
     given = [name for name in (*form.varied, *form.given) if name not in varied]
-    step = partial(motion.cornering, compliant=compliant, locked=locked, commanded=commanded)
+    step = partial(
+        motion.cornering, compliant=compliant, locked=locked, commanded=commanded, spun=both
+    )
     contact = form.contact(lateral=force == "Fy")
     return Recurrence(step if force == "Fy" else motion.straight, _VARIED, contact, varied, given)
 
@@ -99,8 +101,10 @@ class Search:
         self._grids = {"Fy": signals.cornering, "Fx": signals.straight}
         grids = {force: grid(vehicle.sensors) for force, grid in self._grids.items()}
         self.road = Road([], False)
+        self._knows_lean = vehicle.body.roll_per_g or unknowns.is_stated(settings, _LEAN)
+        lean = vehicle.body.roll_per_g if self._knows_lean else USUAL_LEAN
         if cornering := grids["Fy"]:
-            self.road = add_road(cornering, vehicle.scale, usual_ay_scale(vehicle), None)
+            self.road = add_road(cornering, vehicle.scale, 1 + lean, None)
         used = {
             force: first_look.used_friction(force, grid) for force, grid in grids.items() if grid
         }
@@ -124,7 +128,8 @@ class Search:
         }
         self._ties = [*self.curves.ties(), *unknowns.WHEEL_TIES]
         self.plan = Parametrisation(self.quantities, self.stated | self.fixed, self._ties)
-        self._ay_scale = self.plan.held.get("sensors.ay_scale", usual_ay_scale(vehicle, pressed))
+        # A bank hides the accelerometer's gain, and adds to the weight that it feels in a lean.
+        self._ay_scale = self.plan.held.get(_AY_SCALE, 1 + lean * pressed)
         self.x = self.plan.vector(self.curves.first_guess() | self._first_drive())
         self._own_rear_track = unknowns.is_stated(settings, "body.rear_track")
         was_found = _SIGN in vehicle.identified
@@ -218,6 +223,12 @@ class Search:
     def values(self) -> dict[str, float]:
         return {key: float(value) for key, value in self.plan.values(self.x).items()}
 
+    @property
+    def lean_is_hidden(self) -> bool:
+        """Whether the lateral grip rests on a lean of the body that a bank hides."""
+        is_known = self._knows_lean or _AY_SCALE in self.plan.held
+        return "Fy" in self.terms and self.road.into_turns and not is_known
+
     def sensors(self, values: Mapping[str, Value]) -> Sensors:
         own = {
             key.removeprefix("sensors."): x
@@ -255,6 +266,8 @@ class Search:
         guess = partial(rear.steady_state, grid, values.get("command_gain", 1.0))
         self.steering.add_input(grid)
         columns["before_end"] = before_end(grid, self.signals.logs, scale)
+        for i in range(4) if "Fx" in self.grids else ():
+            columns[f"tread{i}"] = columns[f"spin{i}"] * values[f"wheels.{AXLES[i // 2]}.radius"]
         columns["pull"] = np.full(grid.rows, FIRM_PULL)
         columns["sideslip_per_yaw_rate"] = rear.sideslip_per_yaw_rate(grid) * self.heeds_sideslip
         add_road(grid, scale, self._ay_scale, None)

@@ -228,7 +228,7 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
             "axle's, with the load that moves across it."
         )
     yield Finding("axle-curves", "note", text)
-    if search.road.into_turns and not search.vehicle.body.roll_per_g:
+    if search.lean_is_hidden:
         text = "A bank hides how far the body leans, and the grip on it rests on that."
         yield Finding("lean-hidden", "note", text, "Give body.roll_per_g, if it is known.")
     if "Fx" in search.terms and "body.centre_height" in search.plan.places:

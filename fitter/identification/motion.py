@@ -27,6 +27,7 @@ _STIFFER = 1.2
 _FORESIGHT = 0.8  # Of the side force's last change. Less than all, to keep the loads damped.
 _SPLIT_NOISE = 0.005  # The accelerometer hardly enters the split, but a sliding tyre must not rule.
 _SETTLING = 0.75  # What each step leaves of the pull with which a run starts.
+_SLIP_DOUBT = 0.01  # What a wheel's logged slip may be off by, through its radius and its path.
 _LEAST_UNFOLLOWED = 0.2  # Of the accelerometer's noise, so that no row's weight is unbounded.
 
 
@@ -67,8 +68,32 @@ def _shifted(c: Any, row: Any, name: str) -> Value:
     return getattr(row, name) + getattr(c, f"{name}_shift") * getattr(row, f"{name}_rate")
 
 
+def _possible_slip(wanted: Value, row: Any, c: Any, wheel: int, hub: Value) -> Value:
+    """Return the slip nearest to the one that a wheel's torque calls for.
+
+    Near the peak a torque no longer tells the slip, but a spin that the `row` has does. Without
+    one, the driver is taken to ease off there.
+    """
+    eased = np.clip(wanted, -_axle(c, "braking_slip", wheel), _axle(c, "driving_slip", wheel))
+    if row is None:
+        return eased
+    logged = _of(row, "tread", wheel) / hub - 1
+    # On the rise, that doubt would be a large force, and the torque is the better witness.
+    doubt = _SLIP_DOUBT + np.maximum(_axle(c, "slip_scale", wheel) - abs(logged), 0.0)
+    near = np.clip(wanted, logged - doubt, logged + doubt)
+    return np.where(row.has_spins > 0, near, eased)
+
+
 def cornering(
-    state: Any, row: Any, c: Any, tyre: Tyres, *, compliant: bool, locked: Any, commanded: bool
+    state: Any,
+    row: Any,
+    c: Any,
+    tyre: Tyres,
+    *,
+    compliant: bool,
+    locked: Any,
+    commanded: bool,
+    spun: bool,
 ) -> Step:
     """Follow a row's steering, speed and acceleration, and miss its yaw rate, sideslip and ay.
 
@@ -100,7 +125,7 @@ def cornering(
 
     shown: dict[str, Value] = {}
     traction = side_force = scrub = moment = swaying = yawing = 0.0
-    lacking, firmness, hubs = [], [], []
+    slips, lacking, firmness, hubs = [], [], [], []
     for i, side in enumerate((1.0, -1.0, 1.0, -1.0)):
         x, y, mirror = _of(c, "x", i), _leftwards(c, i), _of(c, "mirror", i)
         angle = _of(c, "toe", i) + (steer + side * spread if i < 2 else 0.0)
@@ -108,7 +133,9 @@ def cornering(
         along, across = np.cos(angle), np.sin(angle)
         ahead, aside = forward - yaw_rate * y, sideways + yaw_rate * x
         hubs.append(np.maximum(abs(along * ahead + across * aside), c.crawl / 10))
-        lag, slip = _axle(c, "relaxation", i) / c.step, _of(state, "slip", i)
+        lag = _axle(c, "relaxation", i) / c.step
+        slip = _possible_slip(_of(state, "slip", i), row if spun else None, c, i, hubs[i])
+        slips.append(slip)
         lateral_slip = lag * _of(state, "lateral_slip", i) + along * aside - across * ahead
         after[f"lateral_slip{i}"] = lateral_slip = lateral_slip / (hubs[i] + lag)
         camber = _of(c, "camber", i) + _of(c, "camber_per_force", i) * rolling
@@ -139,17 +166,14 @@ def cornering(
         lacking.append(wanted[i] - spinning_up - Fx)
         shown |= {f"load{i}": loads[i], f"Fy{i}": Fy}
 
-    slips = [_of(state, "slip", i) + lacking[i] / firmness[i] for i in range(4)]
+    slips = [slips[i] + lacking[i] / firmness[i] for i in range(4)]
     for i, j in ((0, 1), (2, 3)):
         if locked[i // 2]:  # Both treads have one speed, so their slips differ as their hubs do.
             apart = (hubs[j] - hubs[i]) / speed
             both = firmness[i] + firmness[j]
             slips[i] = (firmness[i] * slips[i] + firmness[j] * (slips[j] + apart)) / both
             slips[j] = slips[i] - apart
-    for i in range(4):
-        after[f"slip{i}"] = np.clip(
-            slips[i], -_axle(c, "braking_slip", i), _axle(c, "driving_slip", i)
-        )
+    after |= {f"slip{i}": slip for i, slip in enumerate(slips)}
 
     # One step of Newton's method on the implicit midpoint rule, from the last step's rates.
     across = (side_force / c.mass - GRAVITY * row.bank) * cos

@@ -12,11 +12,13 @@ from fitter.vehicle.description.banking import Tilt, tilt
 from fitter.vehicle.description.following import road_findings
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import true_sideslip
-from fitter.vehicle.description.vehicle import Vehicle
 
 # rad at 1 g: the lean of a body that is not stated, and its standard deviation. Those who drive on
-# banks have stiff cars.
-_USUAL_LEAN, _LEAN_DOUBT = 0.01, 0.015
+# banks mostly have stiff cars.
+USUAL_LEAN, _LEAN_DOUBT = 0.01, 0.015
+_BANK_DOUBT = 0.005  # rad at 1 g: what the sensors leave open of a bank, even if the lean is known.
+LEAN_SKEW = 1.2
+"""No body leans into a turn, so the lean's interval lies this many deviations above the usual."""
 
 
 class Road(NamedTuple):
@@ -25,17 +27,12 @@ class Road(NamedTuple):
     """As in `Tilt`."""
 
 
-def usual_ay_scale(vehicle: Vehicle, pressed: float = 1.0) -> float:
-    """Return the accelerometer's gain, for where a bank hides it and adds to the weight."""
-    return 1.0 + (vehicle.body.roll_per_g or _USUAL_LEAN) * pressed
-
-
-def lean_doubt(friction: float, pressed: float) -> float:
-    """Return the standard deviation that an unknown lean gives to the grip on a bank, as a share.
+def grip_doubt(friction: float, pressed: float, *, lean_is_hidden: bool) -> float:
+    """Return the standard deviation of the grip on a road that is banked into turns, as a share.
 
     A lean passes for more side force, and for less of the bank that adds to the load.
     """
-    return _LEAN_DOUBT * pressed * (1 + friction**2 * pressed)
+    return (_LEAN_DOUBT if lean_is_hidden else _BANK_DOUBT) * pressed * (1 + friction**2 * pressed)
 
 
 def add_road(grid: TimeGrid, scale: Scale, ay_scale: float, simulated: Array | None) -> Road:

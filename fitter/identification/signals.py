@@ -23,6 +23,7 @@ from fitter.vehicle.description.vehicle import Vehicle
 
 STRAIGHT_BLOCK = 5
 """The steps of straight running that are summed into one miss."""
+_SPINS = tuple(f"spin{i}" for i in range(4))
 _LEAST_ROWS, _DETAILED_ROWS = 16, 5000
 _PAUSE, _PAUSE_ROWS = 0.25, 3.5  # A gap is bridged up to this time [s], or this many rows.
 _NEARLY_STRAIGHT = 1.0  # m/s². Cornering so gently costs a tyre under 1 % of its Fx.
@@ -97,7 +98,7 @@ class Signals:
                 text = f"{log.name} has wheel speeds of one axle only, and they were not used."
                 self.findings.append(Finding("one-axle", "warning", text))
             return {}
-        return {f"spin{i}": spins[i if i in spins else i ^ 1] for i in range(4)}
+        return {name: spins[i if i in spins else i ^ 1] for i, name in enumerate(_SPINS)}
 
     def has(self, *names: str) -> bool:
         """Tell whether some log has all of these channels."""
@@ -113,9 +114,12 @@ class Signals:
             for name in ("steer", "sideslip", "ay"):
                 found[name] = _mean(part, name, t + getattr(sensors, f"{name}_delay"), step)
                 found[f"{name}_rate"] = np.gradient(found[name], step)
-            found["roll"] = _mean(part, "roll", t, step)
+            found |= {name: _mean(part, name, t, step) for name in ("roll", *_SPINS)}
             for name in ("sideslip", "ay", "ax", "roll"):
                 found[f"has_{name}"] = np.full(len(t), float(name in part.channels))
+            # In a turn, one spin cannot stand for both wheels of an axle.
+            are_own = all(np.any(found[f"spin{i}"] != found[f"spin{i + 1}"]) for i in (0, 2))
+            found["has_spins"] = np.full(len(t), float(are_own))
             return found, np.full(len(t), True)
 
         return self._grid(("steer", "yaw_rate"), step, sensors, columns)
@@ -131,7 +135,7 @@ class Signals:
 
         def columns(part: Segment, t: Array) -> tuple[dict[str, Array], Mask]:
             found = _common(part, t, step, sensors, scale, step)
-            found |= {f"spin{i}": _mean(part, f"spin{i}", t, step) for i in range(4)}
+            found |= {name: _mean(part, name, t, step) for name in _SPINS}
             radius = found["speed"].sum() / (np.abs(found["spin0"]).sum() + 1e-9)
             of_speed, of_spin = _noise(part, "speed", step), radius * _noise(part, "spin0", step)
             of_ax = of_speed / scale.vibration + _LEAST_NOISE

@@ -129,7 +129,9 @@ def test_any_setting_of_the_powertrain_may_be_given_alone(name):
 def test_a_bank_is_no_grip():
     oval = Path(__file__).parent / "cases" / "banked_oval.csv.xz"
     found = fitter.identify(oval, {"body": {"mass": 1500, "wheelbase": 2.7, "front_share": 0.55}})
-    assert values(found, "lateral_friction") == pytest.approx([0.95, 1.05], rel=0.04)
+    assert values(found, "lateral_friction")[0] == pytest.approx(0.95, rel=0.04)
+    rear = found.rear.characteristics["lateral_friction"]
+    assert rear.value is None and 0.7 < rear.low < 1.05  # It was not driven to its peak.
     assert values(found, "cornering_stiffness") == pytest.approx([12, 16], rel=0.06)
     assert "banked by up to 1" in texts(found, "road-tilt")[0]
     run, miss = replayed(found, oval, where="t < 40")
@@ -138,7 +140,7 @@ def test_a_bank_is_no_grip():
 
 def test_a_replay_takes_the_bank_from_roll_and_the_grade_from_ax():
     log = laps.laps(0, count=2, turns=laps.CIRCUIT, bank=np.radians(15), grade=0.08)
-    found = fitter.identify(without(log, "ay"), CAR)
+    found = fitter.identify(without(log, "ay"), {"body": laps.BODY | {"roll_per_g": 0}})
     assert values(found, "lateral_friction")[0] == pytest.approx(1.0, rel=0.05)
     run, miss = replayed(found, without(log, "ay"))
     (road,) = texts(run, "road-tilt")
@@ -149,6 +151,27 @@ def test_a_replay_takes_the_bank_from_roll_and_the_grade_from_ax():
     gains = sum(joules for name, joules in run.energy.items() if name != "engine")
     assert gains == pytest.approx(run.energy["engine"], rel=1e-3)
     assert replayed(found, without(log, "ay", "roll"))[1] > 3 * miss
+
+
+def test_a_steep_bank_gives_no_peak_until_the_lean_of_the_body_is_known():
+    log = laps.laps(3, turns=laps.CIRCUIT, bank=np.radians(18), body_roll=0.04)
+    found = fitter.identify(without(log, "roll"), CAR)
+    assert values(found, "lateral_friction") == [None, None]
+    assert texts(found, "peak-vague") and texts(found, "lean-hidden")
+    assert found.front.characteristics["lateral_friction"].low < 1.0
+    told = fitter.identify(without(log, "roll"), {"body": laps.BODY | {"roll_per_g": 0.04}})
+    assert values(told, "lateral_friction")[0] == pytest.approx(1.0, rel=0.05)
+    assert not texts(told, "lean-hidden")
+
+
+def test_a_driven_wheel_that_spins_in_a_turn_is_no_loss_of_grip():
+    rng = np.random.default_rng(62)
+    car, runs, truth = logs.random_car(rng)
+    assert max(run["slip_fl"].max() for run in runs[:2]) > 0.1
+    body = {name: car["body"][name] for name in ("mass", "wheelbase", "front_share")}
+    found = fitter.identify(make_log.logged(runs, rng), {"body": body})
+    true = [truth[axle]["lateral_friction"] for axle in ("front", "rear")]
+    assert values(found, "lateral_friction") == pytest.approx(true, rel=0.03)
 
 
 def test_a_body_that_leans_is_no_bank():
