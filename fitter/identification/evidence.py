@@ -51,6 +51,8 @@ class LogEvidence:
         """Return a free quantity's 95 % interval, which stays within its limits."""
         plan = self.search.plan
         place = plan.places[key]
-        half = NORMAL_95 * np.sqrt(self.covariance[place, place])
+        half = NORMAL_95 * np.sqrt(
+            self.covariance[place, place] + plan.free[place].least_doubt ** 2
+        )
         ends = plan.free[place].value(self.search.x[place] + np.clip([-half, half], -30, 30))
         return float(ends[0]), float(ends[1])

@@ -43,6 +43,8 @@ class Quantity(NamedTuple):
     unit: str = ""
     subtle: bool = False
     """True where it refines a fair solution, but would lead a first guess astray."""
+    least_doubt: float = 0.0
+    """The share of its spread that no log takes away, since the step's own error is as large."""
 
     @property
     def is_confined(self) -> bool:
@@ -101,7 +103,7 @@ def of_cornering(vehicle: Vehicle, relaxation: float | None) -> list[Quantity]:
     inertia = body.mass * math.prod(body.axles)
     length = min(relaxation or 0.15 * body.wheelbase, body.wheelbase)
     return [
-        Quantity("body.yaw_inertia", inertia, 0.33, 0.0, 4 * inertia, "kg*m^2"),
+        Quantity("body.yaw_inertia", inertia, 0.33, 0.0, 4 * inertia, "kg*m^2", least_doubt=0.1),
         Quantity(
             "body.track", 0.6 * body.wheelbase, 0.25, 0.0, 1.4 * body.wheelbase, "m", subtle=True
         ),
