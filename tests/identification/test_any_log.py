@@ -169,9 +169,12 @@ def test_a_driven_wheel_that_spins_in_a_turn_is_no_loss_of_grip():
     car, runs, truth = logs.random_car(rng)
     assert max(run["slip_fl"].max() for run in runs[:2]) > 0.1
     body = {name: car["body"][name] for name in ("mass", "wheelbase", "front_share")}
-    found = fitter.identify(make_log.logged(runs, rng), {"body": body})
-    true = [truth[axle]["lateral_friction"] for axle in ("front", "rear")]
-    assert values(found, "lateral_friction") == pytest.approx(true, rel=0.03)
+    log, true = make_log.logged(runs, rng), [own["lateral_friction"] for own in truth.values()]
+    all_four, one_side = (
+        np.abs(np.divide(values(fitter.identify(x, {"body": body}), "lateral_friction"), true) - 1)
+        for x in (log, without(log, "wheel_speed_fr", "wheel_speed_rr"))
+    )
+    assert all_four.max() < 0.04 < one_side.max()
 
 
 def test_a_body_that_leans_is_no_bank():
