@@ -54,7 +54,10 @@ def partner(subject: Fit | Tyre, resolve: _Resolver | None) -> Fit:
             found = resolve(reference) if resolve else None
             if isinstance(found, Fit) and _record(found) == {**record, "axle": other}:
                 return found
-    raise DataError(f"Its partner on the {other} axle, {_named(record, other)!r}, is not here.")
+    how = "" if resolve else " In Python, give resolve=: Project.get or Identification.resolve."
+    raise DataError(
+        f"Its partner on the {other} axle, {_named(record, other)!r}, is not here.{how}"
+    )
 
 
 def with_partner(subject: Fit | Tyre, resolve: _Resolver | None) -> _Resolver:

@@ -14,7 +14,7 @@ from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
-from fitter.identification.road import LEAN_SKEW, grip_doubt
+from fitter.identification.road import BANK_DOUBT, LEAN_DOUBT, LEAN_SKEW, false_grip
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
@@ -35,6 +35,9 @@ _DWELL = 6  # Rows. A slip counts as visited if the axle spent this long beyond 
 _SMOOTHING = 5.0  # Rows, for a force taken from the accelerations.
 # No stretch tells what all of them miss alike: the body's roll and pitch, and the formula's shape.
 _SHARED_ERROR = {"peak": 0.012, "stiffness": 0.014}
+# With no sideslip, only the quickness of the yaw rate shows a stiffness, and any other lag or loss
+# passes for it. This covers most synthetic vehicles that another simulator drove.
+_BY_RESPONSE_ALONE = 0.06
 _WORDS = {"Fx": "longitudinal", "Fy": "lateral"}
 _MANOEUVRES = {
     ("Fy", "front"): "a ramp steer: at a steady speed, wind on lock until the front runs wide",
@@ -60,6 +63,8 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
         ranges["Fz"] = _loads(evidence, axle)
     uncertainty = _uncertainty(evidence, tyre, axle)
     figures = estimates(replace(tyre, ranges={**tyre.ranges, **ranges}), uncertainty)
+    if "Fy" in clouds and not search.has_sideslip:
+        figures["cornering_stiffness"] = _without_sideslip(figures["cornering_stiffness"])
     findings: list[Finding] = []
     for force, cloud in clouds.items():
         used, peak = _used(tyre, force, cloud.visited), figures[PEAK_OF[force]]
@@ -83,6 +88,10 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
             figures[PEAK_OF[force]] = replace(peak, extrapolated=False)
             if force in search.curves.kept:  # Beyond the peak, the rig's shape holds.
                 del ranges[OUTPUTS[force].slip]
+        if force == "Fy" and search.missing_lean and (low := figures[PEAK_OF[force]].low):
+            # The other reading, which a finding names: that a bank has cancelled the lean.
+            low /= 1 + false_grip(search.missing_lean, used, 1.0) * used
+            figures[PEAK_OF[force]] = replace(figures[PEAK_OF[force]], low=low)
         findings += _findings(axle, force, used, figures, peak if is_reached else None)
     half = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
     fit = Fit(
@@ -115,12 +124,21 @@ def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estim
     return replace(peak, low=low - lower, high=peak.value + above - lower)
 
 
+def _without_sideslip(stiffness: Estimate) -> Estimate:
+    """Return it with the doubt that both axles share, and that leaves their balance alone."""
+    if stiffness.value is None or stiffness.low is None:
+        return stiffness
+    half = stiffness.value * math.hypot(_share(stiffness), NORMAL_95 * _BY_RESPONSE_ALONE)
+    return replace(stiffness, low=max(stiffness.value - half, 0.0), high=stiffness.value + half)
+
+
 def _road_error(evidence: LogEvidence, force: str) -> float:
     """Return the standard deviation that a bank gives to a force, as a share."""
     search, curves = evidence.search, evidence.search.curves
     if not (force == "Fy" and "Fy" in search.terms and search.road.into_turns):
         return 0.0
-    return grip_doubt(curves.used[force], curves.pressed, lean_is_hidden=search.lean_is_hidden)
+    lean = LEAN_DOUBT if search.lean_is_hidden else BANK_DOUBT
+    return false_grip(lean, curves.used[force], curves.pressed)
 
 
 def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:

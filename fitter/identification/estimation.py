@@ -29,6 +29,7 @@ from fitter.identification.unknowns import (
 from fitter.symbolic.tracing import Value
 from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
+from fitter.vehicle.description.banking import SHORTFALL
 from fitter.vehicle.description.manoeuvre import Manoeuvre
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.vehicle import Vehicle
@@ -115,6 +116,7 @@ class Search:
         self.grids = {force: grid for force in self.curves.used if (grid := grids[force])}
         self.steering = SteeringInput(signals.steering, vehicle, self.grids.get("Fy"))
 
+        self.has_sideslip = signals.has("steer", "yaw_rate", "sideslip")
         own = self._quantities(start)
         self.quantities = [*self.curves.quantities(), *own]
         keys = [one.key for one in self.quantities]
@@ -146,8 +148,7 @@ class Search:
         if "Fy" in self.grids:
             relaxation = start.relaxation_length("Fy") if start else None
             found += unknowns.of_cornering(vehicle, relaxation) + self.steering.quantities()
-            has_sideslip = signals.has("steer", "yaw_rate", "sideslip")
-            found += unknowns.of_sensors(vehicle, has_sideslip, signals.from_pose)
+            found += unknowns.of_sensors(vehicle, self.has_sideslip, signals.from_pose)
             found += unknowns.of_ay(vehicle) * signals.has("steer", "yaw_rate", "ay")
         if grid := self.grids.get("Fx"):
             is_known = not signals.has_spins or "wheels.radius" not in vehicle.assumed
@@ -229,6 +230,17 @@ class Search:
         is_known = self._knows_lean or _AY_SCALE in self.plan.held
         return "Fy" in self.terms and self.road.into_turns and not is_known
 
+    @property
+    def missing_lean(self) -> float:
+        """How much of the stated lean [rad at 1 g] `ay` lacks, on a road that is taken for level.
+
+        Either the sensor is levelled, or a bank cancels that much.
+        """
+        if _AY_SCALE not in self.plan.places or self.road.into_turns:
+            return 0.0
+        missing = 1 + self.vehicle.body.roll_per_g - self.values[_AY_SCALE]
+        return missing if missing > SHORTFALL else 0.0
+
     def sensors(self, values: Mapping[str, Value]) -> Sensors:
         own = {
             key.removeprefix("sensors."): x
@@ -270,11 +282,12 @@ class Search:
             columns[f"tread{i}"] = columns[f"spin{i}"] * values[f"wheels.{AXLES[i // 2]}.radius"]
         columns["pull"] = np.full(grid.rows, FIRM_PULL)
         columns["sideslip_per_yaw_rate"] = rear.sideslip_per_yaw_rate(grid) * self.heeds_sideslip
-        add_road(grid, scale, self._ay_scale, None)
+        gain = self.plan.held.get(_AY_SCALE, 1.0)
+        add_road(grid, scale, self._ay_scale, None, gain)
         if self.heeds_sideslip:
             term = stretches(guess)
             run = term.follow([self.packed(term, self.x)] * FOLDS)
-            self.road = add_road(grid, scale, self._ay_scale, run["sideslip"])
+            self.road = add_road(grid, scale, self._ay_scale, run["sideslip"], gain)
             columns["pull"] = rear.pull(run, term.pace.run_in)
         return stretches(guess)
 

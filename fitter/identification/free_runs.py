@@ -39,6 +39,7 @@ _WORST = 0.03  # Of the rows. Near a spin, the least difference grows without bo
 _LOST = 1e3  # Stands for a run that has overflowed.
 _SPUN = math.radians(30)
 _UNUSUAL = 0.5 * FURTHEST
+_MOST_FRICTION = 2.6  # Of the vehicle's weight: more than a racing slick gives.
 _BRIEF = 250  # Rows. Fewer leave too little to hold out.
 
 
@@ -211,6 +212,9 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
                 f"{key} came out at {number(values[key], 3)}, which is most unusual.",
                 f"Check the log's channels, or hold it with {option('fix', f'{key}=VALUE')}.",
             )
+    if (used := max(search.curves.used.values())) > _MOST_FRICTION:
+        text = f"The log asks for a friction of {number(used, 2)}, which only wings can give."
+        yield Finding("unusual", "caution", text, "Check its rate and its units.")
     yield from drift_findings(evidence)
     unshaped = [force for force in search.terms if force not in search.curves.kept]
     for force in unshaped if search.curves.start else ():
@@ -228,9 +232,25 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
             "axle's, with the load that moves across it."
         )
     yield Finding("axle-curves", "note", text)
+    if "Fy" in search.terms and not search.has_sideslip:
+        text = (
+            "With no sideslip, the cornering stiffnesses rest on how quickly the vehicle answers. "
+            "Both may be off alike, even by more than their intervals."
+        )
+        yield Finding("no-sideslip", "note", text)
     if search.lean_is_hidden:
-        text = "A bank hides how far the body leans, and the grip on it rests on that."
-        yield Finding("lean-hidden", "note", text, "Give body.roll_per_g, if it is known.")
+        text = (
+            "A bank hides how far the body leans. The grip is that of a stiff car, and its "
+            "interval allows for a lean of 3° at 1 g."
+        )
+        yield Finding("lean-hidden", "caution", text, "Give body.roll_per_g, even if it is 0.")
+    if search.missing_lean:
+        gain = f"ay_scale={1 + search.vehicle.body.roll_per_g:.3f}"
+        text = (
+            "ay shows less lean than body.roll_per_g. Its sensor is taken to be levelled. If it "
+            "leans with the body, the turns are banked and the grip is lower."
+        )
+        yield Finding("lean-missing", "warning", text, f"Then give {option('fix', gain)}.")
     if "Fx" in search.terms and "body.centre_height" in search.plan.places:
         low, high = evidence.interval("body.centre_height")
         if high > _VAGUE_HEIGHT * low:

@@ -15,8 +15,9 @@ from fitter.vehicle.description.sensors import true_sideslip
 
 # rad at 1 g: the lean of a body that is not stated, and its standard deviation. Those who drive on
 # banks mostly have stiff cars.
-USUAL_LEAN, _LEAN_DOUBT = 0.01, 0.015
-_BANK_DOUBT = 0.005  # rad at 1 g: what the sensors leave open of a bank, even if the lean is known.
+USUAL_LEAN, LEAN_DOUBT = 0.01, 0.015
+BANK_DOUBT = 0.005
+"""rad at 1 g: what the sensors leave open of a bank, even if the lean is known."""
 LEAN_SKEW = 1.2
 """No body leans into a turn, so the lean's interval lies this many deviations above the usual."""
 
@@ -27,18 +28,20 @@ class Road(NamedTuple):
     """As in `Tilt`."""
 
 
-def grip_doubt(friction: float, pressed: float, *, lean_is_hidden: bool) -> float:
-    """Return the standard deviation of the grip on a road that is banked into turns, as a share.
+def false_grip(lean: float, friction: float, pressed: float) -> float:
+    """Return the share of grip that a `lean` [rad at 1 g] passes for, where a bank hides it.
 
-    A lean passes for more side force, and for less of the bank that adds to the load.
+    It looks like more side force, and like less of the bank that adds to the load.
     """
-    return (_LEAN_DOUBT if lean_is_hidden else _BANK_DOUBT) * pressed * (1 + friction**2 * pressed)
+    return lean * pressed * (1 + friction**2 * pressed)
 
 
-def add_road(grid: TimeGrid, scale: Scale, ay_scale: float, simulated: Array | None) -> Road:
+def add_road(
+    grid: TimeGrid, scale: Scale, ay_scale: float, simulated: Array | None, level_gain: float = 1.0
+) -> Road:
     """Add the columns `bank` and `grade`, and say what was found.
 
-    A `simulated` sideslip serves for the logs that have none.
+    A `simulated` sideslip serves for the logs that have none. `level_gain` is as in `tilt`.
     """
     columns, sensors, parts = grid.columns, replace(grid.sensors, ay_scale=ay_scale), []
     breaks = np.isin(np.arange(grid.rows), grid.spans[:, 0])
@@ -51,7 +54,15 @@ def add_road(grid: TimeGrid, scale: Scale, ay_scale: float, simulated: Array | N
         ]
         own = {name: columns[name][rows] for name in ("speed", "yaw_rate", *names)}
         parts.append(
-            tilt(own, np.nan_to_num(sideslip[rows]), breaks[rows], grid.step, sensors, scale)
+            tilt(
+                own,
+                np.nan_to_num(sideslip[rows]),
+                breaks[rows],
+                grid.step,
+                sensors,
+                scale,
+                level_gain,
+            )
         )
     for name in ("bank", "grade"):
         columns[name] = np.concatenate([getattr(part, name) for part in parts])

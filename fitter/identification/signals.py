@@ -10,9 +10,11 @@ from fitter.arrays import Array, Indices, Mask, averaged, noise_size, quantile
 from fitter.findings import Finding
 from fitter.measurement import POSE_SOURCE, WHEELS, Measurement
 from fitter.vehicle.description.logged import (
+    STANDING,
     STEERING,
     forward_acceleration,
     motion,
+    pause_ends,
     steering_channel,
     wheel_spins,
     with_speed,
@@ -25,8 +27,8 @@ STRAIGHT_BLOCK = 5
 """The steps of straight running that are summed into one miss."""
 _SPINS = tuple(f"spin{i}" for i in range(4))
 _LEAST_ROWS, _DETAILED_ROWS = 16, 5000
-_PAUSE, _PAUSE_ROWS = 0.25, 3.5  # A gap is bridged up to this time [s], or this many rows.
 _NEARLY_STRAIGHT = 1.0  # m/s². Cornering so gently costs a tyre under 1 % of its Fx.
+_TURNING, _MOSTLY = 0.2, 0.6  # Of the hardest cornering, and of both axles' rows beyond that.
 _LEAST_NOISE = 0.02  # m/s², of an accelerometer.
 _LEAST_RATIO = 0.02  # s in a car: of a speed's noise to an acceleration's.
 
@@ -82,8 +84,7 @@ class Signals:
         times, (mended, findings) = log["t"], motion(log, self.vehicle, self.steering)
         self.findings += findings
         mended |= self._spins(log) if self._wheels and "speed" in self.logs[index] else {}
-        intervals = np.diff(times)
-        pauses = np.flatnonzero(intervals > max(_PAUSE, _PAUSE_ROWS * quantile(intervals))) + 1
+        pauses = pause_ends(times)
         return [
             Segment(index, times[a:b], {name: values[a:b] for name, values in mended.items()})
             for a, b in zip([0, *pauses], [*pauses, len(times)], strict=True)
@@ -98,6 +99,10 @@ class Signals:
                 text = f"{log.name} has wheel speeds of one axle only, and they were not used."
                 self.findings.append(Finding("one-axle", "warning", text))
             return {}
+        if len(spins) == len(_SPINS) and _are_swapped(log, np.array([*spins.values()])):
+            spins = {i: spins[i ^ 1] for i in spins}
+            text = f"{log.name}: left and right wheels changed sides, to agree with the yaw rate."
+            self.findings.append(Finding("wheels-swapped", "note", text))
         return {name: spins[i if i in spins else i ^ 1] for i, name in enumerate(_SPINS)}
 
     def has(self, *names: str) -> bool:
@@ -119,7 +124,8 @@ class Signals:
                 found[f"has_{name}"] = np.full(len(t), float(name in part.channels))
             # In a turn, one spin cannot stand for both wheels of an axle.
             are_own = all(np.any(found[f"spin{i}"] != found[f"spin{i + 1}"]) for i in (0, 2))
-            found["has_spins"] = np.full(len(t), float(are_own))
+            spins = np.array([found[name] for name in _SPINS])
+            found["has_spins"] = 1.0 * are_own * (spins.min(axis=0) > STANDING * spins.max(axis=0))
             return found, np.full(len(t), True)
 
         return self._grid(("steer", "yaw_rate"), step, sensors, columns)
@@ -188,6 +194,23 @@ class Signals:
         ends = np.cumsum([0, *(len(piece["t"]) for piece in pieces)])
         joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
         return TimeGrid(step, joined, np.column_stack([ends[:-1], ends[1:]]), sensors)
+
+
+def _are_swapped(log: Measurement, spins: Array) -> bool:
+    """Tell whether the inner wheels are the quicker, as where a log counts right turns positive.
+
+    A driven one may really be so, but the other axle's is not.
+    """
+    if "yaw_rate" not in log:
+        return False
+    ay, left, right = log["speed"] * log["yaw_rate"], spins[::2], spins[1::2]
+    top = quantile(np.abs(ay), 0.98)
+    turning, straight = np.abs(ay) > _TURNING * top, np.abs(ay) <= quantile(np.abs(ay), 0.1)
+    if top < _NEARLY_STRAIGHT:
+        return False
+    apart = (right - left) / np.maximum(right + left, quantile(spins[0], 0.9) / 2)
+    apart -= np.median(apart[:, straight], axis=1, keepdims=True)  # The radii may differ.
+    return bool(np.mean((apart * ay)[:, turning] < 0) > _MOSTLY)
 
 
 def _mean(part: Segment, name: str, t: Array, width: float) -> Array:

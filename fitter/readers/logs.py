@@ -17,7 +17,7 @@ from fitter.readers.curve_shape import reach, sample
 from fitter.readers.formats.clocks import by_own_clocks, resampled, rising, unwrapped, with_clock
 from fitter.readers.headings import LABELS, TELLING_QUANTITIES, VEHICLE_QUANTITIES, key, words
 from fitter.readers.options import ReadOptions
-from fitter.readers.pose import POSE, settle_pose
+from fitter.readers.pose import POSE, forget_lost_pose, settle_pose
 from fitter.readers.raw import RawTable
 from fitter.readers.unused_channels import name_unused
 from fitter.units import conversion
@@ -70,6 +70,7 @@ def interpret_log(table: RawTable, options: ReadOptions, name: str, file: str | 
             f"Name it with {column_option('time')}, or give the rows a second, as in "
             f"{option('rate', '50Hz')}."
         )
+    forget_lost_pose(draft)
     rows, left_out = _on_one_clock(draft, table)
     if len(draft.channels) > 1:
         _settle_commands(draft)
@@ -352,7 +353,9 @@ def _settle_steering(draft: MeasurementDraft) -> None:
         ("steer", "steering wheel's") if is_hand_wheel else ("steering_wheel", "road wheels'")
     )
     remedy = f"If not, give {option('columns', f'{other}=NAME')}."
-    draft.note("steering", f"By its size, {draft.heading('steer')} is the {whose} angle.", remedy)
+    if draft.columns.get("steer_command") is not draft.columns["steer"]:  # That has its own note.
+        text = f"By its size, {draft.heading('steer')} is the {whose} angle."
+        draft.note("steering", text, remedy)
     if is_hand_wheel and "steering_wheel" in draft:
         draft.drop("steer")
     elif is_hand_wheel:

@@ -24,7 +24,26 @@ _ASKEW = math.radians(12)  # A marker that is turned less is left for a fit to f
 # Any tyre slips by 1° or more at 1 g. A heading that leaves less sideslip is the path's own.
 _LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
 _MISMATCH = 2.0  # Between its speed and the logged one. A wrong unit gives at least 2.24, for mph.
+_LEAP = 10  # Times a quick step of the pose.
 _STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
+
+
+def forget_lost_pose(draft: MeasurementDraft) -> None:
+    """Empty the rows in which a pose leaps to exactly zero, as a tracker's does when it is lost."""
+    channels = draft.channels
+    for first, second in (pair for pair in (POSE[:2], POSE[2:4]) if set(pair) <= channels.keys()):
+        known = np.isfinite(channels[first] + channels[second])
+        path = (channels[first] + 1j * channels[second])[known]
+        steps, is_zero = np.abs(np.diff(path)), path == 0
+        at_edge = np.diff(is_zero)
+        usual = quantile(steps[~at_edge & (steps > 0)], 0.9)
+        if at_edge.any() and steps[at_edge].max() > _LEAP * usual:
+            lost = np.flatnonzero(known)[is_zero]
+            for name in {first, second, "heading"} & channels.keys():
+                channels[name] = channels[name].copy()
+                channels[name][lost] = np.nan
+            text = f"The pose leaps to 0 in {len(lost)} rows, which were taken as empty."
+            draft.note("pose-lost", text)
 
 
 def settle_pose(draft: MeasurementDraft) -> None:
@@ -50,11 +69,11 @@ def settle_pose(draft: MeasurementDraft) -> None:
         and name not in draft.options.columns
         and (name not in draft or _STALER * pace < hold_time(times, channels[name]) < math.inf)
     ]
-    rows = np.arange(len(times))
-    if pace > 1.5 * quantile(np.diff(times)):  # A slow sensor, in a quick logger.
-        rows = np.union1d(run_starts(channels[place[0]]), run_starts(channels[place[1]]))
+    rows = np.union1d(run_starts(channels[place[0]]), run_starts(channels[place[1]]))
     if not lacking or len(rows) < _FEWEST_ROWS:
         return
+    if pace <= 1.5 * quantile(np.diff(times)):  # Else it is a slow sensor, in a quick logger.
+        rows = np.arange(rows[1] - 1, rows[-1] + 1)  # At both ends, a pose may be merely held.
     moves = _moves(*(channels[name][rows] for name in place), on_globe=place != POSE[:2])
     has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
     found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)

@@ -177,6 +177,52 @@ def test_a_driven_wheel_that_spins_in_a_turn_is_no_loss_of_grip():
     assert all_four.max() < 0.04 < one_side.max()
 
 
+@pytest.fixture(scope="module")
+def with_wheels():
+    rng = np.random.default_rng(5)
+    car, runs, _ = logs.random_car(rng)
+    vehicle = {"body": car["body"], "driveline": car["driveline"]}
+    log = make_log.logged(runs, rng)
+    return log, vehicle, fitter.identify(log, vehicle)
+
+
+@pytest.mark.parametrize("dead", [slice(None), slice(1000, 1150)])
+@pytest.mark.parametrize("dropped", [[], ["speed"]])
+def test_a_dead_wheel_is_named_and_left_out(with_wheels, dead, dropped):
+    log, vehicle, healthy = with_wheels
+    radius = healthy.quantities["wheels.front.radius"].value
+    log = log.drop(columns=[f"{name} [m/s]" for name in dropped])
+    log.loc[dead, "wheel_speed_fl [rad/s]"] = 0.0
+    found = fitter.identify(log, vehicle | {"wheels": {"radius": radius}})
+    assert "front left" in texts(found, "dead-channel")[0] and not texts(healthy, "dead-channel")
+    for name in ("cornering_stiffness", "lateral_friction"):
+        assert values(found, name)[0] == pytest.approx(values(healthy, name)[0], rel=0.06)
+
+
+def test_wheels_on_the_wrong_sides_give_the_same_tyres(with_wheels):
+    log, vehicle, healthy = with_wheels
+    sides = {"l ": "r ", "r ": "l "}
+    swapped = log.rename(columns=lambda x: x[:13] + sides[x[13:15]] + x[15:] if "wheel" in x else x)
+    found = fitter.identify(swapped, vehicle)
+    assert texts(found, "wheels-swapped") and not texts(healthy, "wheels-swapped")
+    assert found.front.coefficients == pytest.approx(healthy.front.coefficients)
+
+
+def test_a_pause_is_no_slope(with_wheels):
+    log, _, found = with_wheels
+    assert not any("slopes by up to" in x for x in texts(replayed(found, log)[0], "road-tilt"))
+
+
+def test_a_bank_that_cancels_a_stated_lean_is_named_and_found_on_the_users_word():
+    log = without(laps.laps(4, turns=laps.CIRCUIT, bank=np.radians(4), body_roll=0.07), "roll")
+    car = {"body": laps.BODY | {"roll_per_g": 0.07}}
+    found = fitter.identify(log, car)
+    assert texts(found, "lean-missing") and found.front.characteristics["lateral_friction"].low < 1
+    told = fitter.identify(log, car | {"sensors": {"ay_scale": 1.07}})
+    assert values(told, "lateral_friction")[0] == pytest.approx(1.0, rel=0.05)
+    assert "banked" in texts(replayed(told, log)[0], "road-tilt")[0]
+
+
 def test_a_body_that_leans_is_no_bank():
     log = laps.laps(0, count=2, turns=laps.CIRCUIT, body_roll=0.07)
     found = fitter.identify(log, CAR)

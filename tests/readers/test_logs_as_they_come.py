@@ -138,6 +138,23 @@ def test_a_pose_gives_the_motion_in_any_convention(factor, quarters, frame, wrap
     check_motion(read({"t": T, "x": place.real, "y": place.imag, "yaw": factor * angle}))
 
 
+@pytest.mark.parametrize("lost", [slice(0, 30), slice(700, 710)])
+def test_a_pose_that_leaps_to_zero_was_lost(lost):
+    place = path() + 40
+    pose = pd.DataFrame({"t": T, "x": place.real, "y": place.imag, "heading": HEADING})
+    pose.loc[lost, ["x", "y", "heading"]] = 0.0
+    log = read(pose)
+    assert "pose-lost" in codes(log)
+    assert log["speed"] == pytest.approx(np.interp(log["t"], T, SPEED), rel=0.02)
+
+
+def test_a_pose_may_start_at_zero():
+    place = path() - path()[0]
+    assert "pose-lost" not in codes(
+        read({"t": T, "x": place.real, "y": place.imag, "yaw": HEADING})
+    )
+
+
 def test_satellites_slower_than_the_logger_with_a_compass():
     place = path()
     # A degree of latitude and one of longitude at 48° north, from the usual table.

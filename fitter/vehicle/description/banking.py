@@ -19,9 +19,11 @@ from fitter.arrays import Array, Mask, averaged, quantile
 from fitter.units import GRAVITY
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
+from fitter.vehicle.description.vehicle import Vehicle
 
 _STEEPEST = 0.8  # The sine of a bank or a grade.
-_SHORTFALL = 0.015  # Of ay: more than the error of a sensor's gain.
+SHORTFALL = 0.015
+"""Of ay: more than the error of a sensor's gain."""
 _LASTING = 4  # Times `Scale.road`: the least that a bank lasts, where no sideslip was logged.
 _MOSTLY = 0.2  # A road is banked if all but this share of its hard cornering falls short.
 _GENTLE, _HARD = 0.2, 0.5  # Of the usual top acceleration.
@@ -46,6 +48,14 @@ class Tilt(NamedTuple):
         return not (self.bank.any() or self.grade.any())
 
 
+def stated_gain(vehicle: Vehicle) -> float:
+    """Return the accelerometer's gain on a level road if the user has given it, and else 1.
+
+    One that a fit has found may hold some of a bank, and so cannot show one.
+    """
+    return 1.0 if "sensors.ay_scale" in vehicle.identified else vehicle.sensors.ay_scale
+
+
 def tilt(
     logged: Mapping[str, Array],
     sideslip: Array,
@@ -53,12 +63,13 @@ def tilt(
     step: float,
     sensors: Sensors,
     scale: Scale,
+    level_gain: float,
 ) -> Tilt:
     """Return the road under some evenly spaced rows, with their delays taken out.
 
     `logged` has `speed`, and any of `yaw_rate`, `ax`, `ay`, `roll` and `sideslip`. The argument
     `sideslip` is the centre of mass's, from that channel or else from a simulation. `breaks` marks
-    the rows that do not follow on from the one before.
+    the rows that do not follow on from the one before. `level_gain` is `stated_gain`.
     """
     speed = logged["speed"]
     times, level = step * np.arange(len(speed), dtype=np.float64), np.zeros(len(speed))
@@ -99,7 +110,8 @@ def tilt(
             excess, unseen, from_roll = leaning, _UNSEEN, True
     if excess is not None:
         offset, gains = _offset_and_gains(ay[moving], excess[moving])
-        if quantile(gains) < -_SHORTFALL and quantile(gains, 1 - _MOSTLY) < 0:
+        gains -= 1 - 1 / level_gain
+        if quantile(gains) < -SHORTFALL and quantile(gains, 1 - _MOSTLY) < 0:
             into_turns = True
             bank = (excess - offset - (1 - 1 / sensors.ay_scale) * (ay - offset)) / GRAVITY
         else:

@@ -10,11 +10,12 @@ from fitter.errors import DataError
 from fitter.findings import Finding, command
 from fitter.measurement import Measurement
 from fitter.units import GRAVITY
-from fitter.vehicle.description.banking import Tilt, tilt
+from fitter.vehicle.description.banking import Tilt, stated_gain, tilt
 from fitter.vehicle.description.logged import (
     forward_acceleration,
     has_speed,
     motion,
+    pause_ends,
     steering_channel,
     with_speed,
 )
@@ -105,9 +106,14 @@ def by_steering(
     step = float(even[1])
     coarse = {name: averaged(times, values, even, step) for name, values in logged.items()}
 
+    # Nothing is known of the road during a pause, as at rest.
+    after = np.searchsorted(times, even + step * np.array([[-1], [0], [1]]))
+    paused = np.isin(after, pause_ends(times))
+    coarse["speed"] *= ~paused[1]
+
     def on_road(sideslip: Trace) -> Manoeuvre:
         at_rows = averaged(*sideslip, even, step)
-        road = tilt(coarse, at_rows, np.zeros(len(even), dtype=bool), step, sensors, scale)
+        road = tilt(coarse, at_rows, paused.max(axis=0), step, sensors, scale, stated_gain(vehicle))
         if road.is_level:
             return run
         gain = Trace(times, felt - GRAVITY * np.interp(times, even, road.grade))

@@ -1,10 +1,11 @@
 """What a log says of a vehicle's motion, for a fit and for a replay alike."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, averaged, hold_time
+from fitter.arrays import Array, Indices, averaged, hold_time, quantile
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.measurement import WHEELS, Measurement
@@ -17,6 +18,10 @@ STEERING = ("steer", "steering_wheel", "steer_command")
 # An accelerometer shows nothing if it holds each value for this many steps, and this many times as
 # long as the speed or the yaw rate.
 _STALE_STEPS, _STALER = 4.0, 3.0
+_PAUSE, _PAUSE_ROWS = 0.25, 3.5  # A gap is bridged up to this time [s], or this many rows.
+STANDING = 0.1
+"""Of the vehicle's speed. A slower wheel is locked, or its sensor has failed."""
+_BRAKING = 0.5  # m/s². Even on ice, a locked wheel slows a vehicle by more.
 
 
 class Motion(NamedTuple):
@@ -39,6 +44,12 @@ def steering_channel(log: Measurement, *, mapped: bool) -> str | None:
     return "steer_command" if mapped and is_either else next(iter(logged), None)
 
 
+def pause_ends(times: Array) -> Indices:
+    """Return the rows that follow a pause in a log."""
+    intervals = np.diff(times)
+    return np.flatnonzero(intervals > max(_PAUSE, _PAUSE_ROWS * quantile(intervals))) + 1
+
+
 def wheel_spins(log: Measurement, vehicle: Vehicle) -> dict[int, Array]:
     """Return the spin [rad/s] of each wheel that was logged, by its number."""
     spins = {}
@@ -54,8 +65,31 @@ def has_speed(log: Measurement) -> bool:
     return any(name.startswith(("speed", "wheel_speed", "tread_speed")) for name in log.channels)
 
 
+def _without_dead_wheels(log: Measurement, vehicle: Vehicle) -> Measurement:
+    """Return a log without the wheels that stand still while the vehicle drives on."""
+    spins, times, scale = wheel_spins(log, vehicle), log["t"], vehicle.scale
+    treads = {i: np.abs(spin) * vehicle.wheels[i].radius for i, spin in spins.items()}
+    if len(treads) < (1 if "speed" in log else 3) or len(times) < 3:
+        return log
+    speed = log["speed"] if "speed" in log else np.sort([*treads.values()], axis=0)[1]
+    gain = np.gradient(averaged(times, speed, times, scale.response), times)
+    is_driving = (speed > scale.slowest) & (gain > -_BRAKING)
+    for i, tread in treads.items():
+        still = np.count_nonzero(is_driving & (tread < STANDING * speed))
+        if still * quantile(np.diff(times)) > scale.response:
+            short, name = list(WHEELS.items())[i]
+            text = f"{log.name}: the {name} wheel's speed was not used. It reads 0 while driving."
+            kept = {k: x for k, x in log.channels.items() if not k.endswith(f"_speed_{short}")}
+            log = replace(log, channels=kept).noting(Finding("dead-channel", "warning", text))
+    return log
+
+
 def with_speed(log: Measurement, vehicle: Vehicle) -> Measurement:
-    """Return a log that has no speed with that of its wheels, the undriven ones if it can."""
+    """Return a log without its dead wheel speeds, and with the others' speed if it has none.
+
+    That is the undriven wheels', if it can be.
+    """
+    log = _without_dead_wheels(log, vehicle)
     if "speed" in log:
         return log
     if not (spins := wheel_spins(log, vehicle)):
@@ -67,8 +101,11 @@ def with_speed(log: Measurement, vehicle: Vehicle) -> Measurement:
         raise DataError(
             f"{log.name} has no speed but its wheels' spins, so the vehicle needs wheels.radius."
         )
-    rolling = [i for i in spins if not vehicle.driveline.torque_shares[i]] or list(spins)
-    speed = np.mean([spins[i] * vehicle.wheels[i].radius for i in rolling], axis=0)
+    sides = []  # Each counts the same, or a turn would change the speed.
+    for side in ([i for i in spins if i % 2 == parity] for parity in (0, 1)):
+        if rolling := [i for i in side if not vehicle.driveline.torque_shares[i]] or side:
+            sides.append(np.mean([spins[i] * vehicle.wheels[i].radius for i in rolling], axis=0))
+    speed = np.mean(sides, axis=0)
     text = f"{log.name} has no speed, so it is the wheels'. That shows no longitudinal slip."
     return log.with_channels({"speed": speed}).noting(Finding("speed-from-wheels", "note", text))
 
