@@ -39,7 +39,7 @@ _WORST = 0.03  # Of the rows. Near a spin, the least difference grows without bo
 _LOST = 1e3  # Stands for a run that has overflowed.
 _SPUN = math.radians(30)
 _UNUSUAL = 0.5 * FURTHEST
-_MOST_FRICTION = 2.6  # Of the vehicle's weight: more than a racing slick gives.
+_MOST_FRICTION = 2.6  # More than a racing slick gives.
 _BRIEF = 250  # Rows. Fewer leave too little to hold out.
 
 
@@ -212,9 +212,10 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
                 f"{key} came out at {number(values[key], 3)}, which is most unusual.",
                 f"Check the log's channels, or hold it with {option('fix', f'{key}=VALUE')}.",
             )
-    if (used := max(search.curves.used.values())) > _MOST_FRICTION:
-        text = f"The log asks for a friction of {number(used, 2)}, which only wings can give."
-        yield Finding("unusual", "caution", text, "Check its rate and its units.")
+    peak = max(search.curves.outline(values, "front", force)[0] for force in search.terms)
+    if peak > _MOST_FRICTION:
+        text = f"The friction came out at {number(peak, 2)}, which is most unusual."
+        yield Finding("unusual", "caution", text, "Check the log's rate and its units.")
     yield from drift_findings(evidence)
     unshaped = [force for force in search.terms if force not in search.curves.kept]
     for force in unshaped if search.curves.start else ():

@@ -208,6 +208,14 @@ def test_wheels_on_the_wrong_sides_give_the_same_tyres(with_wheels):
     assert found.front.coefficients == pytest.approx(healthy.front.coefficients)
 
 
+def test_a_clock_that_runs_too_fast_gives_no_good_set():
+    log = without(laps.laps(0, count=2), "roll", "ax", "ay")
+    log[["speed [m/s]", "yaw_rate [rad/s]"]] *= 2
+    log["time [s]"] /= 2
+    found = fitter.identify(log, CAR)
+    assert found.front.verdict != "good" and any("friction" in x for x in texts(found, "unusual"))
+
+
 def test_a_pause_is_no_slope(with_wheels):
     log, _, found = with_wheels
     assert not any("slopes by up to" in x for x in texts(replayed(found, log)[0], "road-tilt"))
