@@ -141,7 +141,8 @@ def banks():
     """Ovals and circuits. Seeds under 110 served for choices."""
     cases = {
         "no lean": (0.0, {}, []),
-        "no lean or sideslip": (0.0, {}, ["sideslip [rad]"]),
+        "no lean, and that is stated": (0.0, {"roll_per_g": 0}, []),
+        "the same with no sideslip": (0.0, {"roll_per_g": 0}, ["sideslip [rad]"]),
         "a lean of 2.3° that is stated": (0.04, {"roll_per_g": 0.04}, []),
         "a lean of 2.3° that is not": (0.04, {}, []),
     }

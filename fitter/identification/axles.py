@@ -14,7 +14,7 @@ from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
-from fitter.identification.road import BANK_DOUBT, LEAN_DOUBT, LEAN_SKEW, false_grip
+from fitter.identification.road import BANK_DOUBT, SIMULATED_BANK_DOUBT, false_grip
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
@@ -27,7 +27,7 @@ from fitter.units import GRAVITY
 
 _REACHED, _NEARED = 0.95, 0.8  # The share of its peak that an axle's curve was seen to give.
 _VAGUE, _UNKNOWN = 0.15, 0.5  # Half an interval, as a share of its figure.
-_VAGUE_ON_BANK = 0.1  # Less is allowed of a peak there, since much of its doubt is a bias.
+_VAGUE_ON_BANK = 0.05  # Less is allowed of a peak there, since much of its doubt is a bias.
 # The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
 # which covers the tyres of an independent single-track model.
 _UNSEEN_RISE = 0.5
@@ -73,11 +73,11 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
         peak = _as_far_as_shown(evidence, force, used, peak)
         is_reached = followed[force] and used >= _REACHED * (peak.value or math.inf)
         is_neared = followed[force] and used > _NEARED * (peak.value or math.inf)
-        vague = _VAGUE_ON_BANK if _road_error(evidence, force) else _VAGUE
-        if not (is_neared and _share(peak) < vague):
+        on_bank = force == "Fy" and search.may_be_banked
+        if not (is_neared and _share(peak) < (_VAGUE_ON_BANK if on_bank else _VAGUE)):
             if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
                 used = min(used, search.curves.used[force])
-            used *= 1 - (NORMAL_95 + LEAN_SKEW) * _road_error(evidence, force)
+            used *= _if_leaning(evidence, force) - NORMAL_95 * _bank_error(evidence, force)
             figures |= {
                 name: Estimate(None) for name in FIGURES_OF[force] if name != STIFFNESS_OF[force]
             }
@@ -88,11 +88,9 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
             figures[PEAK_OF[force]] = replace(peak, extrapolated=False)
             if force in search.curves.kept:  # Beyond the peak, the rig's shape holds.
                 del ranges[OUTPUTS[force].slip]
-        if force == "Fy" and search.missing_lean and (low := figures[PEAK_OF[force]].low):
-            # The other reading, which a finding names: that a bank has cancelled the lean.
-            low /= 1 + false_grip(search.missing_lean, used, 1.0) * used
-            figures[PEAK_OF[force]] = replace(figures[PEAK_OF[force]], low=low)
-        findings += _findings(axle, force, used, figures, peak if is_reached else None)
+        findings += _findings(axle, force, used, figures, peak if is_neared else None)
+        if figures[PEAK_OF[force]].extrapolated and (on_bank or not is_reached):
+            findings.append(_drive_next(axle, force, used, on_bank=on_bank))
     half = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
     fit = Fit(
         tyre=replace(tyre, ranges={**tyre.ranges, **ranges}),
@@ -120,8 +118,7 @@ def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estim
     unseen = NORMAL_95 * _UNSEEN_RISE * max(peak.value - used, 0.0)
     below, above = (math.hypot(end - peak.value, unseen) for end in (peak.low, peak.high))
     low = max(peak.value - below, peak.low * min(used / peak.value, 1.0))  # It was used, at least.
-    lower = LEAN_SKEW * _road_error(evidence, force) * peak.value * evidence.search.lean_is_hidden
-    return replace(peak, low=low - lower, high=peak.value + above - lower)
+    return replace(peak, low=low * _if_leaning(evidence, force), high=peak.value + above)
 
 
 def _without_sideslip(stiffness: Estimate) -> Estimate:
@@ -132,18 +129,26 @@ def _without_sideslip(stiffness: Estimate) -> Estimate:
     return replace(stiffness, low=max(stiffness.value - half, 0.0), high=stiffness.value + half)
 
 
-def _road_error(evidence: LogEvidence, force: str) -> float:
+def _false_grip(evidence: LogEvidence, force: str, lean: float) -> float:
+    curves = evidence.search.curves
+    return false_grip(lean, curves.used[force], curves.pressed) if force == "Fy" and lean else 0.0
+
+
+def _bank_error(evidence: LogEvidence, force: str) -> float:
     """Return the standard deviation that a bank gives to a force, as a share."""
-    search, curves = evidence.search, evidence.search.curves
-    if not (force == "Fy" and "Fy" in search.terms and search.road.into_turns):
-        return 0.0
-    lean = LEAN_DOUBT if search.lean_is_hidden else BANK_DOUBT
-    return false_grip(lean, curves.used[force], curves.pressed)
+    search = evidence.search
+    doubt = BANK_DOUBT if search.has_sideslip else SIMULATED_BANK_DOUBT
+    return _false_grip(evidence, force, doubt) if search.may_be_banked else 0.0
+
+
+def _if_leaning(evidence: LogEvidence, force: str) -> float:
+    """Return the share of a force that is left if the body leans as far as the log allows."""
+    return 1 / (1 + _false_grip(evidence, force, evidence.search.open_lean))
 
 
 def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:
     """Return the standard deviation of a peak or a stiffness that no stretch tells, as a share."""
-    return math.hypot(_SHARED_ERROR[kind], _road_error(evidence, force))
+    return math.hypot(_SHARED_ERROR[kind], _bank_error(evidence, force))
 
 
 def _of_axle(
@@ -198,12 +203,12 @@ def _uncertainty(evidence: LogEvidence, tyre: Tyre, axle: str) -> Uncertainty:
     covariance = evidence.covariance_of([varied[name] for name in names])
     for force in search.curves.outputs:
         slope = SCALE_FACTORS[force][1] if force in search.curves.kept else STIFFNESS_TERMS[force]
+        leaning = (1 - _if_leaning(evidence, force)) / NORMAL_95
         for kind, name in ("peak", search.curves.peak_name(force)), ("stiffness", slope):
             if name in names:
                 place = names.index(name)
-                covariance[place, place] += (
-                    _shared_error(evidence, force, kind) * tyre.coefficients[name]
-                ) ** 2
+                share = math.hypot(_shared_error(evidence, force, kind), leaning)
+                covariance[place, place] += (share * tyre.coefficients[name]) ** 2
     return Uncertainty(tuple(names), tuple(map(tuple, covariance.tolist())))
 
 
@@ -253,15 +258,21 @@ def _used(tyre: Tyre, force: str, visited: Span) -> float:
     return float(np.abs(tyre.forces(at, [f"{force}0"])[f"{force}0"]).max()) / tyre.nominal_load
 
 
+def _drive_next(axle: str, force: str, used: float, *, on_bank: bool) -> Finding:
+    hard = f", past {number(used * GRAVITY, 2)} m/s²" if force == "Fy" else ""
+    text = f"{'On a level road, drive' if on_bank else 'Drive'} {_MANOEUVRES[force, axle]}{hard}."
+    return Finding("drive-next", "advice", text, output=force)
+
+
 def _findings(
-    axle: str, force: str, used: float, figures: Mapping[str, Estimate], reached: Estimate | None
+    axle: str, force: str, used: float, figures: Mapping[str, Estimate], neared: Estimate | None
 ) -> Iterator[Finding]:
-    """`reached` is the peak, claimed or not, if the axle was driven to it."""
+    """`neared` is the peak, claimed or not, if the axle was driven near it."""
     peak, vagueness = figures[PEAK_OF[force]], _share(figures[STIFFNESS_OF[force]])
     curve = f"The {axle} axle's {_WORDS[force]} curve"
-    if peak.value is None and reached and reached.low and reached.high:
-        span = f"from {number(reached.low, 2)} to {number(reached.high, 2)}"
-        text = f"{curve} was driven to its peak, which may be anything {span}."
+    if peak.value is None and neared and neared.low and neared.high:
+        span = f"from {number(neared.low, 2)} to {number(neared.high, 2)}"
+        text = f"{curve} was driven near its peak, which may be anything {span}."
         yield Finding("peak-vague", "caution", text, output=force)
     elif peak.value is None:
         bound = f"It is at least {number(used, 2)}. " if peak.low else ""
@@ -272,10 +283,6 @@ def _findings(
         yield Finding("peak-neared", "caution", text, output=force)
     else:
         yield Finding("peak-reached", "good", f"{curve} was driven to its peak.", output=force)
-    if peak.extrapolated and not reached:
-        hard = f", past {number(used * GRAVITY, 2)} m/s²" if force == "Fy" else ""
-        text = f"Drive {_MANOEUVRES[force, axle]}{hard}."
-        yield Finding("drive-next", "advice", text, output=force)
     if vagueness > _VAGUE:
         name = STIFFNESS_OF[force].replace("_", " ")
         remedy = "Log quick steering at several speeds, or the sideslip." * (force == "Fy")

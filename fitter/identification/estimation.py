@@ -16,7 +16,7 @@ from fitter.identification.axle_curves import Curves, Form, shapes_fx
 from fitter.identification.laps import before_end
 from fitter.identification.pull import FIRM_PULL, RearAxle
 from fitter.identification.recurrence import AXLES, Recurrence
-from fitter.identification.road import USUAL_LEAN, Road, add_road
+from fitter.identification.road import BANK_DOUBT, MOST_LEAN, USUAL_LEAN, Road, add_road
 from fitter.identification.signals import STRAIGHT_BLOCK, Signals, TimeGrid
 from fitter.identification.steering import SteeringInput
 from fitter.identification.stretches import FOLDS, Pace, Stretches
@@ -240,6 +240,18 @@ class Search:
             return 0.0
         missing = 1 + self.vehicle.body.roll_per_g - self.values[_AY_SCALE]
         return missing if missing > SHORTFALL else 0.0
+
+    @property
+    def open_lean(self) -> float:
+        """How much further [rad at 1 g] the body may lean than was taken, behind a bank."""
+        return MOST_LEAN - USUAL_LEAN if self.lean_is_hidden else self.missing_lean
+
+    @property
+    def may_be_banked(self) -> bool:
+        """Whether the turns are banked, or `ay` reads like neither a level nor a leaning sensor."""
+        if self.missing_lean:
+            return abs(self.values[_AY_SCALE] - 1) > BANK_DOUBT
+        return "Fy" in self.terms and self.road.into_turns
 
     def sensors(self, values: Mapping[str, Value]) -> Sensors:
         own = {

@@ -241,8 +241,8 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
         yield Finding("no-sideslip", "note", text)
     if search.lean_is_hidden:
         text = (
-            "A bank hides how far the body leans. The grip is that of a stiff car, and its "
-            "interval allows for a lean of 3° at 1 g."
+            "A bank hides how far the body leans, so no peak is claimed. The sets have the grip "
+            "of a stiff car, and a body that leans further has less."
         )
         yield Finding("lean-hidden", "caution", text, "Give body.roll_per_g, even if it is 0.")
     if search.missing_lean:

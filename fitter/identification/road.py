@@ -13,13 +13,13 @@ from fitter.vehicle.description.following import road_findings
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import true_sideslip
 
-# rad at 1 g: the lean of a body that is not stated, and its standard deviation. Those who drive on
-# banks mostly have stiff cars.
-USUAL_LEAN, LEAN_DOUBT = 0.01, 0.015
+# rad at 1 g: the lean of a body that is not stated, since those who drive on banks mostly have
+# stiff cars, and that of a soft road car.
+USUAL_LEAN, MOST_LEAN = 0.01, 0.09
 BANK_DOUBT = 0.005
 """rad at 1 g: what the sensors leave open of a bank, even if the lean is known."""
-LEAN_SKEW = 1.2
-"""No body leans into a turn, so the lean's interval lies this many deviations above the usual."""
+SIMULATED_BANK_DOUBT = 0.01
+"""The same with no sideslip logged, whose rate must then come from the model."""
 
 
 class Road(NamedTuple):

@@ -128,8 +128,13 @@ def test_any_setting_of_the_powertrain_may_be_given_alone(name):
 
 def test_a_bank_is_no_grip():
     oval = Path(__file__).parent / "cases" / "banked_oval.csv.xz"
-    found = fitter.identify(oval, {"body": {"mass": 1500, "wheelbase": 2.7, "front_share": 0.55}})
-    assert values(found, "lateral_friction")[0] == pytest.approx(0.95, rel=0.04)
+    body = {"mass": 1500, "wheelbase": 2.7, "front_share": 0.55}
+    untold = fitter.identify(oval, {"body": body})
+    assert values(untold, "lateral_friction") == [None, None] and texts(untold, "lean-hidden")
+    found = fitter.identify(oval, {"body": body | {"roll_per_g": 0}})
+    # With no sideslip the peak is not claimed, but the curve has it all the same.
+    assert found.front.coefficients["PDY1"] == pytest.approx(0.95, rel=0.04)
+    assert texts(found, "peak-vague") and "level road" in texts(found, "drive-next")[0]
     rear = found.rear.characteristics["lateral_friction"]
     assert rear.value is None and 0.7 < rear.low < 1.05  # It was not driven to its peak.
     assert values(found, "cornering_stiffness") == pytest.approx([12, 16], rel=0.06)
@@ -162,6 +167,14 @@ def test_a_steep_bank_gives_no_peak_until_the_lean_of_the_body_is_known():
     told = fitter.identify(without(log, "roll"), {"body": laps.BODY | {"roll_per_g": 0.04}})
     assert values(told, "lateral_friction")[0] == pytest.approx(1.0, rel=0.05)
     assert not texts(told, "lean-hidden")
+
+
+def test_a_bank_gives_no_peak_without_a_sideslip():
+    log = without(laps.laps(2, bank=np.radians(6)), "roll", "sideslip")
+    found = fitter.identify(log, {"body": laps.BODY | {"roll_per_g": 0}})
+    for fit, true in zip((found.front, found.rear), laps.PEAK, strict=True):
+        peak = fit.characteristics["lateral_friction"]
+        assert peak.value is None and 0.75 * true < peak.low < true
 
 
 def test_a_driven_wheel_that_spins_in_a_turn_is_no_loss_of_grip():
