@@ -20,10 +20,11 @@ _FEWEST_ROWS = 8
 _SPEED_NOISE = 0.004  # Of the usual speed. Differences are averaged until they are this smooth...
 _WIDEST = 0.2  # s. ...but no longer, since a vehicle answers about as fast.
 _AGREEING = 0.8  # The mean cosine between heading and path. A sideslip of 35° still gives it.
+_STRAIGHTEST = 0.25  # The share of the path that shows the heading's zero.
 _ASKEW = math.radians(12)  # A marker that is turned less is left for a fit to find exactly.
 # Any tyre slips by 1° or more at 1 g. A heading that leaves less sideslip is the path's own.
 _LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
-_MISMATCH = 2.0  # Between its speed and the logged one. A wrong unit gives at least 2.24, for mph.
+_MISMATCH = 1.5  # Between its speed and the logged one. Knots give 1.94, and mph for km/h 1.61.
 _LEAP = 10  # Times a quick step of the pose.
 _STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
 
@@ -81,7 +82,8 @@ def settle_pose(draft: MeasurementDraft) -> None:
         ratio = reach(sample(found["Vx"])) / logged
         if not 1 / _MISMATCH < ratio < _MISMATCH:
             text = f"The pose was not used: it moves {ratio:.3g} times as fast as the speed says."
-            remedy = f"Give their units, as in {unit_option('x', 'mm')}."
+            examples = f"{unit_option('speed', 'km/h')} or {unit_option('x', 'mm')}"
+            remedy = f"Give their units, as in {examples}."
             draft.warn("channel-not-used", text, remedy)
             return
     if has_heading and _is_course(found):
@@ -122,27 +124,40 @@ def _settle_heading(draft: MeasurementDraft, rows: Indices, moves: Array) -> boo
     """
     heading = draft.channels["heading"]
     units = (1.0,) if "heading" in draft.units else (1.0, math.radians(1))
-    means = {
-        sense * unit: np.sum(moves * np.exp(-1j * sense * unit * heading[rows][1:]))
+    own_moves = {
+        sense * unit: moves * np.exp(-1j * sense * unit * heading[rows][1:])
         for unit, sense in product(units, (1, -1))
     }
-    factor = max(means, key=lambda one: abs(means[one]))
+    factor = max(own_moves, key=lambda one: abs(own_moves[one].sum()))
     # Noise at rest lengthens the path, so each second's steps are summed first.
     seconds = run_starts(np.floor(draft.channels["t"][rows][1:]))
-    if abs(means[factor]) < _AGREEING * np.abs(np.add.reduceat(moves, seconds)).sum():
+    if abs(own_moves[factor].sum()) < _AGREEING * np.abs(np.add.reduceat(moves, seconds)).sum():
         text = f"{draft.heading('heading')} was not used: it does not follow the path."
         draft.warn("channel-not-used", text)
         draft.drop("heading")
         return False
-    zero = float(np.angle(means[factor]))
+    heading = np.unwrap(factor * heading)
+    turns = np.add.reduceat(np.diff(heading[rows]), seconds)
+    zero = _straight_ahead(np.add.reduceat(own_moves[factor], seconds), turns)
     square = math.pi / 2 * round(zero / (math.pi / 2))
     zero = square if abs(zero - square) < _ASKEW else zero
-    draft.channels["heading"] = np.unwrap(factor * heading) + zero
+    draft.channels["heading"] = heading + zero
     changes = ["read in degrees"] * (abs(factor) != 1) + ["negated"] * (factor < 0)
     if changes := changes + [f"turned by {math.degrees(zero):.0f}°"] * bool(zero):
         text = f"To follow the path, {draft.heading('heading')} was {', '.join(changes)}."
         draft.note("heading", text)
     return True
+
+
+def _straight_ahead(moves: Array, turns: Array) -> float:
+    """Return the direction [rad] of the straightest `moves`, which are in the marker's axes.
+
+    Their mean would take the sideslip of a vehicle that drifts one way for the marker's angle.
+    """
+    moves = moves[np.argsort(np.abs(turns) / (np.abs(moves) + 1e-300))]
+    travelled = np.cumsum(np.abs(moves))
+    last = np.searchsorted(travelled, _STRAIGHTEST * travelled[-1])
+    return float(np.angle(moves[: last + 1].sum()))
 
 
 def _motion(times: Array, rows: Indices, moves: Array, heading: Array | None) -> dict[str, Array]:

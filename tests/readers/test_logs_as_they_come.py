@@ -138,6 +138,24 @@ def test_a_pose_gives_the_motion_in_any_convention(factor, quarters, frame, wrap
     check_motion(read({"t": T, "x": place.real, "y": place.imag, "yaw": factor * angle}))
 
 
+@pytest.mark.parametrize("marker", [0, 30, 90])
+def test_a_drift_to_one_side_is_not_the_markers_angle(marker):
+    drifting = np.clip(6 * (np.sin(2 * np.pi * T / 10) + 0.3) + 0.5, 0, 1)
+    sideslip, heading = -np.radians(35) * drifting, np.cumsum(0.55 * drifting) / 100
+    place = np.cumsum(SPEED * np.exp(1j * (heading + sideslip))) / 100
+    log = read({"t": T, "x": place.real, "y": place.imag, "yaw": heading + np.radians(marker)})
+    found = np.arctan2(log["lateral_velocity"], log["speed"])
+    assert np.degrees(np.abs(found - sideslip)).mean() < 0.5
+
+
+@pytest.mark.parametrize("factor", [1.944, 1.609, 1 / 1.609])
+def test_a_pose_shows_a_speed_in_another_unit(factor):
+    place = path()
+    log = read({"t": T, "x": place.real, "y": place.imag, "yaw": HEADING, "speed": factor * SPEED})
+    assert "lateral_velocity" not in log and "channel-not-used" in codes(log)
+    assert "'speed'" in log.reading.warnings[0]
+
+
 @pytest.mark.parametrize("lost", [slice(0, 30), slice(700, 710)])
 def test_a_pose_that_leaps_to_zero_was_lost(lost):
     place = path() + 40
