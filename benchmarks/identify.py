@@ -187,7 +187,8 @@ def iac():
     (log,) = fitter.read_log(IAC)
     early, late = (log.keep(side * (log["t"] - log["t"][0] - 350) > 0, "split") for side in (-1, 1))
     _, (sideslip, yaw_rate) = free_run(fitter.identify(early, {"body": IAC_BODY}), late)
-    sizes = np.degrees([np.std(late["lateral_velocity"] / late["speed"]), np.std(late["yaw_rate"])])
+    logged = np.array([late["lateral_velocity"] / late["speed"], late["yaw_rate"]])
+    sizes = np.degrees(np.sqrt(np.mean(logged**2, axis=1)))
     yield Figure("IAC, after 350 s: sideslip [°]", sideslip, detail=f"its RMS is {sizes[0]:.2f}")
     yield Figure("IAC, after 350 s: yaw rate [°/s]", yaw_rate, detail=f"its RMS is {sizes[1]:.1f}")
 
