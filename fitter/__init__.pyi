@@ -8,13 +8,13 @@ from fitter.api.converting import convert as convert
 from fitter.api.converting import sample as sample
 from fitter.api.driving import CriticalSteps as CriticalSteps
 from fitter.api.driving import RealTime as RealTime
-from fitter.api.driving import Resolver
 from fitter.api.driving import critical_step as critical_step
 from fitter.api.evaluating import evaluate as evaluate
 from fitter.api.exchange import Export as Export
 from fitter.api.exchange import read_set as read_set
 from fitter.api.exchange import typed_set as typed_set
 from fitter.api.fitting import AnyModel
+from fitter.api.partners import Resolver
 from fitter.api.scaling import scale as scale
 from fitter.api.validating import validate as validate
 from fitter.errors import DataError as DataError

@@ -19,7 +19,7 @@ from fitter.tyres.point import CONDITIONS, FORCES, INPUTS, OUTPUTS, Point
 from fitter.tyres.tyre import Tyre
 
 if TYPE_CHECKING:
-    from fitter.api.driving import Resolver
+    from fitter.api.partners import Resolver
     from fitter.vehicle.description.catalogue import Source
 
 MOST_SETS = 200

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from fitter.api.exchange import as_set
-from fitter.api.partners import own_log, own_vehicle, with_partner
+from fitter.api.partners import Resolver, own_log, own_vehicle, with_partner
 from fitter.cards import Card, Shown
 from fitter.errors import DataError
 from fitter.findings import option
@@ -44,10 +44,6 @@ from fitter.vehicle.studies.trials import CORNERING_SPEED
 
 MOST_SETS = 50
 _CRUISE = {"name": "steady speed", "speed": CORNERING_SPEED, "duration": 10.0}
-
-
-Resolver = Callable[[str], Fit | Tyre]
-"""Returns the set that a wheel or a patch names, as `Project.get` does."""
 
 
 def build_scenario(

@@ -14,8 +14,10 @@ from fitter.vehicle.description.settings import merged
 FOUND = "found"
 """The key in a set's `options` of its `axle`, and of the `vehicle` as it was identified."""
 
+Resolver = Callable[[str], Fit | Tyre]
+"""Returns the set that a wheel or a patch names, as `Project.get` does."""
+
 _OTHER = {"front": "rear", "rear": "front"}
-_Resolver = Callable[[str], Fit | Tyre]
 
 
 def _record(subject: Fit | Tyre) -> Mapping[str, Any]:
@@ -43,7 +45,7 @@ def own_vehicle(subject: Fit | Tyre, names: Sequence[str] = ()) -> dict[str, Any
     return merged(record["vehicle"], {"wheels": wheels})
 
 
-def partner(subject: Fit | Tyre, resolve: _Resolver | None) -> Fit:
+def partner(subject: Fit | Tyre, resolve: Resolver | None) -> Fit:
     """Return the set of the other axle. Its name may have changed, or passed to a newer set."""
     record = _record(subject)
     other, references = _OTHER[record["axle"]], []
@@ -60,7 +62,7 @@ def partner(subject: Fit | Tyre, resolve: _Resolver | None) -> Fit:
     )
 
 
-def with_partner(subject: Fit | Tyre, resolve: _Resolver | None) -> _Resolver:
+def with_partner(subject: Fit | Tyre, resolve: Resolver | None) -> Resolver:
     """Return a resolver for `own_vehicle`, by which its wheels get these very sets."""
     record = _record(subject)
     own, other = (_named(record, axle) for axle in (record["axle"], _OTHER[record["axle"]]))

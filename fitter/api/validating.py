@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from fitter.api.driving import Resolver, build_scenario, on_trial, one_log, testing_scenario
+from fitter.api.driving import build_scenario, on_trial, one_log, testing_scenario
 from fitter.api.exchange import as_set
+from fitter.api.partners import Resolver
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.options import takes

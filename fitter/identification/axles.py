@@ -14,7 +14,6 @@ from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
 from fitter.identification.estimation import MOSTLY_OPEN
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.recurrence import AXLES
-from fitter.identification.road import BANK_DOUBT, SIMULATED_BANK_DOUBT, false_grip
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
@@ -73,11 +72,11 @@ def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) 
         peak = _as_far_as_shown(evidence, force, used, peak)
         is_reached = followed[force] and used >= _REACHED * (peak.value or math.inf)
         is_neared = followed[force] and used > _NEARED * (peak.value or math.inf)
-        on_bank = force == "Fy" and search.may_be_banked
+        on_bank = force == "Fy" and evidence.lean.may_be_banked
         if not (is_neared and _share(peak) < (_VAGUE_ON_BANK if on_bank else _VAGUE)):
             if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
                 used = min(used, search.curves.used[force])
-            used *= _if_leaning(evidence, force) - NORMAL_95 * _bank_error(evidence, force)
+            used *= evidence.lean.share_left(force) - NORMAL_95 * evidence.lean.bank_error(force)
             figures |= {
                 name: Estimate(None) for name in FIGURES_OF[force] if name != STIFFNESS_OF[force]
             }
@@ -118,7 +117,7 @@ def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estim
     unseen = NORMAL_95 * _UNSEEN_RISE * max(peak.value - used, 0.0)
     below, above = (math.hypot(end - peak.value, unseen) for end in (peak.low, peak.high))
     low = max(peak.value - below, peak.low * min(used / peak.value, 1.0))  # It was used, at least.
-    return replace(peak, low=low * _if_leaning(evidence, force), high=peak.value + above)
+    return replace(peak, low=low * evidence.lean.share_left(force), high=peak.value + above)
 
 
 def _without_sideslip(stiffness: Estimate) -> Estimate:
@@ -129,26 +128,9 @@ def _without_sideslip(stiffness: Estimate) -> Estimate:
     return replace(stiffness, low=max(stiffness.value - half, 0.0), high=stiffness.value + half)
 
 
-def _false_grip(evidence: LogEvidence, force: str, lean: float) -> float:
-    curves = evidence.search.curves
-    return false_grip(lean, curves.used[force], curves.pressed) if force == "Fy" and lean else 0.0
-
-
-def _bank_error(evidence: LogEvidence, force: str) -> float:
-    """Return the standard deviation that a bank gives to a force, as a share."""
-    search = evidence.search
-    doubt = BANK_DOUBT if search.has_sideslip else SIMULATED_BANK_DOUBT
-    return _false_grip(evidence, force, doubt) if search.may_be_banked else 0.0
-
-
-def _if_leaning(evidence: LogEvidence, force: str) -> float:
-    """Return the share of a force that is left if the body leans as far as the log allows."""
-    return 1 / (1 + _false_grip(evidence, force, evidence.search.open_lean))
-
-
 def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:
     """Return the standard deviation of a peak or a stiffness that no stretch tells, as a share."""
-    return math.hypot(_SHARED_ERROR[kind], _bank_error(evidence, force))
+    return math.hypot(_SHARED_ERROR[kind], evidence.lean.bank_error(force))
 
 
 def _of_axle(
@@ -203,7 +185,7 @@ def _uncertainty(evidence: LogEvidence, tyre: Tyre, axle: str) -> Uncertainty:
     covariance = evidence.covariance_of([varied[name] for name in names])
     for force in search.curves.outputs:
         slope = SCALE_FACTORS[force][1] if force in search.curves.kept else STIFFNESS_TERMS[force]
-        leaning = (1 - _if_leaning(evidence, force)) / NORMAL_95
+        leaning = (1 - evidence.lean.share_left(force)) / NORMAL_95
         for kind, name in ("peak", search.curves.peak_name(force)), ("stiffness", slope):
             if name in names:
                 place = names.index(name)

@@ -16,7 +16,7 @@ from fitter.identification.axle_curves import Curves, Form, shapes_fx
 from fitter.identification.laps import before_end
 from fitter.identification.pull import FIRM_PULL, RearAxle
 from fitter.identification.recurrence import AXLES, Recurrence
-from fitter.identification.road import BANK_DOUBT, MOST_LEAN, USUAL_LEAN, Road, add_road
+from fitter.identification.road import Road, add_road
 from fitter.identification.signals import STRAIGHT_BLOCK, Signals, TimeGrid
 from fitter.identification.steering import SteeringInput
 from fitter.identification.stretches import FOLDS, Pace, Stretches
@@ -29,7 +29,6 @@ from fitter.identification.unknowns import (
 from fitter.symbolic.tracing import Value
 from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
-from fitter.vehicle.description.banking import SHORTFALL
 from fitter.vehicle.description.manoeuvre import Manoeuvre
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.vehicle import Vehicle
@@ -53,7 +52,9 @@ _COASTING = 0.03  # Friction. Any harder, and the brakes may be on, whose split 
 _ONE_AXLE = 0.15  # An axle with less of the torque is taken to have none.
 _OF_DOWNFORCE = ("body.lift_area", "body.front_lift_share")
 _UNTOUCHED = 0.95  # Straight running that leaves more of a prior's spread has no bearing on it.
-_SIGN, _AY_SCALE, _LEAN = "sensors.sideslip_sign", "sensors.ay_scale", "body.roll_per_g"
+USUAL_LEAN = 0.01
+"""rad at 1 g, of a body whose lean is not stated. Those who drive on banks have stiff cars."""
+_SIGN, AY_SCALE, _LEAN = "sensors.sideslip_sign", "sensors.ay_scale", "body.roll_per_g"
 _DELAYED = ("steer", "sideslip", "ay", "speed", "ax")
 _OF_BODY = ("centre_height", "front_lift_share", "yaw_inertia", "front_roll_share")
 _VARIED = (
@@ -102,8 +103,8 @@ class Search:
         self._grids = {"Fy": signals.cornering, "Fx": signals.straight}
         grids = {force: grid(vehicle.sensors) for force, grid in self._grids.items()}
         self.road = Road([], False)
-        self._knows_lean = vehicle.body.roll_per_g or unknowns.is_stated(settings, _LEAN)
-        lean = vehicle.body.roll_per_g if self._knows_lean else USUAL_LEAN
+        self.knows_lean = vehicle.body.roll_per_g or unknowns.is_stated(settings, _LEAN)
+        lean = vehicle.body.roll_per_g if self.knows_lean else USUAL_LEAN
         if cornering := grids["Fy"]:
             self.road = add_road(cornering, vehicle.scale, 1 + lean, None)
         used = {
@@ -131,7 +132,7 @@ class Search:
         self._ties = [*self.curves.ties(), *unknowns.WHEEL_TIES]
         self.plan = Parametrisation(self.quantities, self.stated | self.fixed, self._ties)
         # A bank hides the accelerometer's gain, and adds to the weight that it feels in a lean.
-        self._ay_scale = self.plan.held.get(_AY_SCALE, 1 + lean * pressed)
+        self._ay_scale = self.plan.held.get(AY_SCALE, 1 + lean * pressed)
         self.x = self.plan.vector(self.curves.first_guess() | self._first_drive())
         self._own_rear_track = unknowns.is_stated(settings, "body.rear_track")
         was_found = _SIGN in vehicle.identified
@@ -224,35 +225,6 @@ class Search:
     def values(self) -> dict[str, float]:
         return {key: float(value) for key, value in self.plan.values(self.x).items()}
 
-    @property
-    def lean_is_hidden(self) -> bool:
-        """Whether the lateral grip rests on a lean of the body that a bank hides."""
-        is_known = self._knows_lean or _AY_SCALE in self.plan.held
-        return "Fy" in self.terms and self.road.into_turns and not is_known
-
-    @property
-    def missing_lean(self) -> float:
-        """How much of the stated lean [rad at 1 g] `ay` lacks, on a road that is taken for level.
-
-        Either the sensor is levelled, or a bank cancels that much.
-        """
-        if _AY_SCALE not in self.plan.places or self.road.into_turns:
-            return 0.0
-        missing = 1 + self.vehicle.body.roll_per_g - self.values[_AY_SCALE]
-        return missing if missing > SHORTFALL else 0.0
-
-    @property
-    def open_lean(self) -> float:
-        """How much further [rad at 1 g] the body may lean than was taken, behind a bank."""
-        return MOST_LEAN - USUAL_LEAN if self.lean_is_hidden else self.missing_lean
-
-    @property
-    def may_be_banked(self) -> bool:
-        """Whether the turns are banked, or `ay` reads like neither a level nor a leaning sensor."""
-        if self.missing_lean:
-            return abs(self.values[_AY_SCALE] - 1) > BANK_DOUBT
-        return "Fy" in self.terms and self.road.into_turns
-
     def sensors(self, values: Mapping[str, Value]) -> Sensors:
         own = {
             key.removeprefix("sensors."): x
@@ -294,7 +266,7 @@ class Search:
             columns[f"tread{i}"] = columns[f"spin{i}"] * values[f"wheels.{AXLES[i // 2]}.radius"]
         columns["pull"] = np.full(grid.rows, FIRM_PULL)
         columns["sideslip_per_yaw_rate"] = rear.sideslip_per_yaw_rate(grid) * self.heeds_sideslip
-        gain = self.plan.held.get(_AY_SCALE, 1.0)
+        gain = self.plan.held.get(AY_SCALE, 1.0)
         add_road(grid, scale, self._ay_scale, None, gain)
         if self.heeds_sideslip:
             term = stretches(guess)

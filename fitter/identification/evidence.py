@@ -7,6 +7,7 @@ import numpy as np
 from fitter.arrays import NORMAL_95, Array
 from fitter.fitting.solve.solver import Minimum
 from fitter.identification.estimation import Search
+from fitter.identification.lean import Lean
 from fitter.identification.stretches import FOLDS, GROUPS, fold_of
 from fitter.symbolic.tracing import Value
 
@@ -15,7 +16,7 @@ class LogEvidence:
     """The posterior is the inverse of the cost's curvature, whose weights allow for the misfit."""
 
     def __init__(self, search: Search, found: Minimum) -> None:
-        self.search, self.converged = search, found.converged
+        self.search, self.converged, self.lean = search, found.converged, Lean(search)
         x, curvature = search.x, found.gram[:-1, :-1]
         self.covariance = np.linalg.inv(curvature)
         self.left_open = dict(

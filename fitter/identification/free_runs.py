@@ -239,19 +239,7 @@ def _findings(evidence: LogEvidence) -> Iterator[Finding]:
             "Both may be off alike, even by more than their intervals."
         )
         yield Finding("no-sideslip", "note", text)
-    if search.lean_is_hidden:
-        text = (
-            "A bank hides how far the body leans, so no peak is claimed. The sets have the grip "
-            "of a stiff car, and a body that leans further has less."
-        )
-        yield Finding("lean-hidden", "caution", text, "Give body.roll_per_g, even if it is 0.")
-    if search.missing_lean:
-        gain = f"ay_scale={1 + search.vehicle.body.roll_per_g:.3f}"
-        text = (
-            "ay shows less lean than body.roll_per_g. Its sensor is taken to be levelled. If it "
-            "leans with the body, the turns are banked and the grip is lower."
-        )
-        yield Finding("lean-missing", "warning", text, f"Then give {option('fix', gain)}.")
+    yield from evidence.lean.findings()
     if "Fx" in search.terms and "body.centre_height" in search.plan.places:
         low, high = evidence.interval("body.centre_height")
         if high > _VAGUE_HEIGHT * low:

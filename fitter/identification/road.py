@@ -13,27 +13,11 @@ from fitter.vehicle.description.following import road_findings
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import true_sideslip
 
-# rad at 1 g: the lean of a body that is not stated, since those who drive on banks mostly have
-# stiff cars, and that of a soft road car.
-USUAL_LEAN, MOST_LEAN = 0.01, 0.09
-BANK_DOUBT = 0.005
-"""rad at 1 g: what the sensors leave open of a bank, even if the lean is known."""
-SIMULATED_BANK_DOUBT = 0.01
-"""The same with no sideslip logged, whose rate must then come from the model."""
-
 
 class Road(NamedTuple):
     findings: list[Finding]
     into_turns: bool
     """As in `Tilt`."""
-
-
-def false_grip(lean: float, friction: float, pressed: float) -> float:
-    """Return the share of grip that a `lean` [rad at 1 g] passes for, where a bank hides it.
-
-    It looks like more side force, and like less of the bank that adds to the load.
-    """
-    return lean * pressed * (1 + friction**2 * pressed)
 
 
 def add_road(

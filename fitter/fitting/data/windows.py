@@ -78,9 +78,8 @@ class Windows:
     def peak(self) -> Array:
         """The mean height of both sides' tops, over the data's own."""
         cells = self.cells
-        tops = self.tops(
-            np.abs(cells.measured - cells.residual / 2)
-        )  # The set's may lie elsewhere.
+        # Halfway to the set's curve, whose top may lie elsewhere.
+        tops = self.tops(np.abs(cells.measured - cells.residual / 2))
         return tops / (self.total(tops * cells.measured) + 1e-300)
 
     def noise(self, figure: Array) -> Array:

@@ -110,9 +110,8 @@ def _roughly(problem: Problem, rows: Rows) -> Array:
         return descend(objective(rough), x, *_ROUGHLY).x
     # A large camber changes a curve beyond recognition. So the upright curves go first, and the
     # others follow step by step, with priors too weak to hold an unusual tyre back.
-    weak = rough.noise * (
-        1 / LOOSENING if problem.robust else LOOSENING
-    )  # Those are loose already.
+    # Those of plain least squares are loose already.
+    weak = rough.noise * (1 / LOOSENING if problem.robust else LOOSENING)
     step = np.round(2 * lean / CAR_CAMBER)
     for furthest in np.unique(step):
         table = rough.table.copy()
