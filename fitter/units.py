@@ -82,6 +82,7 @@ EVERYDAY_UNITS = {
     ("m/s", 1.0): "m/s mps m/sec м/с 米/秒",
     ("m/s", 1 / 3.6): "km/h kph kmh kmph km/hr км/ч",
     ("m/s", 0.44704): "mph",
+    ("m/s", 1852 / 3600): "kt kts knot knots",
     ("rad/s", 1.0): "rad/s rad/sec 1/s рад/с 1/с",
     ("rad/s", math.pi / 30): "rpm 1/min u/min r/min об/мин",
     ("rad/s", math.pi / 180): "deg/s deg/sec °/s °/sec dps grad/s град/с",

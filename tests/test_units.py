@@ -20,6 +20,7 @@ SAME = (
 IN_PINT = {unit: unit for unit in SAME.split()} | {
     "1": "dimensionless",
     "%": "percent",
+    "kts": "knot",
     "kg": "kgf",
     "g": "standard_gravity",
     "lb": "lbf",

@@ -17,7 +17,7 @@ from fitter.readers.curve_shape import reach, sample
 from fitter.readers.formats.clocks import by_own_clocks, resampled, rising, unwrapped, with_clock
 from fitter.readers.headings import LABELS, TELLING_QUANTITIES, VEHICLE_QUANTITIES, key, words
 from fitter.readers.options import ReadOptions
-from fitter.readers.pose import POSE, forget_lost_pose, settle_pose
+from fitter.readers.pose import POSE, UNIT_MISMATCH, forget_lost_pose, settle_pose
 from fitter.readers.raw import RawTable
 from fitter.readers.unused_channels import name_unused
 from fitter.units import conversion
@@ -30,7 +30,7 @@ _MOST_LATE = 0.1  # Of the rows. A few arrive out of turn; more mean that the ti
 _PEDAL_SLACK = 0.05  # How far a pedal's sensor may stray past its ends.
 _MOVING = 1.0  # m/s
 _CLEAR_CORRELATION = 0.5
-_UNIT_MISMATCH = 2.0  # Between the sides of ay = V·r. A wrong unit gives at least 2.24, for mph.
+_LEAST_FELT = 0.5  # Of V·r, by ay. A steep bank carries the rest.
 # What no vehicle passes, in SI units, and the unit that such a bare number is then likely in.
 _LARGEST = {
     "Vx": (150.0, "km/h"),
@@ -250,7 +250,7 @@ def _settle_units(draft: MeasurementDraft) -> None:
     else:
         correlation, ratio = _relation(channels["Vx"] * channels["yaw_rate"], channels["ay"])
         ratio = ratio if abs(correlation) > 0.9 else 1.0  # Else it never cornered.
-    if not 1 / _UNIT_MISMATCH < ratio < _UNIT_MISMATCH:
+    if not _LEAST_FELT < ratio < UNIT_MISMATCH:
         raise DataError(
             f"{draft.heading('ay')} is {ratio:.3g} times {draft.heading('Vx')} × "
             f"{draft.heading('yaw_rate')}, and should be equal to it. Give their units, as in "
@@ -276,7 +276,7 @@ def _is_in_radians(draft: MeasurementDraft) -> bool:
     need = reach(sample(channels["Vx"] * channels["yaw_rate"]))
     if "yaw_rate" in draft.units or "yaw_rate" in draft.derived:
         return need < _HARDEST_TURN
-    return "ay" in draft and need < _UNIT_MISMATCH * reach(sample(channels["ay"]))
+    return "ay" in draft and _LEAST_FELT * need < reach(sample(channels["ay"]))
 
 
 def _may_be_either(draft: MeasurementDraft, quantity: str) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from fitter.arrays import Array, Indices, averaged, hold_time, noise_size, quantile, run_starts
+from fitter.errors import DataError
 from fitter.findings import option
 from fitter.measurement import POSE_SOURCE
 from fitter.readers.columns import MeasurementDraft, unit_option
@@ -24,7 +25,8 @@ _STRAIGHTEST = 0.25  # The share of the path that shows the heading's zero.
 _ASKEW = math.radians(12)  # A marker that is turned less is left for a fit to find exactly.
 # Any tyre slips by 1° or more at 1 g. A heading that leaves less sideslip is the path's own.
 _LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
-_MISMATCH = 1.5  # Between its speed and the logged one. Knots give 1.94, and mph for km/h 1.61.
+UNIT_MISMATCH = 1.5  # Between two measures of a speed. The nearest units, mph and km/h, give 1.61.
+_MOST_BARE = 4.0  # A bare speed in another unit reads too high: in km/h, 3.6 times.
 _LEAP = 10  # Times a quick step of the pose.
 _STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
 
@@ -78,14 +80,8 @@ def settle_pose(draft: MeasurementDraft) -> None:
     moves = _moves(*(channels[name][rows] for name in place), on_globe=place != POSE[:2])
     has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
     found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)
-    if "Vx" in draft and (logged := reach(sample(channels["Vx"]))):
-        ratio = reach(sample(found["Vx"])) / logged
-        if not 1 / _MISMATCH < ratio < _MISMATCH:
-            text = f"The pose was not used: it moves {ratio:.3g} times as fast as the speed says."
-            examples = f"{unit_option('speed', 'km/h')} or {unit_option('x', 'mm')}"
-            remedy = f"Give their units, as in {examples}."
-            draft.warn("channel-not-used", text, remedy)
-            return
+    if not _agrees_with_speed(draft, found["Vx"]):
+        return
     if has_heading and _is_course(found):
         text = f"{draft.heading('heading')} is the direction of travel, so it gives no sideslip."
         draft.note("channel-not-used", text)
@@ -100,6 +96,21 @@ def settle_pose(draft: MeasurementDraft) -> None:
         channels[name], draft.derived[name] = found[name], POSE_SOURCE
     if taken:
         draft.note("from-pose", f"The pose gave {', '.join(map(_plain, taken))}.")
+
+
+def _agrees_with_speed(draft: MeasurementDraft, speed: Array) -> bool:
+    """Tell whether the pose's `speed` is the logged one. Refuse a log where that may be wrong."""
+    if "Vx" not in draft or not (logged := reach(sample(draft.channels["Vx"]))):
+        return True
+    ratio = reach(sample(speed)) / logged
+    if 1 / UNIT_MISMATCH < ratio < UNIT_MISMATCH:
+        return True
+    text = f"moves {ratio:.3g} times as fast as {draft.heading('Vx')} says."
+    remedy = f"Give their units, as in {unit_option('speed', 'km/h')} or {unit_option('x', 'mm')}."
+    if "Vx" not in draft.units and 1 / _MOST_BARE < ratio < 1:
+        raise DataError(f"The pose {text} {remedy}")
+    draft.warn("channel-not-used", f"The pose was not used: it {text}", remedy)
+    return False
 
 
 def _plain(name: str) -> str:

@@ -148,12 +148,20 @@ def test_a_drift_to_one_side_is_not_the_markers_angle(marker):
     assert np.degrees(np.abs(found - sideslip)).mean() < 0.5
 
 
-@pytest.mark.parametrize("factor", [1.944, 1.609, 1 / 1.609])
+@pytest.mark.parametrize("factor", [1.609, 1.944, 2.237, 3.6])
 def test_a_pose_shows_a_speed_in_another_unit(factor):
     place = path()
-    log = read({"t": T, "x": place.real, "y": place.imag, "yaw": HEADING, "speed": factor * SPEED})
+    data = {"t": T, "x": place.real, "y": place.imag, "yaw": HEADING, "speed": factor * SPEED}
+    with pytest.raises(DataError, match="times as fast as 'speed'"):
+        read(data)
+    log = read(data, units={"speed": "m/s"})
     assert "lateral_velocity" not in log and "channel-not-used" in codes(log)
-    assert "'speed'" in log.reading.warnings[0]
+
+
+@pytest.mark.parametrize("heading", ["speed_kts", "Speed (kt)", "speed [knots]"])
+def test_a_speed_in_knots(heading):
+    log = read({"t": T, heading: SPEED / 0.514444, "yaw_rate": YAW_RATE})
+    assert log["speed"] == pytest.approx(SPEED, rel=1e-5)
 
 
 @pytest.mark.parametrize("lost", [slice(0, 30), slice(700, 710)])

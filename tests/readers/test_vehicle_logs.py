@@ -149,6 +149,7 @@ def test_a_channel_that_runs_against_the_others_is_negated(turned, braking_posit
     ("changed", "message"),
     [
         ({"speed": 3.6 * TRUE["speed"]}, "should be equal"),
+        ({"speed": TRUE["speed"] / 1.609}, "should be equal"),
         ({"ay": TRUE["ay"] / 9.81}, "should be equal"),
         ({"speed": 36 * TRUE["speed"]}, "no vehicle"),
         ({"t": 1000 * FAST}, "'time': 'ms'"),
