@@ -267,11 +267,12 @@ class Search:
         columns["pull"] = np.full(grid.rows, FIRM_PULL)
         columns["sideslip_per_yaw_rate"] = rear.sideslip_per_yaw_rate(grid) * self.heeds_sideslip
         gain = self.plan.held.get(AY_SCALE, 1.0)
-        add_road(grid, scale, self._ay_scale, None, gain)
+        self.road = add_road(grid, scale, self._ay_scale, None, gain)
         if self.heeds_sideslip:
             term = stretches(guess)
             run = term.follow([self.packed(term, self.x)] * FOLDS)
-            self.road = add_road(grid, scale, self._ay_scale, run["sideslip"], gain)
+            if not columns["has_sideslip"].all():
+                self.road = add_road(grid, scale, self._ay_scale, run["sideslip"], gain)
             columns["pull"] = rear.pull(run, term.pace.run_in)
         return stretches(guess)
 
