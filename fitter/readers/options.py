@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fitter.errors import DataError, unknown
@@ -177,11 +177,11 @@ class ReadOptions(Options):
         return replace(self, **{name: getattr(ReadOptions(), name) for name in _FILE_ONLY})
 
 
-def _as_for_any_file(name: str) -> Any:
-    like = ReadOptions.__dataclass_fields__[name]
-    if callable(like.default_factory):
-        return field(default_factory=like.default_factory, metadata=like.metadata)
-    return field(default=like.default, metadata=like.metadata)
+def _as_for_any_file(name: str, help: str = "") -> Any:
+    """Declare one of `ReadOptions` again, with any `help` that suits a log better."""
+    like = ReadOptions.declared()[name]
+    shown = {"label": like.label, "flag": " ".join(like.flags), "metavar": like.metavar}
+    return declare(like.kind, help or like.help, like.default, **shown)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,28 +190,22 @@ class LogOptions(Options):
 
     noun = "reading option"
 
-    columns: Mapping[str, str] = declare(
-        _by_quantity("QUANTITY=COLUMN"),
-        "Name a column by heading or number: yaw_rate=gyro, steer_command=4, ay=-acc.",
-        flag="--column",
+    columns: Mapping[str, str] = _as_for_any_file(
+        "columns", "Name a column by heading or number: yaw_rate=gyro, steer_command=4, ay=-acc."
     )
-    units: Mapping[str, str] = declare(
-        _by_quantity("QUANTITY=UNIT"), "A column's unit: speed=km/h.", flag="--unit"
-    )
+    units: Mapping[str, str] = _as_for_any_file("units", "A column's unit: speed=km/h.")
     gains: Mapping[str, float] = _as_for_any_file("gains")
     offsets: Mapping[str, float] = _as_for_any_file("offsets")
     rate: float | None = _as_for_any_file("rate")
-    axes: str | None = declare(
-        choice(AXES, "axis convention"), "The file's axes: in sae, y is to the right. Default: iso."
+    axes: str | None = _as_for_any_file(
+        "axes", "The file's axes: in sae, y is to the right. Default: iso."
     )
     decimal: str | None = _as_for_any_file("decimal")
     encoding: str | None = _as_for_any_file("encoding")
     sheet: str | None = _as_for_any_file("sheet")
-    where: tuple[str, ...] = declare(
-        several(text), 'Keep these rows: "t > 60 s".', label="Only rows where", metavar="CONDITION"
-    )
+    where: tuple[str, ...] = _as_for_any_file("where", 'Keep these rows: "t > 60 s".')
     tyre: str | None = _as_for_any_file("tyre")
     size: str | None = _as_for_any_file("size")
     surface: str | None = _as_for_any_file("surface")
-    pressure: float | None = declare(PRESSURE, "Record the tyres' pressure: 2.2bar.")
+    pressure: float | None = _as_for_any_file("pressure", "Record the tyres' pressure: 2.2bar.")
     temperature: float | None = _as_for_any_file("temperature")
