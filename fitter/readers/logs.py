@@ -14,10 +14,10 @@ from fitter.readers.columns import (
     unit_option,
 )
 from fitter.readers.curve_shape import reach, sample
-from fitter.readers.formats.clocks import by_own_clocks, resampled, rising, unwrapped, with_clock
+from fitter.readers.formats.clocks import by_own_clocks, resampled, rising, with_clock
 from fitter.readers.headings import LABELS, TELLING_QUANTITIES, VEHICLE_QUANTITIES, key, words
 from fitter.readers.options import ReadOptions
-from fitter.readers.pose import POSE, UNIT_MISMATCH, forget_lost_pose, settle_pose
+from fitter.readers.pose import POSE, UNIT_MISMATCH, forget_lost_pose, has_position, settle_pose
 from fitter.readers.raw import RawTable
 from fitter.readers.unused_channels import name_unused
 from fitter.units import conversion
@@ -133,9 +133,7 @@ def _on_one_clock(draft: MeasurementDraft, table: RawTable) -> tuple[Mask, dict[
     for quantity, values in list(draft.channels.items()):
         if quantity == "t" or np.isfinite(values).all():
             continue
-        values = resampled(
-            times, unwrapped(values, quantity), times, steps=quantity in ("gear", "lap")
-        )
+        values = resampled(times, values, times, quantity)
         if (share := np.count_nonzero(rows & ~np.isnan(values)) / ordered) < _LEAST_KEPT:
             text = f"{draft.heading(quantity)} was not read: it covers {share:.0%} of the time."
             draft.warn("column-not-read", text)
@@ -167,7 +165,7 @@ def _settle_commands(draft: MeasurementDraft) -> None:
         column = draft.columns.get(quantity)
         if column and column.meaning.is_command and quantity not in draft.options.columns:
             remedy = f"If it was measured, give {column_option(quantity)}."
-            if quantity == "Vx" and not any(name in draft for name in ("x", "latitude")):
+            if quantity == "Vx" and not has_position(draft):
                 text = f"The speed {draft.heading(quantity)} is a command, and may not be true."
                 draft.warn("commanded", text, remedy)
             else:

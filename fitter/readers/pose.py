@@ -14,7 +14,8 @@ from fitter.readers.curve_shape import reach, sample
 from fitter.sweeps import find_sweeps
 from fitter.units import GRAVITY
 
-POSE = ("x", "y", "latitude", "longitude", "heading")
+_ON_GROUND, _ON_GLOBE = _POSITIONS = ("x", "y"), ("latitude", "longitude")
+POSE = (*_ON_GROUND, *_ON_GLOBE, "heading")
 
 _EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3  # WGS 84
 _FEWEST_ROWS = 8
@@ -31,10 +32,14 @@ _LEAP = 10  # Times a quick step of the pose.
 _STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
 
 
+def has_position(draft: MeasurementDraft) -> bool:
+    return any(first in draft for first, _ in _POSITIONS)
+
+
 def forget_lost_pose(draft: MeasurementDraft) -> None:
     """Empty the rows in which a pose leaps to exactly zero, as a tracker's does when it is lost."""
     channels = draft.channels
-    for first, second in (pair for pair in (POSE[:2], POSE[2:4]) if set(pair) <= channels.keys()):
+    for first, second in (pair for pair in _POSITIONS if set(pair) <= channels.keys()):
         known = np.isfinite(channels[first] + channels[second])
         path = (channels[first] + 1j * channels[second])[known]
         steps, is_zero = np.abs(np.diff(path)), path == 0
@@ -58,10 +63,10 @@ def settle_pose(draft: MeasurementDraft) -> None:
     for name in (name for name in (*POSE, "roll") if name in draft and not np.ptp(channels[name])):
         if name not in draft.options.columns:
             draft.drop(name)
-    for name in ("latitude", "longitude"):
+    for name in _ON_GLOBE:
         if name in draft and name not in draft.units:
             draft.convert(name, "deg")
-    place = next((p for p in (POSE[:2], POSE[2:4]) if all(name in draft for name in p)), None)
+    place = next((p for p in _POSITIONS if all(name in draft for name in p)), None)
     if place is None or len(channels["t"]) < _FEWEST_ROWS:
         return
     times, pace = channels["t"], hold_time(channels["t"], channels[place[0]])
@@ -77,7 +82,7 @@ def settle_pose(draft: MeasurementDraft) -> None:
         return
     if pace <= 1.5 * quantile(np.diff(times)):  # Else it is a slow sensor, in a quick logger.
         rows = np.arange(rows[1] - 1, rows[-1] + 1)  # At both ends, a pose may be merely held.
-    moves = _moves(*(channels[name][rows] for name in place), on_globe=place != POSE[:2])
+    moves = _moves(*(channels[name][rows] for name in place), on_globe=place == _ON_GLOBE)
     has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
     found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)
     if not _agrees_with_speed(draft, found["Vx"]):

@@ -4,6 +4,7 @@ import re
 
 from fitter.readers.columns import MeasurementDraft, column_option
 from fitter.readers.headings import key
+from fitter.readers.pose import has_position
 from fitter.readers.raw import RawTable
 
 _MOST_NAMED = 3
@@ -27,7 +28,7 @@ def name_unused(draft: MeasurementDraft, table: RawTable) -> None:
         for column in table.columns
         if not (column.stated or column.heading in taken or column.meaning.quantity)
     ]
-    has_place = "x" in draft or "latitude" in draft
+    has_place = has_position(draft)
     for quantity, (doing, pattern) in _HINTS.items():
         if any(name in draft for name in doing) or (quantity == "heading" and not has_place):
             continue

@@ -20,6 +20,7 @@ _SERIAL_DATES = (25_569, 73_050)  # A spreadsheet's days, from 1970 to 2100.
 _LONGEST_SERIAL_STEP = 5.0  # s. Taken as seconds, such days would mean a rate above 17 kHz.
 _DROPOUT = 5  # Times a channel's usual interval. A longer gap is not bridged...
 _SHORTEST_DROPOUT = 0.25  # s. ...unless it is shorter than this, over which a car changes little.
+_COUNTS = ("gear", "lap", "sweep")
 
 
 def with_seconds(column: Column) -> Column:
@@ -82,11 +83,12 @@ def rising(times: Array) -> Mask:
     return times > np.fmax.accumulate(np.append(-np.inf, times[:-1]))
 
 
-def resampled(column_times: Array, values: Array, times: Array, *, steps: bool = False) -> Array:
+def resampled(column_times: Array, values: Array, times: Array, quantity: str | None) -> Array:
     """Return a channel at `times`, with NaN where it dropped out or was not yet logged.
 
-    It is interpolated linearly or, with `steps`, held.
+    A count, such as the gear, is held. Any other `quantity` is interpolated linearly.
     """
+    values = _unwrapped(values) if quantity == "heading" else values
     known = np.isfinite(values) & np.isfinite(column_times)
     known[known] = rising(column_times[known])
     own, values = column_times[known], values[known]
@@ -94,7 +96,7 @@ def resampled(column_times: Array, values: Array, times: Array, *, steps: bool =
         return np.full(len(times), np.nan)
     usual = quantile(np.diff(own))
     before = np.maximum(np.searchsorted(own, times, side="right") - 1, 0)
-    result = values[before] if steps else np.interp(times, own, values)
+    result = values[before] if quantity in _COUNTS else np.interp(times, own, values)
     bridged = np.append(np.diff(own) <= max(_DROPOUT * usual, _SHORTEST_DROPOUT), False)
     inside = bridged[before] & (times >= own[0])
     return np.where(inside | (np.abs(times - own[before]) <= 1.001 * usual), result, np.nan)
@@ -120,19 +122,17 @@ def aligned(tables: Sequence[RawTable], format: str) -> RawTable:
     columns = [Column("time", times, "s")]
     for own, column in timed:
         if not np.array_equal(own, times):
-            steps = column.meaning.quantity in ("gear", "lap", "sweep")
-            values = unwrapped(np.asarray(column.values), column.meaning.quantity)
-            values = resampled(own, values, times, steps=steps)
+            values = resampled(own, np.asarray(column.values), times, column.meaning.quantity)
             column = column._replace(values=values)
         columns.append(column)
     findings = tuple(dict.fromkeys(found for table in tables for found in table.findings))
     return RawTable(columns=columns + unread, rows=len(times), format=format, findings=findings)
 
 
-def unwrapped(values: Array, quantity: str | None) -> Array:
+def _unwrapped(values: Array) -> Array:
     """Return a heading without its jumps of a whole turn, so that it can be interpolated."""
     known = np.isfinite(values)
-    if quantity != "heading" or not known.any():
+    if not known.any():
         return values
     jump = np.abs(np.diff(values[known])).max(initial=0.0)
     # Bare degrees that never wrap may change by more than π a row, but their span tells them.
