@@ -1,8 +1,10 @@
 """What the shape of a curve says about its signs and units, judged on a sample of its rows."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from fitter.arrays import Array, quantile, spread_picks
+from fitter.arrays import Array, Indices, quantile, spread_picks
 
 _SAMPLE = 1000
 _NEAR_ZERO = 0.05  # Of the largest slip: where an offset could decide the force's sign.
@@ -13,7 +15,12 @@ _CHANCE = 2.5  # A majority must also lie √10 standard deviations from an even
 
 def sample(values: Array) -> Array:
     """Return the same rows of every channel, spread evenly but in step with no sweep."""
-    return values if len(values) <= _SAMPLE else values[spread_picks(len(values), _SAMPLE)]
+    return values if len(values) <= _SAMPLE else values[_sample_rows(len(values))]
+
+
+@lru_cache(maxsize=4)
+def _sample_rows(count: int) -> Indices:
+    return spread_picks(count, _SAMPLE)
 
 
 def reach(values: Array) -> float:

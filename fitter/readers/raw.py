@@ -35,6 +35,9 @@ BY_NUMBER = "{} for a longitudinal slip, or {} for a slip angle".format(
 """How to name columns that have no headings, for messages."""
 MOST_LISTED = 12
 
+Cells = NDArray[Any]
+"""A column's values: floats, with NaN for gaps, or objects, for text."""
+
 
 def listed(names: Iterable[str], most: int = MOST_LISTED) -> str:
     """List names in a message, which stays short however many there are."""
@@ -65,8 +68,8 @@ def refusing_damage(kind: str) -> Iterator[None]:
 
 class Column(NamedTuple):
     heading: str
-    values: NDArray[Any] | None
-    """Floats, with NaN for gaps; or objects, for text. None if nothing asked for it."""
+    values: Cells | None
+    """None if nothing asked for it."""
     unit: str | None = None
     """From outside the heading, such as a row of units."""
     stated: str | None = None

@@ -1,5 +1,6 @@
 """Rows that were given twice. Counted twice, they would narrow every interval by 30 %."""
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,10 @@ _EXACT = (
 _CHANCE = 1e-3  # Of taking any rows of a file for a copy, when they only happen to agree.
 _GLANCE = 4000  # Rows. A larger file is searched in full only if this many show a repeat.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_FACTORS = {
+    name: np.uint64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]) | 1)
+    for name in (*_SLIPS_AND_CAMBER, *_CONDITIONS, *_OUTPUTS)
+}
 
 _Hashes = NDArray[np.uint64]
 
@@ -72,7 +77,8 @@ def _has_ties(part: Measurement) -> bool:
 
 
 def _ties(hashes: _Hashes) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _copies(part: Measurement) -> Mask:
@@ -152,10 +158,9 @@ def _hashes(
 ) -> _Hashes:
     """Hash each row in single precision, which a change of unit or of format leaves alone."""
     hashes = np.zeros(len(part) if isinstance(rows, slice) else len(rows), dtype=np.uint64)
-    for name in names:
-        if name in part:
-            hashes ^= (part[name][rows].astype(np.float32) + np.float32(0)).view(np.uint32)
-        hashes = _mixed(hashes)
+    for name in part.channels.keys() & names:  # One that it lacks adds nothing, as zeros would.
+        bits = (part[name][rows].astype(np.float32) + np.float32(0)).view(np.uint32)
+        hashes += bits * _FACTORS[name]
     return hashes
 
 

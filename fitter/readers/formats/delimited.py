@@ -23,6 +23,7 @@ from fitter.readers.formats.numbers import is_number
 from fitter.readers.formats.row_blocks import (
     Block,
     BlockParser,
+    Lines,
     Piece,
     join_wrapped_cells,
     line_blocks,
@@ -32,8 +33,13 @@ from fitter.readers.raw import LIMITS, Column, RawTable, Request, check_limit
 from fitter.readers.stated import Stated, stated_in_line
 from fitter.workers import cores
 
+# Where a row has several of these, the first parts its cells.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "blanks"}
 _QUOTED_LINE = re.compile(r'(?m)^"((?:[^"\n]++|"")*+)"(?:;*+|,*+)$')
+_STARTS_WITH_NUMBER = re.compile(r'[\s"]{0,30}[-+]?[.,]?\d')
+_QUOTED_CELL = re.compile(r'"[^"]*"')
+_TWO_NUMBERS = re.compile(r"\d\D{0,40}[\t;|, ]\D{0,40}\d")
+_WORD = re.compile(r"[^\W\d_]{2}")
 _TOP = 100_000  # Characters in which the header is sought.
 _MOST_TITLE_LINES = 2000
 _SAMPLE_ROWS = 30
@@ -59,34 +65,38 @@ def read_rows(rows: Iterable[Iterable[object]], request: Request) -> RawTable:
     """Read cells as the text that they would be saved as."""
     text = io.StringIO(newline=None)
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
-    text.seek(0)
-    return _read(text, request, "\t")
+    return _read(as_text(io.BytesIO(text.getvalue().encode()), "utf-8"), request, "\t")
 
 
 def _read(
-    text: IO[str], request: Request, delimiter: str = "", path: Path | None = None
+    text: io.TextIOWrapper, request: Request, delimiter: str = "", path: Path | None = None
 ) -> RawTable:
     """Read a table. `path` is where pandas may map the same text."""
     blocks = line_blocks(text)
-    first = next(blocks, "")
-    if any(map(_is_a_row, _QUOTED_LINE.findall(first))):
-        first, blocks, path = _unquoted(first), map(_unquoted, blocks), None
+    first = next(blocks, Lines(b"")).text()
+    if '"' in first and any(map(_is_a_row, _QUOTED_LINE.findall(first))):
+        first, path = _unquoted(first), None
+        blocks = (Lines(_unquoted(block.text()).encode()) for block in blocks)
     cut = first.find("\n", _TOP) + 1 or len(first)
-    top = join_wrapped_cells(first[:cut]).split("\n")
-    lines = _down_to_numbers(top[:_MOST_TITLE_LINES])
+    top = join_wrapped_cells(first[:cut])
+    lines = _down_to_numbers(top)
     if not any(line.strip() for line in lines):
         raise DataError("It is empty. Give a file with a header and rows of numbers.", "no-table")
     delimiter = delimiter or _delimiter(lines)
-    if len(top) <= _SAMPLE_ROWS and (turned := _turned(first, delimiter)):
+    if top.count("\n") < _SAMPLE_ROWS and (turned := _turned(first, delimiter)):
         if next(blocks, None):
             raise DataError("Its rows hold the quantities, and are too long. Save it as columns.")
         return read_rows(turned, request)
     header = find_header(lines, delimiter, request)
     layout = find_layout(header.columns, lines[header.data_line :], delimiter, request)
-    parser, top_rows = BlockParser(layout), "\n".join(top[header.data_line :])
-    if path and (whole := parser.parse_file(path, header.data_line, top_rows)):
+    parser, top_rows = (
+        BlockParser(layout),
+        top[sum(len(x) + 1 for x in lines[: header.data_line]) :],
+    )
+    if path and (whole := parser.parse_file(path, header.data_line, Lines(top_rows.encode()))):
         return _table(header, layout, [Block([whole])])
-    return _table(header, layout, _parsed(parser, chain([top_rows + first[cut:]], blocks)))
+    below_header = Lines((top_rows + first[cut:]).encode())
+    return _table(header, layout, _parsed(parser, chain([below_header], blocks)))
 
 
 def _is_a_row(cell: str) -> bool:
@@ -100,7 +110,7 @@ def _unquoted(block: str) -> str:
     return _QUOTED_LINE.sub(lambda line: line[1].replace('""', '"'), block)
 
 
-def _parsed(parser: BlockParser, blocks: Iterator[str]) -> Iterator[Block]:
+def _parsed(parser: BlockParser, blocks: Iterator[Lines]) -> Iterator[Block]:
     """Parse the blocks on threads, a few at a time, as pandas releases the GIL."""
     ahead = list(islice(blocks, 2))
     if len(ahead) == 1:
@@ -179,33 +189,28 @@ def _stated_column(changes: list[tuple[int, Stated]], rows: int) -> list[Column]
     return [Column(stated[0].quantity, column, stated[0].unit, "the text")]
 
 
-def _down_to_numbers(lines: Iterable[str]) -> list[str]:
+def _down_to_numbers(text: str) -> list[str]:
     """Return the lines down to a good sample of the numbers."""
     top, run = [], 0
-    for line in lines:
-        top.append(line)
-        run = run + 1 if re.match(r'[\s"]{0,30}[-+]?[.,]?\d', line) else run * (not line.strip())
+    for match in islice(re.finditer(r"(?m)^.*", text), _MOST_TITLE_LINES):
+        top.append(line := match[0])
+        run = run + 1 if _STARTS_WITH_NUMBER.match(line) else run * (not line.strip())
         if run == _SAMPLE_ROWS:
             break
     return top
 
 
 def _delimiter(lines: list[str]) -> str:
-    rows = [re.sub(r'"[^"]*"', "0", line[:2000]).strip() for line in lines]
-    rows = [row for row in rows if re.search(r"\d\D{0,40}[\t;|, ]\D{0,40}\d", row)]
-    numeric = [row for row in rows if not re.search(r"[^\W\d_]{2}", row)]
+    rows = [_QUOTED_CELL.sub("0", line[:2000]).strip() for line in lines]
+    rows = [row for row in rows if _TWO_NUMBERS.search(row)]
+    numeric = [row for row in rows if not _WORD.search(row)]
     rows = numeric if 4 * len(numeric) > len(rows) else rows
-    # One typical row of numbers: titles and prose would mislead the sniffer.
+    # One typical row of numbers: titles and prose hold marks of every kind.
     row = re.sub(r",\s+", ",", rows[2 * len(rows) // 3] if rows else lines[0][:2000])
     row = re.sub(r"(?<=[^\W\d])[;|] |['\"]", "", row)
     if " " in row and all(map(is_number, row.split(" "))) and max(_commas(row)) < 2:
         row = row.replace(",", ".")
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    # The added blank stands for a row of one cell, which is refused later.
-    return sniffer.sniff(
-        row.encode("ascii", "ignore").decode() + " ", "".join(_DELIMITERS)
-    ).delimiter
+    return next((mark for mark in _DELIMITERS if mark in row), " ")
 
 
 def _commas(row: str) -> Iterator[int]:

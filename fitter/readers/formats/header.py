@@ -39,6 +39,8 @@ def split_line(line: str, delimiter: str) -> list[str]:
         line = line.strip().replace("\t", " ")
         if re.match(r"[-+.\d]", line):
             line = spaced_fortran(line)
+    elif '"' not in line and 0 < len(line) < csv.field_size_limit():
+        return [cell.strip() for cell in line.split(delimiter)]
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error as error:
@@ -88,7 +90,7 @@ def find_header(lines: Sequence[str], delimiter: str, request: Request) -> Heade
         if best and best[0][0] and at < best[1].data_line and _is_mostly_units(rows[at]):
             continue  # "N" and "s" are names of quantities too.
         header = _header_at(
-            at, filled[place - 1] if place else None, below, is_data, lines, delimiter
+            at, filled[place - 1] if place else None, below, is_data, lines, rows, delimiter
         )
         sure = [c for c in header.columns if request.named(c) or corner_of(c.heading)]
         known = [c for c in header.columns if unqualified(c).meaning.quantity or c in sure]
@@ -165,9 +167,9 @@ def _header_at(
     below: Sequence[int],
     is_data: Sequence[bool],
     lines: Sequence[str],
+    rows: Sequence[list[str]],
     delimiter: str,
 ) -> Header:
-    rows = {i: split_line(lines[i], delimiter) for i in below}
     data = [i for i in below if is_data[i]]
     width = len(rows[data[0]])
     headings = split_headings(lines[at], delimiter, width)
@@ -289,4 +291,7 @@ def _is_rule(line: str) -> bool:
 
 
 def _filled_width(cells: Sequence[str]) -> int:
-    return next((i + 1 for i in range(len(cells) - 1, -1, -1) if cells[i]), 0)
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return width

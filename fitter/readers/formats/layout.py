@@ -35,16 +35,16 @@ class Layout:
     """Between blanks, a missing cell shifts the rest. The last column shows that."""
 
     def text_line(self) -> re.Pattern[str]:
-        """Match a line of text: one that starts with a word, or else has no cell with a number."""
+        """Capture a line of text: one that starts with a word, or has no cell with a number."""
         gap = re.escape(self.delimiter)
         if self.first is None:
-            return re.compile(rf'(?m)^(?![^\n]*{gap}[ "]*+[-+]?[.,]?\d)[^\n]+\n')
+            return re.compile(rf'(?m)^(?![^\n]*{gap}[ "]*+[-+]?[.,]?\d)([^\n]+)\n')
         blanks = '[ "]*+' if self.delimiter == "\t" else '[ \t"]*+'
         # Not words: typographic minus signs and full-width digits. A word too: "4 kN" alone.
         word = r"""(?![−–\uff00-\uffef])[^-+(.\d\s,;|"']|---|[\d.,]++ ?k?N[\s;,"]*?$"""
         empty = "|".join(re.escape(cell) for cell in GAPS if cell.strip("-"))
         start = rf"{gap}{{0,{self.first}}}+{blanks}(?!(?:{empty}){gap})"
-        return re.compile(rf"(?am)^{start}(?:{word})[^\n]*\n")
+        return re.compile(rf"(?am)^({start}(?:{word})[^\n]*)\n")
 
     def read_text(self, line: str) -> list[Stated] | None:
         """Return what a line among the rows states, or None for a heading that means nothing

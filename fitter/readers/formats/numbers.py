@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,12 +22,15 @@ _GROUPED = {
 }
 _WITH_UNIT = re.compile(r"(?m)(?<=\d)[^\S\n]?([^\W\d_]|[%°])[^\d\n]{0,7}$")
 _TIDY = {"−": "-", "–": "-", "D": "e", "d": "e"} | dict.fromkeys(" \t'’", "")
+_REMEMBERED_CELLS = 512  # Those at the top of a table are asked about again and again.
 
 
+@lru_cache(maxsize=_REMEMBERED_CELLS)
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.strip()) is not None
 
 
+@lru_cache(maxsize=_REMEMBERED_CELLS)
 def is_quantity(cell: str) -> bool:
     """Tell whether a cell is a number, perhaps with a unit."""
     cell = cell.strip()[:60]
@@ -48,7 +51,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def group_mark(cells: Iterable[str], decimal: str) -> str | None:
     """Return the mark that stands between the thousands of some cells, and nowhere else."""
     other = "." if decimal == "," else ","
-    cells = [re.sub(r"\s", " ", cell.strip()) for cell in cells]
+    cells = [" ".join(cell.split()) for cell in cells]
     for mark in (other, " ", "'"):
         marked = [cell.replace(mark, other) for cell in cells if mark in cell]
         if marked and all(map(_GROUPED[other].fullmatch, marked)):
@@ -56,7 +59,7 @@ def group_mark(cells: Iterable[str], decimal: str) -> str | None:
     return None
 
 
-def to_numbers(cells: Iterable[Any], decimal: str | None, name: str) -> tuple[Array, str | None]:
+def to_numbers(cells: Iterable[object], decimal: str | None, name: str) -> tuple[Array, str | None]:
     """Return a column's numbers, NaN where a cell holds none, and the unit written in the cells.
 
     `decimal` is the file's mark, if known. The column's own cells can overrule it.

@@ -1,58 +1,98 @@
-"""Cutting text into blocks of rows, and parsing each with pandas, around any lines of prose."""
+"""Cutting text into blocks of rows, and parsing each, around any lines of prose.
+
+Blocks stay bytes, and only their lines with letters are decoded. Decoding the digits too would
+take as long as parsing them, and could not be shared among threads.
+"""
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitter.errors import DataError
 from fitter.readers.formats.layout import GAPS, Layout
 from fitter.readers.formats.numbers import is_number, spaced_fortran, to_numbers
-from fitter.readers.raw import LIMITS, check_limit
+from fitter.readers.raw import LIMITS, Cells, check_limit
 from fitter.readers.stated import Stated
 
-_DIGIT = re.compile(r"\d")
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ASCII = bytes(range(128))
+_DIGIT = re.compile(rb"\d|\xef\xbc[\x90-\x99]")  # Or a full-width one.
 _WRAPPED = re.compile(r'"(?<![^\t;,|\n]")[^"\n]*+\n(?:[^"]|""){0,2000}+"(?![^\t;,|\n])')
-_BLOCK = 3_000_000  # Characters: enough that a call to pandas costs little beside its work.
+_BLOCK = 2_000_000  # Bytes: enough that a call to pandas costs little beside its work.
+_SMALL_BLOCK = 250_000  # Bytes that NumPy parses in the time that pandas needs to start.
 _MOST_WRAPPED_LINES = 20  # Of one quoted cell.
 _MOST_TEXT_LINES = 20_000  # Different ones in a block.
 _MOST_LETTERS = 0.02  # Beyond this share of a block, they stand in its rows.
 
+_Rows = list[bytes | memoryview]
+"""Stretches of whole lines, in UTF-8."""
 
-def line_blocks(text: IO[str]) -> Iterator[str]:
-    """Yield a text as blocks of whole lines."""
+
+class Lines(NamedTuple):
+    """Whole lines, in an encoding that leaves ASCII as it is."""
+
+    content: bytes
+    encoding: str = "utf-8"
+
+    def text(self) -> str:
+        text = self.content.decode(self.encoding, "backslashreplace")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text.replace("\ufeff", "")  # Joined files have a byte-order mark each.
+
+
+def line_blocks(text: io.TextIOWrapper) -> Iterator[Lines]:
+    """Yield a text, of which nothing has been read yet, in blocks."""
     longest = LIMITS["bytes in a line"]
-    size = _BLOCK // 10  # A small first block, as it may be needed for the header alone.
-    while block := text.read(size) + text.readline(longest + 1):
+    is_raw = _can_stay_bytes(text)
+
+    def read_on(size: int) -> bytes:
+        """Read to the end of the line in which `size` ends."""
+        if is_raw:
+            return text.buffer.read(size) + text.buffer.readline(longest + 1)
+        return (text.read(size) + text.readline(longest + 1)).encode()
+
+    size = min(_SMALL_BLOCK, _BLOCK)  # The first block is decoded whole, to find the header.
+    while block := read_on(size):
         size = _BLOCK
-        is_open = '"' in block and block.count('"') % 2
+        is_open = b'"' in block and block.count(b'"') % 2
         for _ in range(_MOST_WRAPPED_LINES * is_open):  # A quoted cell may run on.
-            block += (line := text.readline(longest + 1))
-            if line.count('"') % 2:
+            block += (line := read_on(0))
+            if line.count(b'"') % 2:
                 break
         start = 0
         while len(block) - start > longest:
-            end = block.rfind("\n", start, start + longest + 1)
+            end = block.rfind(b"\n", start, start + longest + 1)
             check_limit("bytes in a line", longest + (end < 0))
             start = end + 1
-        block = block.replace("\ufeff", "")  # Joined files have a byte-order mark each.
-        yield block if block.endswith("\n") else block + "\n"
+        block = block if block.endswith(b"\n") else block + b"\n"
+        yield Lines(block, text.encoding if is_raw else "utf-8")
+
+
+def _can_stay_bytes(text: io.TextIOWrapper) -> bool:
+    """Tell whether its digits are ASCII, as they are not in UTF-16, and its lines end in LF."""
+    start = text.buffer.read(4096)
+    text.buffer.seek(0)
+    keeps_ascii = _ASCII.decode(text.encoding, "replace") == _ASCII.decode()
+    return keeps_ascii and start.count(b"\r") <= start.count(b"\n") + 1
 
 
 def join_wrapped_cells(text: str) -> str:
     """Put each quoted cell on one line."""
-    return _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text)
+    return _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
 
 
 class Piece(NamedTuple):
     """Rows that follow one another, and what the text above them stated."""
 
     stated: list[Stated]
-    values: dict[int, NDArray[Any]]
+    values: dict[int, Cells]
     converted: dict[int, str | None]
     """The columns that pandas left as text, each with the unit written in its cells."""
     rows: int
@@ -66,6 +106,13 @@ class Block(NamedTuple):
     """Lines of text above further rows, which state nothing that we know."""
 
 
+class _Section(NamedTuple):
+    """A line of text, and the rows down to the next one."""
+
+    line: str
+    rows: _Rows
+
+
 class BlockParser:
     """Several threads may call `parse` at once."""
 
@@ -74,60 +121,80 @@ class BlockParser:
         self.parsed = sorted(
             {*layout.wanted, *(i for i in (layout.first, layout.last) if i is not None)}
         )
-        self.text_line = layout.text_line()
 
-    def parse(self, block: str) -> Block:
-        letters = _letters(block)
+    def parse(self, lines: Lines) -> Block:
+        if len(lines.content) < _SMALL_BLOCK and (piece := self._plain_piece(lines)):
+            return Block([piece])
+        letters = _letters(lines.content)
         if letters is None:  # So many that they are in the rows, which may well be in order.
-            frame = self._frame([block])
+            frame = self._frame([_for_pandas(lines.text())])
             if not any(self._needs_conversion(frame, i) for i in self.parsed):
                 return Block([self._piece(frame, [])])
-        if letters != [] and '"' in block:
-            letters = _letters(block := join_wrapped_cells(block))
-        lines = list(self._text_lines(block, letters))
-        texts = {line[0]: line[0].strip("\n") for line in lines}
+        if letters != [] and b'"' in lines.content:
+            lines = Lines(join_wrapped_cells(lines.text()).encode())
+            letters = _letters(lines.content)
+        top, *sections = self._sections(lines, letters)
+        texts = dict.fromkeys(section.line for section in sections)
         if len(texts) > _MOST_TEXT_LINES:
             raise DataError(
                 "Most of its lines are text, not rows. Check that it is the right file."
             )
-        meanings = {line: self.layout.read_text(text) for line, text in texts.items()}
-        ends = [*(line.start() for line in lines), len(block)]
-        rows = [block[: ends[0]]]
+        meanings = {line: self.layout.read_text(line) for line in texts}
         pieces: list[Piece] = []
         stated: list[Stated] = []
-        for line, end in zip(lines, ends[1:], strict=True):
-            if meaning := meanings[line[0]]:
-                if any(map(_DIGIT.search, rows)):
+        rows, above_rows = top.rows, 0
+        for place, section in enumerate(sections, 1):
+            if meaning := meanings[section.line]:
+                if _has_digits(rows):
                     pieces.append(self._piece(self._frame(rows), stated))
                     stated, rows = [], []
                 stated = stated + meaning
-            rows.append(block[line.end() : end])
+            rows += section.rows
+            above_rows = place if _has_digits(section.rows) else above_rows
         pieces.append(self._piece(self._frame(rows), stated))
-        last_rows = max(
-            (
-                x.end()
-                for x, end in zip(lines, ends[1:], strict=True)
-                if _DIGIT.search(block, x.end(), end)
-            ),
-            default=0,
-        )
-        captions = (texts[x[0]] for x in lines if meanings[x[0]] is None and x.end() <= last_rows)
-        return Block(pieces, len(lines), tuple(dict.fromkeys(captions)))
+        captions = (line for line, _ in sections[:above_rows] if meanings[line] is None)
+        return Block(pieces, len(sections), tuple(dict.fromkeys(captions)))
 
-    def _text_lines(self, block: str, letters: list[int] | None) -> Iterator[re.Match[str]]:
-        if letters is None:
-            yield from self.text_line.finditer(block)
-        end = 0
-        for place in letters or ():
-            if place >= end:
-                end = block.find("\n", place) + 1
-                if line := self.text_line.match(block, block.rfind("\n", 0, place) + 1):
-                    yield line
+    def _plain_piece(self, lines: Lines) -> Piece | None:
+        """Read rows that are full of numbers and hold nothing else. None if they are not such."""
+        layout, text = self.layout, lines.text()
+        if any(layout.is_text) or layout.thousands or text.isspace() or not text:
+            return None
+        if layout.decimal == "," and layout.delimiter != ",":
+            if "." in text:  # It may stand between thousands.
+                return None
+            text = text.replace(",", ".")
+        try:
+            table = np.loadtxt(
+                text.split("\n"),
+                delimiter=None if layout.delimiter == " " else layout.delimiter,
+                comments=None,
+                ndmin=2,
+            )
+        except ValueError:
+            return None
+        if table.shape[1] != len(layout.columns) or not np.isfinite(table).all():
+            return None
+        return Piece([], {i: table[:, i].copy() for i in layout.wanted}, {}, len(table), 0)
 
-    def parse_file(self, path: Path, skipped_lines: int, top: str) -> Piece | None:
+    def _sections(self, lines: Lines, letters: list[int] | None) -> list[_Section]:
+        """Cut a block at its lines of text. The first section has none above it."""
+        content, text_line = memoryview(lines.content), self.layout.text_line()
+        sections, done = [_Section("", [])], 0
+        for start, end in _lines_with(letters, lines.content):
+            text = Lines(lines.content[start:end], lines.encoding).text()
+            rows, *rest = text_line.split(text)
+            sections[-1].rows.extend([content[done:start], _for_pandas(rows)])
+            for line, rows in zip(rest[::2], rest[1::2], strict=True):
+                sections.append(_Section(line, [_for_pandas(rows)]))
+            done = end
+        sections[-1].rows.append(content[done:])
+        return sections
+
+    def parse_file(self, path: Path, skipped_lines: int, top: Lines) -> Piece | None:
         """Read a whole file of plain rows, of which `top` are the first. None if it is not one.
 
-        Pandas parses a path on several cores, which takes half the time of our blocks.
+        Pandas maps a path into memory and parses it on several cores, which is quicker still.
         """
         import pandas as pd
 
@@ -139,7 +206,11 @@ class BlockParser:
         plain = {"skiprows": skipped_lines, "header": None, "compression": None}
         try:
             frame = pd.read_csv(
-                path.absolute(), names=list(types), dtype=types, **plain, **self._dialect(top)
+                path.absolute(),
+                names=list(types),
+                dtype=types,
+                **plain,
+                **self._dialect(top.content),
             )
         except (ValueError, OverflowError):
             return None
@@ -148,25 +219,26 @@ class BlockParser:
         starts = [(whole.values[i][:1], first.values[i][:1]) for i in self.layout.wanted]
         return whole if all(str(ours) == str(theirs) for ours, theirs in starts) else None
 
-    def _frame(self, rows: Sequence[str]) -> Any:
+    def _frame(self, rows: _Rows) -> "pd.DataFrame":
         import pandas as pd
 
         # Our own header is one cell longer, to catch rows that are too long.
         width = len(self.layout.columns)
         names = self.layout.delimiter.join(map(str, range(width + 1)))
-        block = "".join([names, "\n", *rows]).replace("\u00a0", " ").replace("\u202f", " ")
+        block = b"".join([names.encode(), b"\n", *rows])
         # Pandas drops the mark wherever it stands, so it must be nowhere but between thousands.
         mark = self.layout.thousands
         if (
             mark in (".", ",")
             and mark != self.layout.delimiter
-            and re.search(rf"\{mark}(?!\d{{3}}\D)", block)
+            and re.search(rf"\{mark}(?!\d{{3}}\D)".encode(), block)
         ):
             mark = None
-        by_blanks = self.layout.delimiter == " "
+        if self.layout.delimiter == " ":
+            block = spaced_fortran(block.decode()).encode()
         try:
             return pd.read_csv(
-                io.BytesIO((spaced_fortran(block) if by_blanks else block).encode()),
+                io.BytesIO(block),
                 usecols=[*self.parsed, width],
                 dtype={str(i): object for i in self.parsed if self.layout.is_text[i]} or None,
                 low_memory=False,
@@ -179,20 +251,20 @@ class BlockParser:
                 "Look for a stray quotation mark."
             ) from error
 
-    def _dialect(self, rows: str) -> dict[str, Any]:
+    def _dialect(self, rows: bytes) -> dict[str, object]:
         return {
             "sep": r"\s+" if self.layout.delimiter == " " else self.layout.delimiter,
             "decimal": self.layout.decimal or ".",
             "na_values": GAPS,
             "keep_default_na": False,
-            "skipinitialspace": " " in rows,
+            "skipinitialspace": b" " in rows,
             "index_col": False,
         }
 
-    def _needs_conversion(self, frame: Any, i: int) -> bool:
+    def _needs_conversion(self, frame: "pd.DataFrame", i: int) -> bool:
         return not self.layout.is_text[i] and frame[str(i)].dtype.kind not in "fiu"
 
-    def _piece(self, frame: Any, stated: list[Stated]) -> Piece:
+    def _piece(self, frame: "pd.DataFrame", stated: list[Stated]) -> Piece:
         misfit = np.zeros(len(frame), dtype=bool)
         if (beyond := frame.get(str(len(self.layout.columns)))) is not None:
             misfit |= beyond.notna().to_numpy()
@@ -206,7 +278,7 @@ class BlockParser:
             cells = frame[str(i)][~misfit] if misfits else frame[str(i)]
             if self.layout.is_text[i]:
                 values[i] = cells.to_numpy(dtype=object, na_value="")
-            elif self._needs_conversion(frame, i):
+            elif cells.dtype.kind not in "fiu":
                 name = self.layout.columns[i].heading
                 values[i], converted[i] = to_numbers(cells.tolist(), self.layout.decimal, name)
             else:
@@ -214,11 +286,36 @@ class BlockParser:
         return Piece(stated, values, converted, len(frame) - misfits, misfits)
 
 
-def _letters(block: str) -> list[int] | None:
-    """Return where there are letters other than an exponent's, or None if they abound."""
-    codes = np.frombuffer(block.encode("ascii", "replace"), np.uint8)  # "?" counts as a letter.
-    if codes.max(initial=0) <= ord(";"):
-        return []
-    found = (codes > ord(";")) & (codes | 0x20 != ord("e"))
+def _for_pandas(rows: str) -> bytes:
+    """Encode rows, with plain blanks for the non-breaking ones that stand between thousands."""
+    return rows.replace("\u00a0", " ").replace("\u202f", " ").encode()
+
+
+def _has_digits(rows: _Rows) -> bool:
+    return any(map(_DIGIT.search, rows))
+
+
+def _letters(block: bytes) -> list[int] | None:
+    """Return where there are letters other than an exponent's, or None if they abound.
+
+    All that must be decoded counts: any byte beyond ASCII, and a CR that ends a line by itself.
+    """
+    codes = np.frombuffer(block, np.uint8)
+    found = codes > ord(";")
+    if b"e" in block or b"E" in block:
+        found &= codes | 0x20 != ord("e")
+    if b"\r" in block:
+        found[:-1] |= (codes[:-1] == ord("\r")) > (codes[1:] == ord("\n"))
     abound = np.count_nonzero(found) > 200 + _MOST_LETTERS * len(codes)
     return None if abound else np.flatnonzero(found).tolist()
+
+
+def _lines_with(letters: Iterable[int] | None, block: bytes) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each line with letters, or of the whole block if they abound."""
+    if letters is None:
+        yield 0, len(block)
+    end = 0
+    for place in letters or ():
+        if place >= end:
+            end = block.find(b"\n", place) + 1 or len(block)
+            yield block.rfind(b"\n", 0, place) + 1, end

@@ -1,5 +1,6 @@
 """TYDEX files (.tdx), release 1.3."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from fitter.errors import DataError
 from fitter.files import as_text
 from fitter.findings import Finding
 from fitter.readers.formats.numbers import spaced_fortran
-from fitter.readers.formats.row_blocks import line_blocks
+from fitter.readers.formats.row_blocks import Lines, line_blocks
 from fitter.readers.headings import LABELS, parse_heading
 from fitter.readers.raw import Column, RawTable, Request, check_limit
 from fitter.units import everyday_unit
@@ -74,10 +75,10 @@ def read_tydex(file: IO[bytes], request: Request) -> RawTable:
     return replace(table, columns=_upright(list(table.columns)))
 
 
-def _sections(file: IO[str]) -> Iterator[tuple[str, str]]:
+def _sections(file: io.TextIOWrapper) -> Iterator[tuple[str, str]]:
     """Yield each block's name with its text, perhaps in several pieces, without comments."""
     name = ""
-    for text in line_blocks(file):
+    for text in map(Lines.text, line_blocks(file)):
         if "!" in text:
             text = re.sub(r"(?m)^[ \t]*+!.*\n?", "", text)
         pieces = re.split(r"(?m)^ {0,3}\*\*(\w*).*\n?", text) if "*" in text else [text]
