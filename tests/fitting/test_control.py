@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 
 import fitter
 from benchmarks.baselines import force
+from tests.coded import named, texts
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_fix_and_bound_in_any_letter_case(short):
     fit = fitter.fit(short, fix={"PCX1": 1.4, "fz_nom": 3000}, bounds=["pex1=0:0.1"])
     assert (fit.coefficients["pCx1"], fit.coefficients["Fz_nom"]) == (1.4, 3000)
     assert 0 <= fit.coefficients["pEx1"] <= 0.1
-    assert fit.held == {"pCx1": "fixed by you"}
+    assert set(fit.held) == {"pCx1"} and "held" not in named(fit)
 
 
 def test_every_coefficient_fixed(short):
@@ -119,3 +120,13 @@ def test_flexible_takes_as_few_rows_as_the_default():
     force = fitter.preset("dry").fx(slip, load)
     fit = fitter.fit({"slip": slip, "Fz": load, "Fx": force}, "flexible")
     assert fit.tyre.fx(slip, load) == pytest.approx(force, rel=0.02)
+
+
+def test_a_figure_that_the_fixed_coefficients_rule_out_is_named(short):
+    fit = fitter.fit(short, "constant", fix={"D": 1.1, "Sv": 0}, locked_friction=1.5)
+    assert named(fit)["not-held"].level == "caution"
+
+
+def test_a_bound_that_sets_a_value_is_named(short):
+    fit = fitter.fit(short, "constant", bounds="D=:0.9")
+    assert fit.coefficients["D"] == pytest.approx(0.9) and "D" in texts(fit, "on-bound")

@@ -13,6 +13,7 @@ from benchmarks.tyres import random_tyre
 from benchmarks.whole_tyres import MOTORCYCLE, motorcycle_test, whole_test
 from fitter.fitting.solve import weights
 from fitter.report.curves import sheets
+from tests.coded import texts
 from tests.fitting.test_rig_faults import CASES
 
 seeds = st.integers(0, 2**32 - 1)
@@ -101,9 +102,9 @@ def test_auto_tries_the_other_models_before_it_says_poor():
     fit = fitter.fit(CASES / "sand_wheel.csv", slip_definition="symmetric")
     assert (fit.model, fit.verdict) == ("pacejka94", "caution") and fit.rmse < 9
     assert fit.characteristics["peak_friction"].value == pytest.approx(0.06, abs=0.012)
-    assert "pacejka94 does" in fit.warnings[0] and fit.comparison[0].reason
-    named = fitter.fit(CASES / "sand_wheel.csv", "load-dependent", slip_definition="symmetric")
-    assert (named.model, named.verdict) == ("load-dependent", "poor")
+    assert "pacejka94" in texts(fit, "another-model") and fit.comparison[0].reason
+    asked = fitter.fit(CASES / "sand_wheel.csv", "load-dependent", slip_definition="symmetric")
+    assert (asked.model, asked.verdict) == ("load-dependent", "poor")
 
 
 def test_a_force_is_not_fitted_as_a_friction():

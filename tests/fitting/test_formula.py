@@ -13,6 +13,7 @@ import fitter
 from benchmarks.models import FORMULAS, formula_miss, miss, rig_data
 from fitter import Coefficient, DataError, Forces, Model, Point, Tyre
 from fuzz.formula import SEEDS, WORDS, check
+from tests.coded import named
 
 TANH = "D*tanh(B*kappa)"
 SLIPS = np.linspace(-0.6, 0.6, 241)
@@ -42,7 +43,7 @@ def test_coefficients_and_intervals_are_those_of_plain_least_squares(fitted):
     )
     assert list(fitted.coefficients) == ["D", "B"]
     assert list(fitted.coefficients.values()) == pytest.approx(best, rel=1e-3)
-    assert "on-bound" not in [finding.code for finding in fitted.findings]
+    assert "on-bound" not in named(fitted)
     widths = [np.ptp(fitted.intervals[name]) for name in "DB"]
     assert widths == pytest.approx(2 * 1.96 * np.sqrt(np.diag(covariance)), rel=0.35)
 
@@ -55,7 +56,7 @@ def test_a_formula_for_positive_slip_is_mirrored(slips):
     fit = fitter.fit(curve(burckhardt, slips), formula="c1*(1 - exp(-c2*kappa)) - c3*kappa")
     assert list(fit.coefficients.values()) == pytest.approx([1.28, 24, 0.52], rel=0.03)
     assert fit.tyre.friction(SLIPS) == pytest.approx(burckhardt(SLIPS), abs=0.005)
-    assert "formula-mirrored" in [finding.code for finding in fit.findings]
+    assert "formula-mirrored" in named(fit)
 
 
 def test_cornering_data_takes_a_formula_in_either_slip():

@@ -7,7 +7,9 @@ import pytest
 import fitter
 from benchmarks.tyres import LOADS, TrueTyre, random_tyre
 from fitter.api.fitting import used_data
+from fitter.fitting.solve import solver
 from fitter.tyres.point import Point
+from tests.coded import named, texts
 
 TRUTH = TrueTyre(np.array([1.6, 1.1, -0.1, 0.3, 0.1, 0, 0, 22, 1, -0.2, 0.001, 0, 0, 0]), 4000)
 
@@ -63,19 +65,20 @@ def test_short_sweeps_are_doubted(reach, verdict):
     assert fit.verdict == verdict
     assert fit.characteristics["peak_friction"].extrapolated
     assert fitter.plan(fit, 1)[0].slips[1] > 2 * reach
+    assert fit.advice == texts(fit, "measure-next")
 
 
 def test_wrong_model_is_doubted():
     fit = fitter.fit(there_and_back(), "rational")
     assert fit.verdict != "good"
-    assert any("shape" in reason for reason in fit.reasons)
+    assert named(fit)["inaccurate"].level == fit.verdict
 
 
 def test_unexcited_coefficients_are_held_and_named():
     fit = fitter.fit(there_and_back(), "load-dependent", where="Fz == 4000 and slip < 0")
     held = {"pDx2", "pEx2", "pEx3", "pEx4", "pKx2", "pKx3", "pHx2", "pVx1", "pVx2"}
     assert set(fit.held) == held
-    assert all(fit.coefficients[name] == 0 and name in " ".join(fit.warnings) for name in held)
+    assert all(fit.coefficients[name] == 0 and name in texts(fit, "held") for name in held)
     assert fit.characteristics["peak_slip"].value < 0
 
 
@@ -84,14 +87,14 @@ def test_lag_is_found_and_allowed_for(lag):
     fit = fitter.fit(there_and_back(lag))
     assert fit.corrections[0].lag == pytest.approx(lag, abs=0.15)
     assert TRUTH.distance(fit.tyre.fx) < 0.0025
-    assert any(" ms)" in line for line in fit.warnings)
+    assert f"{10 * abs(fit.corrections[0].lag):.0f} ms" in texts(fit, "lag")
     assert fitter.fit(there_and_back(lag), no_lag=True).rmse > 1.5 * fit.rmse
 
 
 def test_warm_up_is_found_and_left_out():
     data = there_and_back(lag=3, cold=(0.88, 0.95))
     fit = fitter.fit(data)
-    assert fit.corrections[0].warm_up == (1, 2, 3, 4)
+    assert fit.corrections[0].warm_up == (1, 2, 3, 4) and "warm-up" in named(fit)
     assert TRUTH.distance(fit.tyre.fx) < 0.002
     assert fit.rows_used + fit.left_out["warm-up sweep"] == len(data)
     assert sum(map(len, used_data(fit))) == fit.rows_used
@@ -112,7 +115,7 @@ def test_few_fem_points_are_not_drowned_and_disagreement_is_said():
     assert fit.characteristics["peak_friction"].value == pytest.approx(1.05, abs=0.025)
     assert [part.rows for part in fit.by_source] == [50_000, 20]
     assert fit.by_source[0].bias < -0.02 < 0.02 < fit.by_source[1].bias
-    assert any("disagree" in reason for reason in fit.reasons)
+    assert named(fit)["sources-disagree"].level == "caution"
 
 
 def test_a_race_log_gives_no_confident_tyre(outside_data):
@@ -140,7 +143,7 @@ def test_the_sand_wheel_is_not_good(outside_data):
 def test_exact_data_with_a_gap_is_doubted(slips, cause):
     fit = fitter.fit({"slip": slips, "mu": fitter.preset("dry").friction(slips)})
     assert fit.verdict != "good"
-    assert cause in [finding.code for finding in fit.findings]
+    assert cause in named(fit)
 
 
 def test_a_bias_at_a_light_load_is_not_hidden_by_the_heavy_ones():
@@ -150,7 +153,7 @@ def test_a_bias_at_a_light_load_is_not_hidden_by_the_heavy_ones():
     data = {"slip": slip, "Fz": load, "Fx": force}
     for result in fitter.score(fitter.preset("dry"), data), fitter.fit(data, "constant"):
         assert result.verdict == "caution"
-        assert any("most at 400 N" in reason for reason in result.reasons)
+        assert named(result)["inaccurate"].load == pytest.approx(400)
         assert 0.1 < result.accuracy["Fx"].value < 0.2
 
 
@@ -165,7 +168,7 @@ def test_a_table_states_its_loss_between_its_points():
     dry = fitter.preset("dry")
     table, slips = fitter.convert(dry, "table"), np.linspace(-1, 1, 20001)
     worst = np.abs(table.tyre.friction(slips) - dry.friction(slips)).max()
-    assert f"at most by {worst:.2%}" in table.notes[0]
+    assert f"{worst:.2%}" in texts(table, "conversion-loss")
 
 
 def test_the_held_out_error_of_few_points_is_that_of_real_refits():
@@ -198,3 +201,37 @@ def test_a_stated_friction_narrows_its_interval_to_what_was_stated(samples):
     assert loose["locked_friction"].low == pytest.approx(wide.low, abs=0.01)
     assert fitter.Fit.from_dict(stated.to_dict()).uncertainty == stated.uncertainty
     assert all(error.peak is None for error in free.load_errors)  # The data shows no misfit.
+
+
+def test_noise_as_large_as_the_force_is_doubted():
+    slip = np.linspace(-1, 1, 2000)
+    mu = fitter.preset("dry").friction(slip) + np.random.default_rng(0).normal(0, 1, len(slip))
+    score = fitter.score(fitter.preset("dry"), {"slip": slip, "mu": mu})
+    assert named(score)["unexplained"].level == score.verdict == "poor"
+
+
+def test_a_locked_wheel_that_drives_the_car_is_poor():
+    slip, tyre = np.linspace(-0.3, 0.3, 200), fitter.Tyre("constant", {"C": 2.4, "E": 0})
+    score = fitter.score(tyre, {"slip": slip, "mu": tyre.friction(slip)})
+    assert tyre.friction(-1) > 0 and named(score)["wrong-sign"].level == score.verdict == "poor"
+
+
+def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(solver, "_MOST_PASSES", 1)
+    assert named(fitter.fit(there_and_back(), "constant"))["unconverged"].level == "caution"
+
+
+def test_a_score_says_how_many_rows_lie_beyond_the_sets_loads():
+    data = there_and_back()
+    light = fitter.fit(data, where="Fz <= 4000")
+    assert f"{np.mean(data['Fz'] > 4000):.0%}" in texts(fitter.score(light, data), "outside-ranges")
+    assert "outside-ranges" not in named(fitter.score(light, data, where="Fz <= 4000"))
+
+
+def test_rows_at_a_camber_are_left_out_unless_there_are_no_others():
+    leaning = there_and_back().assign(**{"camber [deg]": 3.0})
+    fit = fitter.fit(leaning, "constant")
+    assert fit.rows_used == len(leaning) and "3.0°" in texts(fit, "no-pure-rows")
+    fit = fitter.fit(pd.concat([leaning, leaning.assign(**{"camber [deg]": 0.0})]), "constant")
+    assert fit.rows_used == len(leaning) and "no-pure-rows" not in named(fit)
+    assert "mf61" in named(fit)["rows-narrowed"].remedy

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fitter
+from tests.coded import named
 
 LOADS = np.array([2000.0, 4000.0, 6000.0])
 STOP = np.r_[np.linspace(0, -1, 300), -np.ones(100), np.linspace(-1, 0, 30)]
@@ -90,7 +91,7 @@ def test_sweeps_under_other_conditions_are_no_warm_up(change):
 def test_a_stiffness_test_in_unlabelled_percent_is_doubted():
     slip = np.linspace(-1, 1, 101)
     fit = fitter.fit({"slip": slip, "Fx": true_force(slip / 100, 4000)}, load=4000)
-    assert "slip-in-percent" in [finding.code for finding in fit.findings]
+    assert "slip-in-percent" in named(fit)
 
 
 def test_a_nominal_load_in_kilonewtons_is_refused():
@@ -105,3 +106,10 @@ def test_noisy_pressures_in_whole_pascals_fall_into_their_levels(levels):
     data["p [Pa]"] = (np.repeat(levels, 200) + noise).round()
     assert [len(part) for (part,) in fitter.read_groups(data, "pressure").values()] == [200] * 3
     assert len(fitter.read(data, where=f"pressure == {levels[1] / 1e3} kPa")[0]) == 200
+
+
+def test_a_slip_that_sticks_for_some_rows_is_a_glitch():
+    data = log(RAMP)
+    data["slip"][120:126] = 0
+    fit = fitter.fit(data)
+    assert fit.rows_used == 594 and "glitch" in named(fit)

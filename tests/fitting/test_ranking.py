@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import fitter
 from benchmarks.models import random_tyre, rig_data
 from fitter.fitting import trying
 from fitter.tyres.models import MODELS
+from tests.coded import named
 
 
 @pytest.fixture(autouse=True)
@@ -33,5 +36,12 @@ def test_both_kinds_of_run_leave_only_the_models_of_both_forces():
 
 
 def test_models_that_cannot_take_the_options_are_named(cli, samples):
-    done = cli("fit", samples / "rig_sweeps.csv", "--model", "all", "--fix", "c3=0.3")
-    assert "(burckhardt)" in done.stdout and "brush" in done.stderr
+    done = cli("fit", samples / "rig_sweeps.csv", "--model", "all", "--fix", "c3=0.3", "--json")
+    assert json.loads(done.stdout)["model"] == "burckhardt"
+    assert "brush" in named(done)["models-left-out"].text
+
+
+def test_a_curve_that_no_model_follows_stays_poor():
+    slip = np.linspace(-1, 1, 400)
+    fit = fitter.fit({"slip": slip, "mu": np.tanh(20 * slip) * (1 + 0.3 * np.cos(12 * slip))})
+    assert fit.verdict == "poor" and "no-model-suits" in named(fit)

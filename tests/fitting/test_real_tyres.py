@@ -13,6 +13,7 @@ from benchmarks.rigs import real_tyre, rig_test
 from fitter import Point
 from fitter.fitting.data import runs
 from fitter.tyres.characteristics import find_peak
+from tests.coded import named
 
 CASES = Path(__file__).parent / "cases"
 
@@ -38,7 +39,7 @@ def test_shifts_are_not_spent_on_a_steep_rise():
     assert steep.verdict != "good"
     stiffness = wet.characteristics["slip_stiffness"]
     assert stiffness.low < 25 < stiffness.high
-    assert "flexible-is-better" in [finding.code for finding in wet.findings]
+    assert "flexible-is-better" in named(wet)
 
 
 def test_an_unmeasured_side_mirrors_the_measured_one():
@@ -62,7 +63,7 @@ def test_focus_moves_the_accuracy_to_the_rows_that_matter():
     light = data.keep(data["Fz"] < 900, "heavier")
     error = (fit.tyre.fx(light["kappa"], light["Fz"]) - light["Fx"]).reshape(-1, 20).mean(axis=1)
     assert np.abs(error).max() < 0.05 * light["Fx"].max()
-    assert "focus" in [finding.code for finding in fit.findings]
+    assert "focus" in named(fit)
     with pytest.raises(fitter.DataError, match="No row meets"):
         fitter.fit(CASES / "light_load.csv", focus="load < 9 N")
 
@@ -153,8 +154,7 @@ def test_the_real_tyre_is_sound_where_it_was_not_measured(rig):
     pressures = np.geomspace(10e3, 1e6, 50)
     assert np.all(fit.tyre.forces(Point(1650, 0.1, p=pressures))["Fx"] > 1500)
     assert max(fit.load_errors[:4], key=lambda error: error.accuracy).load < 600
-    codes = {finding.code for finding in fit.findings}
-    assert "temperature-confounded" in codes and "lag" not in codes
+    assert "temperature-confounded" in named(fit) and "lag" not in named(fit)
 
 
 def test_focus_brings_the_real_tyres_lightest_load_within_a_twentieth(rig):

@@ -13,6 +13,7 @@ import fitter
 from benchmarks.trust import stays_physical
 from benchmarks.tyres import LOADS, TrueTyre, random_tyre
 from fitter.tyres.presets import PRESETS
+from tests.coded import named, texts
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -44,7 +45,7 @@ def test_random_tyres_are_found(seed, dropped, by_load):
     truth = random_tyre(rng)
     fit = fitter.fit(truth.measure(rng, 1000, dropped=dropped, by_load=by_load))
     assert truth.distance(fit.tyre.fx) < 0.003
-    assert any("outliers" in line for line in fit.warnings) == bool(dropped)
+    assert ("outliers" in named(fit)) == bool(dropped)
 
 
 @given(seed=seeds)
@@ -117,7 +118,7 @@ def test_real_rig_file(outside_data):
     assert (score.rows_used, fit.rows_read) == (4140, 76_484)
     assert score.rmse <= 113
     assert fit.rows_used + sum(fit.left_out.values()) == fit.rows_read
-    assert any("83 kPa" in note for note in fit.notes)
+    assert "83 kPa" in texts(fit, "rows-narrowed")
 
 
 def test_real_cornering_file_gives_a_lateral_curve_and_no_longitudinal_one(outside_data):

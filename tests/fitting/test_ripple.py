@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import fitter
 from fitter.api.fitting import used_data
+from tests.coded import named
 
 RATE, SPEED, ROWS = 100, 11.0, 400
 
@@ -42,7 +43,7 @@ def test_ripple_is_found_at_the_wheels_rotation_and_taken_out(seed, radius, size
     assert np.std(used["Fx"] - steady) < 0.3 * np.std(data["Fx"] - steady)
     assert np.std(used["Fz"][: 2 * ROWS]) < size / 6
     assert np.ptp(used["Fz"]) <= np.ptp(data["Fz"])
-    assert fit.verdict == "good" and "ripple" in [each.code for each in fit.findings]
+    assert fit.verdict == "good" and "ripple" in named(fit)
 
 
 @settings(max_examples=15)

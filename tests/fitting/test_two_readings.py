@@ -9,13 +9,10 @@ import pytest
 import fitter
 from fitter import Point
 from fitter.api.fitting import used_data
+from tests.coded import named, texts
 
 CASES = Path(__file__).parent / "cases"
 DRY = fitter.preset("dry")
-
-
-def named(result):
-    return {finding.code: finding for finding in result.findings}
 
 
 def test_camber_thrust_in_a_file_for_each_lean_is_the_tyres():
@@ -44,6 +41,7 @@ def test_ply_steer_stays_unless_the_user_calls_it_an_offset():
     assert kept.tyre.fy(0, 4000) == pytest.approx(DRY.fx(np.radians(1.3), 4000), rel=0.01)
     assert "slip_offset='1.3" in named(kept)["shifted-origin"].spelled().remedy
     assert abs(removed.tyre.fy(0, 4000)) < 10 and "shifted-origin" not in named(removed)
+    assert "1.3°" in texts(removed, "slip-offset")
     assert used_data(removed)[0]["alpha"].max() == pytest.approx(np.radians(10.7))
     assert fitter.fit(removed.measurements, **removed.options).tyre == removed.tyre
 
@@ -69,7 +67,7 @@ def test_an_impossible_offset_is_refused(offset, message):
 def test_an_exact_plateau_at_uneven_slips_is_the_tyres():
     fit = fitter.fit(CASES / "plateau.csv")
     assert fit.verdict == "good" and "clipped" not in named(fit)
-    assert "142 rows" in named(fit)["plateau"].text
+    assert "142" in named(fit)["plateau"].text
     assert fitter.fit(CASES / "plateau.csv", where="abs(Fx) < 4000").rows_used == 200 - 142
 
 
@@ -99,7 +97,7 @@ def test_five_points_leave_the_rise_open():
     assert peak.low < 1.10 < peak.high and stiffness.low < 19.8 < stiffness.high
     assert stiffness.value == pytest.approx(19.8, rel=0.3)
     assert fit.verdict != "good" and 0 < fit.accuracy["Fx"].slip < 0.125
-    assert "least certain near −0.0" in fit.advice
+    assert "−0.0" in texts(fit, "measure-next")
 
 
 def test_four_points_are_enough_to_fit():

@@ -7,6 +7,7 @@ import pytest
 import fitter
 from fitter.api.exchange import read_set
 from fitter.errors import FitterError
+from tests.coded import named, texts
 
 
 def worst(found):
@@ -23,7 +24,7 @@ def test_fixed_and_bounded_coefficients_stay_put(fit, miss):
     found = fit(fix=fix, bounds={"PCX1": (1.7, 1.8), "rcx1": (1.0, 1.0)})
     for name, value in (fix | {"RCX1": 1.0}).items():
         assert found.coefficients[name.upper()] == value
-        assert found.held[name.upper()] == "fixed by you"
+        assert found.held[name.upper()] == found.held["PCY1"] != found.held["QSY3"]
     assert 1.7 <= found.coefficients["PCX1"] <= 1.8
     assert worst(miss(found.tyre)) < 0.005
 
@@ -46,7 +47,7 @@ def test_plain_least_squares_is_no_further_from_the_rows(fit, whole):
 def test_a_start_supplies_what_the_data_cannot_show(truth, measured, rolling, miss):
     found = fitter.fit(measured(rolling), "mf61", start=truth)
     assert found.coefficients["RBY1"] == truth.coefficients["RBY1"]
-    assert "set to start from" in found.held["PDX1"]
+    assert "PDX1" in found.held and {"from-start", "rmse-of-fy"} <= named(found).keys()
     assert worst(miss(found.tyre)) < 0.004
 
 
@@ -88,7 +89,7 @@ def test_conversion_keeps_every_output(reference, miss, source, target):
     pressure = (original.coefficients.get("INFLPRES", 220e3),) * 2
     assert converted.tyre.outputs == original.outputs
     assert worst(miss(converted.tyre, other=original, p=pressure)) < 0.025
-    assert "Mz by" in converted.notes[0]
+    assert "Mz" in texts(converted, "conversion-loss")
     if target == "mf61":
         assert worst(miss(converted.tyre, other=original, p=pressure, gamma=(0, 0))) < 1e-9
 

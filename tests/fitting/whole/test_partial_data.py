@@ -7,9 +7,11 @@ import pytest
 
 import fitter
 from fitter.errors import DataError
+from fitter.fitting.solve.radius import fit_radii
 from fitter.tyres.models.magic_coefficients import NEUTRAL
 from fitter.tyres.point import Point
 from sample_data.make_whole import cornering, drive_brake, rig_run
+from tests.coded import named, texts
 
 
 def worst(found):
@@ -24,7 +26,7 @@ def test_cornering_alone_gives_a_lateral_tyre_and_says_so(cli, samples):
     file = samples / "rig_cornering.mat"
     assert "no longitudinal curve" in cli("fit", file, "--curve", "longitudinal", status=1).stderr
     fit = json.loads(cli("fit", file, "--model", "mf61", "--json").stdout)
-    assert any("lateral tyre" in line for line in fit["warnings"])
+    assert named(fit)["no-fx"].level == "warning"
     assert [e["label"] for e in fit["by_output"]] == ["Fy", "Mz", "Mx", "My"]
     assert fit["rmse"] == pytest.approx(30, rel=0.05)
     assert fit["characteristics"]["peak_friction"]["value"] is None
@@ -32,13 +34,13 @@ def test_cornering_alone_gives_a_lateral_tyre_and_says_so(cli, samples):
     assert fit["characteristics"]["cornering_stiffness"]["value"] == pytest.approx(stiffness, 0.01)
     assert "longitudinal slip" in fit["held"]["PDX1"]
     cli("export", 1, "--format", "tir", "-o", "lateral.tir")
-    assert "Fy" in cli("score", "lateral.tir", file).stdout
+    assert "rmse-of-fy" in named(cli("score", "lateral.tir", file, "--json"))
 
 
 def test_drive_brake_alone_fits_what_its_slip_angles_show(measured, driven, miss):
     fit = fitter.fit(measured(driven), "mf61")
     assert fit.verdict != "good"
-    assert "slip angle" in fit.advice
+    assert "no-cornering" in named(fit) and "slip angle" in texts(fit, "measure-next")
     assert worst(miss(fit.tyre, ["Fx"])) < 0.003
     assert worst(miss(fit.tyre, ["Fy", "Mz", "Mx"])) < 0.03
 
@@ -47,7 +49,7 @@ def test_without_camber_pressure_or_moments_those_terms_stay_neutral(truth, meas
     rng, steady = np.random.default_rng(4), {"gamma": [0.0], "p": [240e3]}
     runs = drive_brake(truth, rng, **steady), cornering(truth, rng, **steady)
     fit = fitter.fit(measured(*(only(r, "kappa", "alpha", "Fz", "Fx", "Fy") for r in runs)), "mf61")
-    assert fit.tyre.outputs == ("Fx", "Fy")
+    assert fit.tyre.outputs == ("Fx", "Fy") and "no-mz" in named(fit)
     for name, cause in {"PDY3": "camber", "PPX1": "pressure", "QDZ1": "Mz", "QSX1": "Mx"}.items():
         assert cause in fit.held[name]
     assert all(fit.coefficients[name] == NEUTRAL[name] for name in fit.held)
@@ -68,8 +70,7 @@ def test_missing_combined_slip_is_assumed_and_calls_for_caution(truth, measured,
     straight = drive_brake(truth, np.random.default_rng(6), alpha=[0.0])
     fit = fitter.fit(measured(straight, rolling), "mf61")
     assert fit.verdict == "caution"
-    assert "Combined slip was not measured" in fit.reasons[0]
-    assert "assumed" in fit.held["RBX1"]
+    assert fit.reasons[0] == texts(fit, "no-combined-slip") and "RBX1" in fit.held
     slips = np.linspace(-1, 1, 201)
     at = Point(np.array([2200, 4500, 6800])[:, None, None], slips[:, None], 0.3 * slips)
     resultant = np.hypot(*fit.tyre.forces(at, ["Fx", "Fy"]).values()).max(axis=(1, 2))
@@ -81,7 +82,7 @@ def test_missing_combined_slip_is_assumed_and_calls_for_caution(truth, measured,
 def test_longitudinal_files_give_a_longitudinal_tyre(samples):
     for file in (samples / "rig_sweeps.csv", samples / "winter" / "summer.csv"):
         fit = fitter.fit(file, "mf61")
-        assert fit.tyre.outputs == ("Fx",)
+        assert fit.tyre.outputs == ("Fx",) and "no-fy" in named(fit)
         assert fit.rmse == pytest.approx(fitter.fit(file, "load-dependent").rmse, rel=0.02)
 
 
@@ -124,3 +125,10 @@ def test_data_that_is_no_tyre_is_refused_or_poor(measured, rolling):
         fitter.fit(measured({name: x[:42:7] for name, x in rolling.items()}), "mf61")
     noise = np.random.default_rng(9).normal(0, 1000, len(rolling["Fy"]))
     assert fitter.fit(measured(rolling | {"Fy": noise}), "mf61").verdict == "poor"
+
+
+def test_runs_of_two_radii_may_be_two_tyres(measured, driven, rolling):
+    larger = rolling | {"loaded_radius": rolling["loaded_radius"] + 0.05}
+    radii = fit_radii(measured(driven, larger), 4500, 240e3)
+    assert radii.properties["UNLOADED_RADIUS"] == pytest.approx(0.325, abs=1e-3)
+    assert "0.375 m" in texts(radii, "radii-differ")

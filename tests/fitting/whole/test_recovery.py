@@ -13,6 +13,7 @@ from fitter.api.exchange import read_set
 from fitter.tyres.models import MODELS
 from fitter.tyres.point import Point
 from sample_data.make_whole import cornering, drive_brake
+from tests.coded import named
 
 CORNERING = {"kappa": (0, 0), "alpha": (-0.24, 0.24)}
 
@@ -118,7 +119,7 @@ def test_mf52_is_fitted_back_at_one_pressure(reference, measured, miss):
 
 def test_real_rig_files_through_the_exported_tir(outside_data, cli):
     files = [outside_data / f"measured/ttc_obscured_{n}.mat" for n in ("drivebrake", "cornering")]
-    assert "may be different tyres" in cli("fit", *files, "--model", "mf61").stderr
+    assert "radii-differ" in named(cli("fit", *files, "--model", "mf61", "--json"))
     cli("export", 1, "--format", "tir", "-o", "whole.tir")
     tyre = read_set("whole.tir").tyre
     found = errors(tyre, *fitter.read(files))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fitter
+from tests.coded import named
 
 
 def test_it_is_validated_against_its_straight_sweeps_at_its_own_pressure(whole):
@@ -24,7 +25,7 @@ def test_a_part_taken_from_another_set_is_not_called_certain(measured, rolling):
     joined = fitter.fit(measured(rolling), "mf61", start=fitter.preset("dry"))
     assert joined.characteristics["peak_friction"].high is None
     assert joined.characteristics["lateral_friction"].high is not None
-    assert "RMSE of Fy" in joined.agreement()
+    assert "rmse-of-fy" in named(joined) and "Fy" in joined.agreement()
     elsewhere = fitter.compare([joined, joined], "3 kN").sets[0].characteristics
     assert elsewhere["locked_friction"].high is None
     validation = fitter.validate(joined)
