@@ -23,13 +23,13 @@ COMMANDS = {
     "export of a preset to .tir": (["export", "dry", "--format", "tir"], 0.5),
     "export of a whole tyre to .tir": (["export", REFERENCE, "--format", "tir"], 0.7),
     "export with a refit to Chrono": (["export", "dry", "--format", "chrono"], 1.7),
-    "fit of 2,000 rows": (["fit", "run.csv"], 1.15),
+    "fit of 2,000 rows": (["fit", "run.csv"], 1.1),
 }
 RIG = [HERE / f"rig_{name}.mat" for name in ("cornering", "drivebrake")]
 FIRST_RUNS = {
     "fit": (["fit", "run.csv"], 3),
     "whole tyre": (["fit", *RIG, "--model", "mf61"], 4),
-    "simulation": (["simulate", "dry"], None),
+    "simulation": (["simulate", "dry"], 5),
 }
 
 

@@ -1,6 +1,8 @@
-"""Queries on a large store, tracing and merging, and storing a long run."""
+"""Queries on a large store, tracing, merging and backing up, and storing a long run."""
 
+import shutil
 import sqlite3
+import subprocess
 import tempfile
 import time
 import timeit
@@ -17,6 +19,8 @@ from benchmarks.harness import Figure, command_cost, main, python_cost, time_rat
 from fitter.measurement import Conditions
 
 DISTINCT, MANY, TEAM = 500, 100_000, 5_000
+BACKED_UP, RELEASE = 10_000, "8a2a821"
+ROOT = Path(__file__).resolve().parents[1]
 QUERIES = {
     "name": ["--name", "needle", "--json"],
     "tag": ["--tag", "rare", "--json"],
@@ -46,6 +50,15 @@ from fitter import Fit, Measurement, Project, Tyre
 rows = np.random.rand(3, 10_000_000)
 data = Measurement(channels=dict(zip(("kappa", "Fz", "Fx"), rows[:, : int(sys.argv[2])])))
 Project(sys.argv[1]).add(Fit(tyre=Tyre("constant"), measurements=(data,)))
+"""
+_FILL = """
+import pathlib, sys
+import numpy as np
+import fitter
+from benchmarks import batch, store
+assert pathlib.Path(fitter.__file__).parents[1].samefile(".")
+model = fitter.fit(batch.sweeps(np.random.default_rng(1))[0], model="load-dependent")
+store.fill(pathlib.Path(sys.argv[1]), int(sys.argv[2]), model, int(sys.argv[2]))
 """
 
 
@@ -115,6 +128,27 @@ def sharing(folder: Path, model: fitter.Fit) -> list[Figure]:
     return figures
 
 
+def backing_up(folder: Path, count: int = BACKED_UP) -> list[Figure]:
+    """Time `fitter backup` now and at `RELEASE`. Each stores the same sets in its own format."""
+    archive, released = folder / "released.zip", folder / "released"
+    try:
+        command = ["git", "archive", "--output", archive, RELEASE]
+        subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        print(f"Skipped `backup`: its baseline needs git, and commit {RELEASE} in the history.")
+        return []
+    shutil.unpack_archive(archive, released)
+    costs = []
+    for tree in ROOT, released:  # Python imports from its working folder first.
+        store, copy = folder / "whole.db", folder / "copy.db"
+        python_cost("-c", _FILL, store, count, folder=tree, repeats=1)
+        arguments = "backup", "--db", store, "-o", copy, "--force"
+        costs.append(command_cost(*arguments, folder=tree, repeats=2))
+        store.unlink()
+        copy.unlink()
+    return [time_ratio(f"backup of {count:,} sets, verified / that of {RELEASE}", *costs, 1 / 3)]
+
+
 def measure() -> list[Figure]:
     frame, _ = sweeps(np.random.default_rng(1))
     figures = []
@@ -129,6 +163,7 @@ def measure() -> list[Figure]:
             figures.append(time_ratio(f"list, 100,000 sets / 100: {label}", many, few, 2))
         large.unlink()
         figures += sharing(folder, model)
+        figures += backing_up(folder)
 
         short, long = (
             python_cost("-c", _LONG_RUN, folder / f"{rows}.db", rows, repeats=1)

@@ -1,7 +1,7 @@
 """Finding damage in a store, and copying one that has none."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from fitter.store import measurements, schema, sets
 from fitter.store.database import Database
 
 _RESTORE = "Restore the store from a backup."
+_ROWS_AT_ONCE = 2_000_000  # Read in one transaction, for which writers wait: about 0.1 s.
 
 
 @dataclass(frozen=True)
@@ -43,23 +44,21 @@ class StoreCheck(Shown):
 
 def check(store: Database) -> StoreCheck:
     """Verify the file's structure, every sample against its digest, and every record."""
-    with store.reading_as_stored() as (connection, _):
-        faults = connection.exec_driver_sql("PRAGMA integrity_check(3)").scalars().all()
-        orphan = connection.exec_driver_sql("PRAGMA foreign_key_check").first()
+    found = [
+        Finding("damaged-file", "poor", f"SQLite reports: {fault}.", _RESTORE)
+        for fault in _structural_faults(store)
+    ]
+    m, s = schema.measurements.c, schema.samples.c
     with store.reading() as connection:
         set_ids = connection.scalars(sa.select(schema.sets.c.id)).all()
-        data_ids = connection.scalars(sa.select(schema.measurements.c.id)).all()
-    faults = [fault for fault in faults if fault != "ok"]
-    faults += [f"a row of {orphan[0]} has lost its parent"] if orphan else []
-    found = [Finding("damaged-file", "poor", f"SQLite reports: {x}.", _RESTORE) for x in faults]
-    for number in data_ids:
+        size = sa.select(sa.cast(s.row_count, sa.Integer)).where(s.id == m.samples_id)
+        sizes = {
+            number: n or 0 for number, n in connection.execute(sa.select(m.id, size.label("n")))
+        }
+    for page in _pages_by_size(sizes):
         with store.reading() as connection:
-            try:
-                measurements.get(connection, number)
-            except StoreError as error:
-                found.append(Finding("damaged-measurement", "poor", error.text))
-            except sa.exc.NoResultFound:  # Deleted meanwhile, or among the orphans above.
-                continue
+            errors = list(measurements.damage(connection, page))
+        found += [Finding("damaged-measurement", "poor", error.text) for error in errors]
     for page in schema.pages(set_ids):
         with store.reading() as connection:
             damaged = {*damaged_sets(connection, page), *_badly_validated(connection, page)}
@@ -68,7 +67,24 @@ def check(store: Database) -> StoreCheck:
             Finding("damaged-set", "poor", f"Set {number} is damaged.", remedy)
             for number in sorted(damaged)
         ]
-    return StoreCheck(len(set_ids), len(data_ids), tuple(found))
+    return StoreCheck(len(set_ids), len(sizes), tuple(found))
+
+
+def _structural_faults(store: Database) -> list[str]:
+    with store.reading_as_stored() as (connection, _):
+        faults = connection.exec_driver_sql("PRAGMA integrity_check(3)").scalars().all()
+        orphans_table = connection.exec_driver_sql("PRAGMA foreign_key_check").scalar()
+    orphans = [f"a row of {orphans_table} has lost its parent"] if orphans_table else []
+    return [fault for fault in faults if fault != "ok"] + orphans
+
+
+def _pages_by_size(sizes: Mapping[int, int]) -> Iterator[Sequence[int]]:
+    """Yield the ids of measurements in pages, or one by one where a page has many samples."""
+    for page in schema.pages(sorted(sizes)):
+        if sum(sizes[number] for number in page) <= _ROWS_AT_ONCE:
+            yield page
+        else:
+            yield from ([number] for number in page)
 
 
 def damaged_sets(connection: sa.Connection, set_ids: Sequence[int]) -> Iterator[int]:

@@ -8,7 +8,9 @@ import hashlib
 import json
 import logging
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -19,6 +21,7 @@ from fitter.findings import command
 from fitter.measurement import Conditions, Measurement, Reading
 from fitter.results import migration
 from fitter.store import names
+from fitter.store.database import driver_of
 from fitter.store.schema import (
     MALFORMED,
     insert,
@@ -37,6 +40,20 @@ _SAMPLES_ID = sa.select(samples.c.id).where(samples.c.digest == sa.bindparam("di
 _MEASUREMENT_ID = sa.select(measurements.c.id).where(
     measurements.c.fingerprint == sa.bindparam("fingerprint")
 )
+_CONDITIONS = tuple(field.name for field in fields(Conditions))
+_HEADS = (
+    sa.select(
+        measurements.c["id", "name", "source", "samples_id", "reading"],
+        samples.c.digest,
+        measurements.c[_CONDITIONS],
+    )
+    .join_from(measurements, samples, samples.c.id == measurements.c.samples_id)
+    .where(measurements.c.id.in_(sa.bindparam("ids")))
+    .order_by(measurements.c.id)
+)
+# In the order of the index, so nothing is sorted. For the driver itself: a check runs it for each
+# measurement, and SQLAlchemy would take longer than the reading.
+_BLOCKS = "SELECT channel, data FROM sample_blocks WHERE samples_id = ? ORDER BY channel, first_row"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,7 +75,7 @@ def add(connection: sa.Connection, measurement: Measurement) -> int:
     """
     reading = measurement.reading
     labels = {"name": names.measurement_name(measurement.name), "source": measurement.source}
-    labels |= {f.name: getattr(measurement.conditions, f.name) for f in fields(Conditions)}
+    labels |= vars(measurement.conditions)
     # Where the file lay and how its columns were spelt make no difference to a fit.
     said = [[f.line for f in reading.findings if f.level == level] for level in ("note", "warning")]
     identity = [measurement.digest, labels, dict(reading.left_out), *said]
@@ -99,24 +116,35 @@ def resolve(connection: sa.Connection, reference: int | str) -> int:
 
 
 def get(connection: sa.Connection, measurement_id: int) -> StoredMeasurement:
-    query = sa.select(measurements, samples.c.digest).where(
-        measurements.c.id == measurement_id, samples.c.id == measurements.c.samples_id
-    )
-    row = connection.execute(query).one()
+    return _verified(connection, connection.execute(_HEADS, {"ids": [measurement_id]}).one())
+
+
+def damage(connection: sa.Connection, measurement_ids: Sequence[int]) -> Iterator[StoreError]:
+    """Yield what `get` raises for each of these that exists and is damaged."""
+    for head in connection.execute(_HEADS, {"ids": measurement_ids}).all():
+        try:
+            _verified(connection, head)
+        except StoreError as error:
+            yield error
+
+
+def _verified(connection: sa.Connection, head: Iterable[Any]) -> StoredMeasurement:
+    """Return the measurement of a row of `_HEADS`, if its samples still have their digest."""
+    number, name, source, samples_id, reading, digest, *conditions = head
     try:
         measurement = StoredMeasurement(
-            id=row.id,
-            channels=_channels(connection, row.samples_id),
-            name=row.name,
-            source=row.source,
-            conditions=Conditions(**{f.name: getattr(row, f.name) for f in fields(Conditions)}),
-            reading=Reading.from_dict(migration.reading(json.loads(row.reading))),
+            id=number,
+            channels=_channels(connection, samples_id),
+            name=name,
+            source=source,
+            conditions=Conditions(**dict(zip(_CONDITIONS, conditions, strict=True))),
+            reading=Reading.from_dict(migration.reading(json.loads(reading))),
         )
     except MALFORMED:
         measurement = None
-    if measurement is None or measurement.digest != row.digest:
+    if measurement is None or measurement.digest != digest:
         raise StoreError(
-            f"Measurement {row.id} ({row.name}) is damaged. To mend its samples, read its file "
+            f"Measurement {number} ({name}) is damaged. To mend its samples, read its file "
             f"again with {command('load')} and the same options; or restore a backup.",
             DAMAGED,
         )
@@ -124,12 +152,9 @@ def get(connection: sa.Connection, measurement_id: int) -> StoredMeasurement:
 
 
 def _channels(connection: sa.Connection, samples_id: int) -> dict[str, Array]:
-    b = sample_blocks.c
-    query = sa.select(b.channel, b.data).where(b.samples_id == samples_id)
-    query = query.order_by(b.channel, b.first_row)  # That of the index, so nothing is sorted.
     blocks: dict[str, bytearray] = defaultdict(bytearray)
     holder = connection.get_execution_options().get("samples", connection)  # See `UpgradedView`.
-    for channel, data in holder.execute(query):
+    for channel, data in driver_of(holder).execute(_BLOCKS, [samples_id]):
         blocks[channel] += data
     return {name: np.frombuffer(data, "<f8", len(data) // 8) for name, data in blocks.items()}
 

@@ -22,19 +22,45 @@ _MOST_NAMED = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Merge(Shown):
-    """What another store added."""
+    """What `Project.merge` added from another store.
+
+    Attributes
+    ----------
+    sets : tuple of int
+        The ids that the new sets have in this store.
+    known_sets : int
+        How many of the other store's sets were here already.
+    measurements : int
+        How many measurements were added.
+    tags : int
+        How many tags were added, to new sets and to known ones.
+    validations : int
+        How many validations were added.
+    renamed : dict of str to str
+        Each name that was taken here, with the name that the other store's sets got instead.
+    findings : tuple of Finding
+        A warning for each kind of thing that is damaged in the other store, and was left out.
+
+    Examples
+    --------
+    >>> import fitter
+    >>> ours, theirs = fitter.Project("ours.db"), fitter.Project("anna.db")
+    >>> _ = ours.add(fitter.preset("dry"), "summer")
+    >>> _ = theirs.add(fitter.preset("wet"), "summer", tags=["approved"])
+    >>> merge = ours.merge("anna.db")
+    >>> merge.sets, merge.tags, merge.renamed
+    ((2,), 1, {'summer': 'summer@anna'})
+    >>> ours.merge("anna.db").known_sets
+    1
+    """
 
     sets: tuple[int, ...]
-    """The ids that the new sets have here."""
     known_sets: int
-    """How many of its sets were here already."""
     measurements: int
     tags: int
     validations: int
     renamed: dict[str, str]
-    """For each of its names that means a set here, the name that its own sets got."""
     findings: tuple[Finding, ...]
-    """Warnings of what is damaged there, and was left out."""
 
     def summary(self) -> dict[str, Any]:
         return asdict(self) | {"warnings": lines(self.findings, "warning")}

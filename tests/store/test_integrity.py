@@ -59,6 +59,19 @@ def test_each_kind_of_damage_is_found(project, measured, fitted, change, code):
     assert [found.code for found in project.check().findings] == [code]
 
 
+@pytest.mark.parametrize("rows_at_once", [1, 10**6])
+def test_only_the_damaged_are_named_among_many(project, measured, monkeypatch, rows_at_once):
+    monkeypatch.setattr("fitter.store.integrity._ROWS_AT_ONCE", rows_at_once)
+    project.load([measured(seed, rows=10) for seed in range(205)])
+    with closing(sqlite3.connect(project.path)) as connection, connection:
+        connection.execute(
+            "UPDATE sample_blocks SET data = zeroblob(80) WHERE samples_id IN (1, 200, 201, 205)"
+        )
+    found = project.check()
+    assert found.measurements == 205
+    assert [int(each.text.split()[1]) for each in found.findings] == [1, 200, 201, 205]
+
+
 def test_a_killed_backup_leaves_no_file(project, fitted, tmp_path):
     project.add(fitted())
     (folder := tmp_path / "backups").mkdir()
