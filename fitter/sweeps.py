@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array, Indices, run_starts, spread_picks
+from fitter.arrays import Array, Indices, quantile, run_starts, spread_picks
 
 _SHORTEST_SWEEP = 3
 _STEPS = 16
@@ -65,8 +65,9 @@ def find_sweeps(channels: Mapping[str, Array]) -> Indices:
         return np.ones(rows, dtype=np.intp)
     steps = np.empty(0, dtype=np.intp)
     if load is not None:
-        jump = np.abs(np.diff(load))
-        steps = np.flatnonzero(jump > _LOAD_STEP * np.max(load)) + 1
+        jump = load[1:] - load[:-1]
+        np.abs(jump, out=jump)
+        steps = np.flatnonzero(jump > _LOAD_STEP * load.max()) + 1
     if not is_ordered(slip) or len(steps) > _MOST_LOAD_STEPS * rows:
         return np.ones(rows, dtype=np.intp) if load is None else levels(load)[1] + 1
     if len(steps):  # A noisy load channel jumps all the time; a real step stands out.
@@ -84,7 +85,7 @@ def swept_channel(channels: Mapping[str, Array]) -> Array:
     if len(slips) == 2:
         slips.sort(key=lambda slip: -float(np.abs(np.diff(slip)).sum()))
     slip = slips[0]
-    if len(slip) and np.max(slip) > 1:  # Driving slip s: a spinning wheel stays in scale.
+    if len(slip) and slip.max() > 1:  # Driving slip s: a spinning wheel stays in scale.
         return slip / (1 + np.maximum(slip, 0))
     return slip
 
@@ -93,8 +94,9 @@ def is_ordered(slip: Array) -> bool:
     """Tell whether neighbouring rows have neighbouring slips, as in a recording."""
     at = spread_picks(len(slip) - 1, _SAMPLE // 8)
     step = slip[at + 1] - slip[at]
-    one_way = max(np.mean(step >= 0), np.mean(step <= 0)) > _ONE_WAY
-    return bool(one_way or np.mean(np.abs(step)) < _SHORT_STEP * np.ptp(slip[at]))
+    if max(np.count_nonzero(step >= 0), np.count_nonzero(step <= 0)) > _ONE_WAY * len(step):
+        return True
+    return bool(np.mean(np.abs(step)) < _SHORT_STEP * np.ptp(slip[at]))
 
 
 def levels(
@@ -118,8 +120,10 @@ def levels(
         stretches, number = np.diff(starts, append=len(sweep)), sweep[starts]
         lengths = np.bincount(number, stretches)
         means = np.bincount(number, np.add.reduceat(values, starts)) / np.maximum(lengths, 1)
-        if np.std(sample - means[sweep[picks]]) < max(tolerance, _HELD * float(np.std(sample))):
-            held, sample, counts, by_sweep = means, means[sweep[picks]], lengths, True
+        of_sweeps = means[sweep[picks]]
+        within = np.std(sample - of_sweeps)
+        if within < tolerance or within < _HELD * np.std(sample):
+            held, sample, counts, by_sweep = means, of_sweeps, lengths, True
     sample = np.sort(sample)
     gaps = np.flatnonzero(np.diff(sample) > tolerance)
     ends = np.concatenate([[-1], gaps, [len(sample) - 1]])
@@ -134,10 +138,12 @@ def levels(
     level = np.searchsorted(cuts, held)
     sizes = np.bincount(level, counts)
     totals = np.bincount(level, held if counts is None else held * counts)
-    level = (np.cumsum(sizes > 0) - 1)[level]
-    return totals[sizes > 0] / sizes[sizes > 0], np.repeat(
-        level[number], stretches
-    ) if by_sweep else level
+    is_used = sizes > 0
+    if not is_used.all():
+        level = (np.cumsum(is_used) - 1)[level]
+    if by_sweep:
+        level = np.repeat(level[number], stretches)
+    return totals[is_used] / sizes[is_used], level
 
 
 def settings(conditions: Mapping[str, Array], count: int, sweep: Indices | None = None) -> Indices:
@@ -162,12 +168,13 @@ def _pauses(times: Array) -> Indices:
 
 
 def _median(values: Array) -> float:
-    return float(np.median(values[spread_picks(len(values), _SAMPLE)]))
+    return quantile(values[spread_picks(len(values), _SAMPLE)])
 
 
 def _reversals(slip: Array) -> Indices:
     """Return the first row after each turn of the slip."""
-    low, span = np.min(slip), np.ptp(slip)
+    low = slip.min()
+    span = slip.max() - low
     if span == 0:
         return np.empty(0, dtype=np.intp)
     # Coarse steps first, so that the loop below sees turns and not rows.

@@ -5,15 +5,33 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fitter.errors import DataError, unknown
 from fitter.findings import bare_unit
 
 if TYPE_CHECKING:
+    import pint
     from numpy.typing import ArrayLike
 
     from fitter.arrays import Array
+
+Given = TypeVar("Given")
+
+
+class Unit(NamedTuple):
+    """A unit, as a multiple of the SI unit of the same quantity."""
+
+    si: str
+    factor: float
+
+
+class Conversion(NamedTuple):
+    """From one unit to another: multiply by the factor, then add the offset."""
+
+    factor: float
+    offset: float = 0.0
+
 
 GRAVITY = 9.81  # m/s²
 SPIN_SLIP = 1e4
@@ -103,8 +121,10 @@ EVERYDAY_UNITS = {
     ("degC", 1.0): "degc °c c °с celsius",
     ("degC", 5 / 9): "degf °f f fahrenheit",
 }
-_EVERYDAY = {word: unit for unit, words in EVERYDAY_UNITS.items() for word in words.split()}
-_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.ASCII | re.DOTALL)
+_EVERYDAY = {word: Unit(*unit) for unit, words in EVERYDAY_UNITS.items() for word in words.split()}
+_QUANTITY = re.compile(
+    r"(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>.*)", re.ASCII | re.DOTALL
+)
 # Pint evaluates arithmetic, so it sees only products of names with one-digit powers.
 _PLAIN_UNIT = re.compile(r"[^\W\d]{1,24}(\^-?\d)?([*/ ][^\W\d]{1,24}(\^-?\d)?){0,3}")
 
@@ -116,28 +136,40 @@ def shown_unit(unit: str) -> str:
 
 def in_shown_unit(value: float, unit: str) -> float:
     """Return a value of an SI unit in its `shown_unit`."""
-    factor, _ = conversion(unit, shown_unit(unit)) or (1.0, 0.0)
-    return value * factor
+    return value * unit_factor(unit, shown_unit(unit))
 
 
-def everyday_unit(text: str) -> tuple[str, float] | None:
+@lru_cache(maxsize=256)
+def everyday_unit(text: str) -> Unit | None:
     """Return the SI unit and the factor of a usual spelling, else None."""
     word = unicodedata.normalize("NFKC", text.replace("º", "°")).casefold()
     word = re.sub("[·⋅•]", "*", re.sub("[−–—]", "-", word))
     return _EVERYDAY.get("".join(word.split()).strip("[]()").rstrip("."))
 
 
+def si_unit_of(text: str | None) -> str | None:
+    """Return the SI unit of what a usual spelling measures: "N" for "lbf"."""
+    unit = everyday_unit(text) if text else None
+    return unit.si if unit else None
+
+
+def unit_factor(given: str, unit: str) -> float:
+    """Return how many of `unit` make one of `given`, or 1 if they do not convert."""
+    change = conversion(given, unit)
+    return change.factor if change else 1.0
+
+
 @lru_cache(maxsize=256)
-def conversion(given: str, unit: str) -> tuple[float, float] | None:
+def conversion(given: str, unit: str) -> Conversion | None:
     """Return the factor and offset that take `given` to `unit`, or None if nothing does."""
     if given == unit:
-        return 1.0, 0.0
+        return Conversion(1.0)
     source, target = everyday_unit(given), everyday_unit(unit)
-    if source and target and (target[0] != "degC" or target[1] == 1):
-        if source[0] != target[0]:
+    if source and target and (target.si != "degC" or target.factor == 1):
+        if source.si != target.si:
             return None
         fahrenheit = source == ("degC", 5 / 9)
-        return source[1] / target[1], -32 * 5 / 9 if fahrenheit else 0.0
+        return Conversion(source.factor / target.factor, -32 * 5 / 9 if fahrenheit else 0.0)
     if unit == "-" or not _PLAIN_UNIT.fullmatch(given := given.strip().replace("**", "^")):
         return None
     registry = _registry()  # A library that fails to load is no fault of the unit.
@@ -145,13 +177,13 @@ def conversion(given: str, unit: str) -> tuple[float, float] | None:
         zero, one = (registry.Quantity(x, given).to(unit).magnitude for x in (0.0, 1.0))
     except Exception:  # Pint's parser raises many unrelated types.
         return None
-    return one - zero, zero
+    return Conversion(one - zero, zero)
 
 
 def as_written(value: object, unit: str) -> tuple[float, str]:
     """Return a quantity's number, or NaN, and its own unit, which for a bare number is `unit`."""
     match = _QUANTITY.fullmatch(str(value).strip().replace("−", "-"))
-    return (float(match[1]), match[2] or unit) if match else (math.nan, unit)
+    return (float(match["number"]), match["unit"] or unit) if match else (math.nan, unit)
 
 
 def to_si(value: float | str, unit: str, what: str) -> float:
@@ -174,17 +206,17 @@ def likely_unit(number: float, unit: str) -> str | None:
     return next(usual, None)
 
 
-def sharing_unit(texts: Sequence[Any]) -> list[Any]:
+def sharing_unit(texts: Sequence[Given]) -> list[Given | str]:
     """Give the last value's unit to the bare ones before it: `1` and `8 kN` are both in kN.
 
     A number above the last, as in `500` and `8 kN`, can only be meant in SI, and is left.
     """
     parts = [_QUANTITY.fullmatch(x.strip()) if isinstance(x, str) else None for x in texts]
-    if not parts or not (last := parts[-1]) or not last[2]:
+    if not parts or not (last := parts[-1]) or not last["unit"]:
         return list(texts)
     return [
-        f"{part[1]} {last[2]}"
-        if part and not part[2] and float(part[1]) <= float(last[1])
+        f"{part['number']} {last['unit']}"
+        if part and not part["unit"] and float(part["number"]) <= float(last["number"])
         else text
         for text, part in zip(texts, parts, strict=True)
     ]
@@ -223,7 +255,7 @@ def split_definition(definition: str) -> tuple[str, float]:
 
 
 @cache
-def _registry() -> Any:
+def _registry() -> "pint.UnitRegistry[float]":
     import pint
 
     return pint.UnitRegistry()

@@ -2,29 +2,29 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitter.arrays import Array, Indices, Mask
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.measurement import CHANNELS, Measurement, Reading
-from fitter.readers.curve_shape import sample
+from fitter.readers.curve_shape import sample, span
 from fitter.readers.headings import (
     LABELS,
-    NAMES,
     SLIPS,
     TRACK_QUANTITIES,
     VEHICLE_QUANTITIES,
     key,
     parse_heading,
 )
-from fitter.readers.options import ReadOptions
-from fitter.readers.raw import Column, RawTable
+from fitter.readers.options import QUANTITIES, ReadOptions
+from fitter.readers.raw import Cells, Column, Origin, RawTable
 from fitter.readers.stated import conditions_in_name
-from fitter.units import POSSIBLE, conversion, everyday_unit, likely_unit, to_si
+from fitter.units import POSSIBLE, conversion, everyday_unit, likely_unit, to_si, unit_factor
+
+Entry = TypeVar("Entry")
 
 UNITS = {name: unit for name, (_, unit) in CHANNELS.items()} | {
     "wheel_speed": "rad/s",
@@ -43,17 +43,12 @@ _PLAIN_NAMES = {
 """The plain word for a quantity, as messages put it in `columns` and `units`."""
 _SPOKEN = {"alpha": "slip angle", "gamma": "camber", "mu_y": "lateral friction", "t": "time"}
 _SYMBOLS = ("Fz", "Fx", "Fy", "Mz", "Mx", "My", "ax", "ay", "x", "y")
-GIVEN_BY = {"kappa": "slip", "alpha": "slip_angle", "gamma": "camber"}
-"""The option that gives a quantity for a file that lacks it."""
 _ESSENTIAL = ("kappa", "Fz", "Fx", "mu", "alpha", "Fy", "mu_y")
 _MOST_BARE_SLIP = 1.5
 _LEAST_CORRELATION = 0.3  # Even a curve that falls after an early peak has more.
 _LEAST_SWEEP = 0.02  # Of a slip, or a slip angle in rad.
 _ESSENTIAL_IN_A_LOG = ("Vx", "yaw_rate", "steer", "steering_wheel", "ax", "ay")
-_OF_A_TYRE = frozenset(entry.partition(":")[0] for entry in NAMES) - {
-    *VEHICLE_QUANTITIES,
-    *TRACK_QUANTITIES,
-}
+_OF_A_TYRE = frozenset(QUANTITIES) - {*VEHICLE_QUANTITIES, *TRACK_QUANTITIES}
 
 
 def _spoken(quantity: str, first: bool = False) -> str:
@@ -108,18 +103,18 @@ class MeasurementDraft:
             record.pop(quantity, None)
 
     def rename(self, quantity: str, new: str) -> None:
-        records: tuple[dict[str, Any], ...] = (
-            self.channels,
-            self.columns,
-            self.units,
-            self.derived,
-        )
-        for record in records:
+        def move(record: dict[str, Entry]) -> None:
             if quantity in record:
                 record[new] = record.pop(quantity)
 
+        move(self.channels)
+        move(self.columns)
+        move(self.units)
+        move(self.derived)
+
     def finished_channels(self, order: Iterable[str]) -> dict[str, Array]:
-        return {name: np.ascontiguousarray(self.channels[name]) for name in order if name in self}
+        channels = self.channels
+        return {name: np.ascontiguousarray(channels[name]) for name in order if name in channels}
 
     def reading(self, file: str | None, format: str, left_out: Mapping[str, int]) -> Reading:
         columns = {q: c for q, c in self.columns.items() if q in self or q in LABELS}
@@ -128,7 +123,7 @@ class MeasurementDraft:
             format=format,
             columns={q: f"({c.stated})" if c.stated else c.heading for q, c in columns.items()}
             | self.derived,
-            units={q: self.units.get(q, UNITS[q]) for q in CHANNELS if q in self},
+            units={q: self.units.get(q, UNITS[q]) for q in CHANNELS if q in self.channels},
             left_out=left_out,
             findings=tuple(self.findings),
         )
@@ -137,10 +132,10 @@ class MeasurementDraft:
         """Take a channel from `unit` to SI. Return False if that is no unit of it."""
         change = conversion(unit, target or UNITS[quantity])
         if change is not None:
-            if change[0] != 1:
-                self.channels[quantity] = self.channels[quantity] * change[0]
-            if change[1]:
-                self.channels[quantity] = self.channels[quantity] + change[1]
+            if change.factor != 1:
+                self.channels[quantity] = self.channels[quantity] * change.factor
+            if change.offset:
+                self.channels[quantity] = self.channels[quantity] + change.offset
             self.units[quantity] = unit
         return change is not None
 
@@ -150,7 +145,7 @@ class MeasurementDraft:
         if low <= size <= high:
             return
         unit = self.units.get(quantity, UNITS[quantity])
-        bare = size / (conversion(unit, UNITS[quantity]) or (1.0, 0.0))[0]
+        bare = size / unit_factor(unit, UNITS[quantity])
         likely = likely_unit(bare, UNITS[quantity]) or (low <= bare <= high and UNITS[quantity])
         remedy = (
             f"If it is in {likely}, give {unit_option(quantity, likely)}."
@@ -183,7 +178,7 @@ class Recording:
     sources: dict[str, Column] = field(default_factory=dict)
     """The column of each channel and label."""
 
-    def cells(self, column: Column) -> NDArray[Any]:
+    def cells(self, column: Column) -> Cells:
         values = np.asarray(column.values)
         return values if self.rows is None else values[self.rows]
 
@@ -192,12 +187,14 @@ class Recording:
         return replace(self, measurement=self.measurement.keep(rows, reason), rows=kept)
 
 
-def with_named_conditions(table: RawTable, name: str, place: str, options: ReadOptions) -> RawTable:
+def with_named_conditions(
+    table: RawTable, name: str, place: Origin, options: ReadOptions
+) -> RawTable:
     """Add the conditions that a file's or a sheet's name states, and that the table lacks."""
     known = {column.meaning.quantity for column in table.columns} | options.columns.keys()
     known |= {"kappa"} if "wheel_speed" in known and "alpha" not in known else set()
-    known |= {quantity for quantity, given in GIVEN_BY.items() if getattr(options, given)}
-    for quantity, value, unit in conditions_in_name(name, options.units)[0]:
+    known |= options.held_inputs.keys()
+    for quantity, value, unit in conditions_in_name(name, options.units).stated:
         if quantity in known or (quantity in SLIPS and known.isdisjoint(SLIPS)):
             continue  # With no slip at all, the table's own has a name that we do not know.
         if unit is None and quantity == "kappa":
@@ -251,7 +248,12 @@ def choose_columns(
     for quantity, columns in candidates.items():
         best, *others = sorted(columns, key=lambda c: (bool(c.stated), c.meaning.rank))
         others = [column for column in others if not column.stated]
-        if others and quantity in SLIPS and _span(best) == 0 and _is_the_sweep(others[0], table):
+        if (
+            others
+            and quantity in SLIPS
+            and not span(np.asarray(best.values))
+            and _is_the_sweep(others[0], table)
+        ):
             best, others = others[0], [best]  # A rig fills the channels that it does not use.
         if others and quantity in (_ESSENTIAL if "Fx" in quantities else _ESSENTIAL_IN_A_LOG):
             if quantity in _ESSENTIAL and _are_twins(best, others[0]):
@@ -273,8 +275,8 @@ def start_draft(
 ) -> MeasurementDraft:
     """Take the columns that have a meaning, and convert those whose unit is given."""
     chosen, notes = choose_columns(table, options, quantities)
-    for name in ("gains", "offsets"):
-        if lacking := getattr(options, name).keys() - chosen.keys():
+    for name, given in ("gains", options.gains), ("offsets", options.offsets):
+        if lacking := given.keys() - chosen.keys():
             raise DataError(
                 f"{option(name)} is for {min(lacking)}, which has no column. "
                 f"Name one with {column_option(min(lacking))}."
@@ -290,7 +292,9 @@ def start_draft(
             )
         values = np.asarray(column.values)
         draft.channels[quantity] = values if sign > 0 else -values
-        unit = column.unit if column.is_in_si else options.units.get(quantity, column.meaning.unit)
+        unit = (
+            column.unit if column.has_own_unit else options.units.get(quantity, column.meaning.unit)
+        )
         if column.unit and quantity not in options.units:
             _check_units_agree(column, quantity)
         if quantity in options.gains or quantity in options.offsets:
@@ -350,16 +354,10 @@ def _named(table: RawTable, name: str) -> Chosen:
     raise DataError(f"It has no column {name.lstrip('-')!r}. Its columns: {table.headings()}.")
 
 
-def _span(column: Column) -> float:
-    values = np.asarray(column.values)
-    values = values[np.isfinite(values)]
-    return float(np.ptp(values)) if len(values) else 0.0
-
-
 def _is_the_sweep(slip: Column, table: RawTable) -> bool:
     """Tell whether a slip moves, with some force moving along."""
     forces = ("Fy", "Mz", "mu_y", "mu") if slip.meaning.quantity == "alpha" else ("Fx", "mu")
-    for column in table.numeric() if _span(slip) > _LEAST_SWEEP else ():
+    for column in table.numeric() if span(np.asarray(slip.values)) > _LEAST_SWEEP else ():
         pair = np.array([slip.values, column.values])
         pair = pair[:, np.isfinite(pair).all(axis=0)]
         comparable = column.meaning.quantity in forces and pair.shape[1] > 1

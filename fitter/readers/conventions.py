@@ -1,6 +1,7 @@
 """Signs and missing units, settled by what a tyre can do. Each choice leaves a note."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from fitter.findings import option
 from fitter.readers.columns import MeasurementDraft, column_option, unit_option
 from fitter.readers.curve_shape import direction, levels_off, reach, sample
 from fitter.readers.options import AXES
-from fitter.units import MOST_FRICTION, POSSIBLE, conversion
+from fitter.readers.raw import Origin
+from fitter.units import MOST_FRICTION, POSSIBLE, unit_factor
 
-# Ice and drag slicks lie within. A factor of 100 or 1,000 does not.
-_FRICTION = (0.008, MOST_FRICTION)
-_USUAL_FRICTION = (0.03, 3.5)  # A hint must lead to one within.
+_LEAST_FRICTION = 0.008  # Below wet ice's, and above any tyre's divided by 1,000.
+_LEAST_USUAL, _MOST_USUAL = 0.03, 3.5  # A hint must lead to a friction within.
+# The most friction of racing slicks, and of drag slicks. Newtons read as lbf give 4.45 times more.
+_RACING_FRICTION, _DRAG_FRICTION = 2.6, 4.2
 _FRICTIONS = {"mu": "Fx", "mu_y": "Fy"}
 _LOAD_LIKE_KN = 15.0  # A car's wheel in kN is far more usual than a model's in N.
 _LOAD_PERHAPS_KN = 100.0  # A lorry's in kN, or a rover's in N.
@@ -28,7 +31,8 @@ _NEGLIGIBLE_MOMENT = 0.01  # Of the largest Mz.
 _USUAL_RADIUS = 0.35  # m. Only to judge whether a radius matters.
 _TRAIL_POSITIVE = 0.07  # rad. Beyond it, Mz may change sign.
 _HIGHEST_PRESSURE = 3e6  # Pa. Aircraft tyres reach about 2.2e6.
-_RADII = POSSIBLE["m"]
+_LEAST_RADIUS, _MOST_RADIUS = POSSIBLE["m"]
+_, _MOST_LOAD = POSSIBLE["N"]
 
 
 def settle_axes(draft: MeasurementDraft) -> None:
@@ -43,7 +47,7 @@ def settle_axes(draft: MeasurementDraft) -> None:
             draft.note("axes", "The load is negative, so the axes were taken as SAE.")
     negated = AXES[axes or "iso"]
     for name in (*negated, "mu_y") if "Fy" in negated else negated:
-        if name in draft and draft.columns[name].stated != "the option":
+        if name in draft and draft.columns[name].stated is not Origin.OPTION:
             draft.channels[name] = -draft.channels[name]
 
 
@@ -61,10 +65,11 @@ def settle_forces(draft: MeasurementDraft) -> None:
             _check_both_labelled(draft, name)
         friction = quantile(np.abs(draft.grip(name)), 0.95)
         is_main = name not in ("Fy", "mu_y") or not slipping
-        if friction > _FRICTION[1] or (is_excited and is_main and 0 < friction < _FRICTION[0]):
-            if name == "Fx" and turning and "Fy" in draft and friction < _FRICTION[0]:
-                continue  # A free-rolling wheel.
+        rolls_freely = name == "Fx" and turning and "Fy" in draft
+        if is_excited and is_main and not rolls_freely and 0 < friction < _LEAST_FRICTION:
             raise _impossible_friction(draft, name, friction)
+        if friction > _RACING_FRICTION:
+            _check_high_friction(draft, name, friction)
     if load is not None and "Fz" not in draft.units and load < _LOAD_PERHAPS_KN:
         options = " ".join(unit_option(name, "kN") for name in ("Fz", "Fx", "Fy") if name in draft)
         if load < _LOAD_LIKE_KN:
@@ -77,11 +82,35 @@ def settle_forces(draft: MeasurementDraft) -> None:
         draft.warn("unit-assumed", text, f"If that is kN, give {options}.")
 
 
+def _check_high_friction(draft: MeasurementDraft, name: str, friction: float) -> None:
+    """Believe a drag slick's friction less if its force and load may be in the wrong units."""
+    is_doubtful = name not in _FRICTIONS and _has_doubtful_units(draft, name)
+    if friction > (_DRAG_FRICTION if is_doubtful else MOST_FRICTION):
+        raise _impossible_friction(draft, name, friction)
+    if is_doubtful or friction > _DRAG_FRICTION:
+        text = f"{draft.heading(name)} gives a friction of {friction:.3g}, as only drag slicks do."
+        remedy = "" if name in _FRICTIONS else _other_unit(draft, name, friction)
+        draft.warn("friction-unusual", text, remedy)
+
+
+def _has_doubtful_units(draft: MeasurementDraft, force: str) -> bool:
+    """Tell whether force and load are in unlike units, or an option overrules a heading's."""
+    newtons = {name: unit_factor(draft.units.get(name, "N"), "N") for name in (force, "Fz")}
+    written = {name: draft.columns[name].meaning.unit for name in newtons}
+    overruled = any(unit and unit_factor(unit, "N") != newtons[x] for x, unit in written.items())
+    return overruled or _is_near_factor(newtons[force] / newtons["Fz"])
+
+
+def _is_near_factor(ratio: float) -> bool:
+    """Tell lbf, kgf or daN beside N. Mistaking those can give a possible friction, unlike kN."""
+    return 1 < max(ratio, 1 / ratio) < 100
+
+
 def _check_both_labelled(draft: MeasurementDraft, name: str) -> None:
     """Refuse lbf or kgf beside no unit: either reading of the other gives a possible friction."""
     for known, bare in ((name, "Fz"), ("Fz", name)):
         unit = draft.units.get(known, "N")
-        if bare not in draft.units and 1 < (conversion(unit, "N") or (1, 0))[0] < 100:
+        if bare not in draft.units and _is_near_factor(unit_factor(unit, "N")):
             raise DataError(
                 f"{draft.heading(known)} is in {unit}, but {draft.heading(bare)} has no unit. "
                 f"Give it, as in {unit_option(bare, unit)}."
@@ -92,31 +121,47 @@ def _impossible_friction(draft: MeasurementDraft, name: str, friction: float) ->
     """Name the unit in doubt, and another for it if that gives a friction that tyres have."""
     if name in _FRICTIONS:
         remedy = f"If it is a force, give {column_option(_FRICTIONS[name])}."
-        if _FRICTION[0] < friction / 100 < 3:
+        if _LEAST_FRICTION < friction / 100 < 3:
             remedy = f"If its unit is %, give {unit_option(name, '%')}. {remedy}"
         return DataError(
             f"The friction in {draft.heading(name)} reaches {friction:.3g}, which no tyre gives. "
             + remedy
         )
-    load = quantile(sample(draft.channels["Fz"]))
-    mends = []
-    for suspect, unit in product(("Fz", name), ("N", "kN", "kgf")):
-        was, now = (
-            (conversion(x, "N") or (1, 0))[0] for x in (draft.units.get(suspect, "N"), unit)
-        )
-        new_load = load * (now / was if suspect == "Fz" else 1)
-        new_friction = friction * (was / now if suspect == "Fz" else now / was)
-        if _USUAL_FRICTION[0] < new_friction < _USUAL_FRICTION[1] and new_load < POSSIBLE["N"][1]:
-            is_unusual = not _LOAD_PERHAPS_KN < new_load < 1e3 * _LOAD_PERHAPS_KN
-            mends.append((is_unusual, suspect in draft.units, suspect, unit))
-    remedy = f"Check both columns, or name others as in {column_option('Fz')}."
-    if mends:
-        *_, suspect, unit = min(mends, key=lambda mend: mend[:2])
-        remedy = f"If {draft.heading(suspect)} is in {unit}, give {unit_option(suspect, unit)}."
     return DataError(
         f"{draft.heading(name)} over {draft.heading('Fz')} gives a friction of {friction:.3g}, "
-        f"which no tyre has. {remedy}"
+        f"which no tyre has. {_other_unit(draft, name, friction)}"
     )
+
+
+class _Unlikeliness(NamedTuple):
+    """What speaks against another unit for a force or a load, the weightiest first."""
+
+    gives_unusual_load: bool
+    was_not_typed: bool
+    has_unit: bool
+    stays_unlike: bool
+
+
+def _other_unit(draft: MeasurementDraft, force: str, friction: float) -> str:
+    """Suggest the likeliest unit for the force or the load that gives a usual friction."""
+    load = quantile(sample(draft.channels["Fz"]))
+    newtons = {name: unit_factor(draft.units.get(name, "N"), "N") for name in ("Fz", force)}
+    mends: dict[tuple[str, str], _Unlikeliness] = {}
+    for suspect, unit in product(newtons, ("N", "kN", "kgf", "lbf")):
+        gain = unit_factor(unit, "N") / newtons[suspect]
+        new_load = load * gain if suspect == "Fz" else load
+        new_friction = friction / gain if suspect == "Fz" else friction * gain
+        if gain != 1 and _LEAST_USUAL < new_friction < _MOST_USUAL and new_load < _MOST_LOAD:
+            mends[suspect, unit] = _Unlikeliness(
+                gives_unusual_load=not _LOAD_PERHAPS_KN < new_load < 1e3 * _LOAD_PERHAPS_KN,
+                was_not_typed=suspect not in draft.options.units,
+                has_unit=suspect in draft.units,
+                stays_unlike=unit_factor(unit, "N") not in newtons.values(),
+            )
+    if not mends:
+        return f"Check both columns, or name others as in {column_option('Fz')}."
+    suspect, unit = min(mends, key=mends.__getitem__)
+    return f"If {draft.heading(suspect)} is in {unit}, give {unit_option(suspect, unit)}."
 
 
 def settle_angles(draft: MeasurementDraft) -> None:
@@ -239,7 +284,7 @@ def settle_conditions(draft: MeasurementDraft) -> None:
         values = sample(draft.channels[name]) if name in draft else None
         if (
             values is not None
-            and not _RADII[0] < quantile(values, 0.1) <= reach(values) < _RADII[1]
+            and not _LEAST_RADIUS < quantile(values, 0.1) <= reach(values) < _MOST_RADIUS
         ):
             draft.note(
                 "column-not-read", f"{draft.heading(name)} was not read: its values fit no tyre."

@@ -28,6 +28,12 @@ def reach(values: Array) -> float:
     return quantile(np.abs(values), 0.99)
 
 
+def span(values: Array) -> float:
+    """Return how far a channel moves, gaps apart."""
+    finite = values[np.isfinite(values)]
+    return float(np.ptp(finite)) if len(finite) else 0.0
+
+
 def direction(slip: Array, grip: Array) -> int:
     """Return 1 if the force goes with the slip, −1 if against it, and 0 if the data cannot tell.
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from fitter.units import everyday_unit
+from fitter.units import everyday_unit, si_unit_of
 
 # Best first: where a file has two names of one quantity, the earlier one is read. Letter case,
 # blanks and punctuation do not count. After a colon stands what the name says of the definition.
@@ -171,7 +171,7 @@ _FILLERS = _MEASURED | _SET_POINT | {"tyre", "tire", "value", "values", "in", "o
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]|\(([^()]*)\)|\{([^{}]*)\}|<([^<>]*)>")
 _QUALIFIER = re.compile(r"(?i)=\s*\d|\d\s*(k?n|к?н|kgf?|lbf?s?)$")
 # What a name means when its unit says so: `Slip [deg]`, `Weight [kg]`, `Speed [rpm]`, `T [°C]`.
-_BY_UNIT: dict[tuple[str | None, str], str] = {
+_BY_UNIT: dict[tuple[str | None, str | None], str] = {
     ("kappa", "rad"): "alpha",
     ("weight", "N"): "Fz",
     ("Vx", "rad/s"): "wheel_speed",
@@ -216,22 +216,32 @@ def key(text: str) -> str:
     return "".join(words(text))
 
 
-def _index() -> dict[str, tuple[str, str | None, int]]:
-    index: dict[str, tuple[str, str | None, int]] = {}
+class _Meaning(NamedTuple):
+    """What a name says, without its unit. The fields are those of a `Heading`."""
+
+    quantity: str
+    definition: str | None
+    rank: int
+    is_command: bool = False
+
+
+def _index() -> dict[str, _Meaning]:
+    index: dict[str, _Meaning] = {}
     for entry, names in NAMES.items():
         quantity, _, definition = entry.partition(":")
         for name in map(key, names.split(",")):
             # A lone letter could be anything, so any other name wins over it.
             doubtful = len(name) == 1 and name.isascii()
-            index[name] = (quantity, definition or None, len(index) + _LAST_RESORT * doubtful)
+            rank = len(index) + _LAST_RESORT * doubtful
+            index[name] = _Meaning(quantity, definition or None, rank)
     return index
 
 
 _INDEX = _index()
 
 
-def _look_up(name: str) -> tuple[str, str | None, int, bool] | None:
-    """Return the last four fields of a `Heading`. What was measured outranks a set point."""
+def _look_up(name: str) -> _Meaning | None:
+    """Return what a name means. What was measured outranks a set point."""
     said = words(name)
     found = _INDEX.get("".join(said))
     parts = [
@@ -241,8 +251,9 @@ def _look_up(name: str) -> tuple[str, str | None, int, bool] | None:
     # A name beside its symbol, as in "Radlast Fz".
     for cut in range(1, min(len(parts), 5) if not found else 0):
         left, right = _INDEX.get("".join(parts[:cut])), _INDEX.get("".join(parts[cut:]))
-        if left and right and left[0] == right[0]:
-            found = left[0], left[1] or right[1], min(left[2], right[2])
+        if left and right and left.quantity == right.quantity:
+            definition = left.definition or right.definition
+            found = _Meaning(left.quantity, definition, min(left.rank, right.rank))
             break
     # A logger's path, as in "/imu/angular_velocity.z". The "Fz" of "My/Fz" is no such name.
     steps = re.split(r"[/.:\\]", name)
@@ -250,16 +261,17 @@ def _look_up(name: str) -> tuple[str, str | None, int, bool] | None:
     # INCA puts the device after the name, as in "YawRate\CAN:1".
     for part in (*tails, key(name.partition("\\")[0])):
         last = None if found or len(part) < 2 else _INDEX.get(part)
-        if last and last[0] in ("Vx", *VEHICLE_QUANTITIES):
+        if last and last.quantity in ("Vx", *VEHICLE_QUANTITIES):
             found = last
     # The sensor beside the name, as in "vicon x" or "acc x (IMU)".
     bare = None if found else _INDEX.get("".join(word for word in parts if word not in _SENSORS))
-    if bare and bare[0] in ("t", "Vx", *VEHICLE_QUANTITIES):
-        found = bare[0], bare[1], bare[2] + len(_INDEX)
+    if bare and bare.quantity in ("t", "Vx", *VEHICLE_QUANTITIES):
+        found = bare._replace(rank=bare.rank + len(_INDEX))
     if found is None:
         return None
     is_set, is_measured = (not kind.isdisjoint(said) for kind in (_SET_POINT, _MEASURED))
-    return found[0], found[1], found[2] + _LAST_RESORT // 2 * (is_set - is_measured), is_set
+    rank = found.rank + _LAST_RESORT // 2 * (is_set - is_measured)
+    return found._replace(rank=rank, is_command=is_set)
 
 
 @lru_cache(maxsize=4096)
@@ -271,8 +283,7 @@ def parse_heading(text: str, unit: str | None = None) -> Heading:
     heading = _take_apart(text)
     if unit and not (heading.unit and everyday_unit(unit) == ("-", 1.0)):
         heading = heading._replace(unit=unit)
-    measure = everyday_unit(heading.unit or "") or ("", 0.0)
-    if other := _BY_UNIT.get((heading.quantity, measure[0])):
+    if other := _BY_UNIT.get((heading.quantity, si_unit_of(heading.unit))):
         return heading._replace(quantity=other, definition=None, rank=heading.rank + len(_INDEX))
     return heading
 

@@ -6,7 +6,7 @@ from fitter.errors import DataError
 from fitter.readers.columns import MeasurementDraft, column_option
 from fitter.readers.headings import words
 from fitter.readers.raw import BY_NUMBER, Column, RawTable, listed
-from fitter.units import everyday_unit
+from fitter.units import si_unit_of
 
 _OF_AN_ANGLE = re.compile(
     r"al[pf]h?a|α|ang|winkel|schraeg|угол|увод|角|yaw|steer|side|\b(?:sa|lat\w*|deg\w*|rad|y)\b"
@@ -57,5 +57,5 @@ def no_curve(draft: MeasurementDraft, table: RawTable) -> DataError:
 
 
 def _may_be_an_angle(column: Column) -> bool:
-    unit = everyday_unit(column.meaning.unit or "") or ("", 0.0)
-    return unit[0] == "rad" or bool(_OF_AN_ANGLE.search(" ".join(words(column.heading))))
+    has_angle_unit = si_unit_of(column.meaning.unit) == "rad"
+    return has_angle_unit or bool(_OF_AN_ANGLE.search(" ".join(words(column.heading))))

@@ -1,17 +1,15 @@
 """From a table to a measurement: its curves, its usable rows, its units and signs."""
 
 import re
-from typing import cast
 
 import numpy as np
 
 from fitter.arrays import Indices, Mask, quantile
 from fitter.errors import DataError
 from fitter.findings import Finding, option
-from fitter.measurement import CHANNELS, CONDITION_OF, FRICTION_OF, Measurement, SourceKind
+from fitter.measurement import CHANNELS, FRICTION_OF, Measurement, SourceKind
 from fitter.readers import conventions, slips
 from fitter.readers.columns import (
-    GIVEN_BY,
     UNITS,
     MeasurementDraft,
     Recording,
@@ -23,7 +21,7 @@ from fitter.readers.curve_shape import sample
 from fitter.readers.headings import words
 from fitter.readers.hints import no_curve
 from fitter.readers.options import MOST_SWEEPS, ReadOptions
-from fitter.readers.raw import Column, RawTable
+from fitter.readers.raw import Column, Origin, RawTable
 from fitter.readers.stated import load_in_name
 
 _OUTPUTS = ("Fx", "Fy", "Mz", "Mx", "My", "weight", "kappa", "mu", "mu_y")
@@ -36,7 +34,7 @@ _ROWS_TO_SHOW_A_GLITCH = 50
 _GUARD = 3  # Times the load before it.
 _LOWEST_SLIP = -3  # The wheel would turn backwards at twice the road speed.
 _MANY_LEFT_OUT = 0.2
-_SOURCE_WORDS = {
+_SOURCE_WORDS: dict[SourceKind, set[str]] = {
     "fem": {"fem", "fea", "abaqus", "ansys", "nastran", "dyna", "мкэ", "有限元"},
     "brush": {"brush", "buerstenmodell"},
 }
@@ -66,7 +64,7 @@ class _RemainingRows:
 def interpret(table: RawTable, options: ReadOptions, name: str, file: str | None) -> Recording:
     """Give a table, with one row for each sample, its meaning. `options` are this file's."""
     if file:
-        table = with_named_conditions(table, name, "the file's name", options)
+        table = with_named_conditions(table, name, Origin.FILE_NAME, options)
     table = _with_tread_temperature(_with_given_conditions(table, options))
     draft = start_draft(table, options)
     draft.context = f"{name} {table.title[:2000]}" if file else ""
@@ -112,17 +110,18 @@ def interpret(table: RawTable, options: ReadOptions, name: str, file: str | None
 def _with_given_conditions(table: RawTable, options: ReadOptions) -> RawTable:
     """Let options stand in for missing columns, and overrule what a title or a name states."""
     own = {c.meaning.quantity: c.heading for c in table.numeric()} | dict(options.columns)
-    for quantity, name in GIVEN_BY.items():
-        if (given := getattr(options, name)) and quantity in own:
-            text = f"{option(name)} was not used: the file has {own[quantity]!r}."
+    for quantity, given in options.held_inputs.items():
+        if quantity in own:
+            text = f"{option(given.option)} was not used: the file has {own[quantity]!r}."
             remedy = f"To choose among its rows, give {option('where')}."
             table = table.noting(Finding("option-not-used", "warning", text, remedy))
-        elif given:
+        else:
             # It is in ISO signs, whatever the file's axes are.
-            table = table.overruling(quantity, given[0], UNITS[quantity])
+            table = table.overruling(quantity, given.value, UNITS[quantity])
     stated = {column.meaning.quantity for column in table.columns if column.stated}
-    for quantity, name in CONDITION_OF.items():
-        if quantity in stated and (value := getattr(options, name)) is not None:
+    conditions = {"p": options.pressure, "Vx": options.speed, "temperature": options.temperature}
+    for quantity, value in conditions.items():
+        if quantity in stated and value is not None:
             table = table.overruling(quantity, value, UNITS[quantity])
     return table
 
@@ -156,13 +155,14 @@ def _supply_load(draft: MeasurementDraft, table: RawTable, file_name: str) -> No
             text = f"{option('load')} was not used: the load is in {column.heading!r}."
             draft.warn("option-not-used", text)
         return
+    unit: str | None
     if draft.options.load:
-        value, unit, place = draft.options.load[0], cast(str | None, "N"), "the option"
+        value, unit, place = draft.options.load[0], "N", Origin.OPTION
     elif column:
         draft.note("stated-value", f"The load was taken from {column.stated}.")
         return
     elif found := load_in_name(file_name):
-        value, unit, place = float(found[0].value), found[0].unit, "the file's name"
+        value, unit, place = float(found.stated.value), found.stated.unit, Origin.FILE_NAME
     else:
         return
     draft.drop("Fz")
@@ -306,6 +306,4 @@ def _finish(
             draft.note("source", f"The source was taken as {source}, from the name or the title.")
     channels = draft.finished_channels(CHANNELS)
     reading = draft.reading(file, table.format, rows.left_out)
-    return Measurement(
-        channels=channels, name=name, source=cast(SourceKind, source or "rig"), reading=reading
-    )
+    return Measurement(channels=channels, name=name, source=source or "rig", reading=reading)

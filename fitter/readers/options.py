@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fitter.errors import DataError, unknown
 from fitter.findings import option
@@ -29,6 +29,9 @@ from fitter.options import (
 from fitter.readers.headings import NAMES, parse_heading
 from fitter.units import SLIP_DEFINITIONS
 
+if TYPE_CHECKING:  # It imports NumPy, which `--help` must not wait for.
+    from fitter.measurement import SourceKind
+
 AXES = {
     "iso": (),
     "sae": ("alpha", "Fy", "Mz", "My"),
@@ -52,7 +55,7 @@ SLIP_NAMES = "kappa, driving, braking or symmetric; each also as NAME-percent."
 
 
 def _by_quantity(metavar: str, item: Kind = text) -> Kind:
-    def check(given: Mapping[str, Any], _: str) -> dict[str, Any]:
+    def check(given: Mapping[str, str | float], _: str) -> dict[str, str | float]:
         result = {}
         for name, value in given.items():
             value = value.strip() if isinstance(value, str) else value
@@ -74,7 +77,7 @@ def _text_encoding(name: str, key: str) -> str:
     return name
 
 
-def _sweep_numbers(value: Any, _: str) -> tuple[int, ...]:
+def _sweep_numbers(value: object, _: str) -> tuple[int, ...]:
     numbers: set[int] = set()
     for part in ",".join(map(str, as_list(value))).split(","):
         match = re.fullmatch(r"\s*(\d{1,6})\s*(?:-\s*(\d{1,6})\s*)?", part)
@@ -83,6 +86,13 @@ def _sweep_numbers(value: Any, _: str) -> tuple[int, ...]:
             raise DataError(f"Cannot read {part!r} as sweeps. Number them from 1, as in 1-3,7.")
         numbers.update(range(first, last + 1))
     return tuple(sorted(numbers))
+
+
+class HeldInput(NamedTuple):
+    """A slip, slip angle or camber that an option gives, for a file that lacks it."""
+
+    option: str
+    value: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +156,7 @@ class ReadOptions(Options):
     skip_sweeps: tuple[int, ...] = declare(
         Kind("text", _sweep_numbers, "NUMBERS"), "Leave out these sweeps: 1-3,7.", ()
     )
-    source: tuple[str, ...] = declare(
+    source: "tuple[SourceKind, ...]" = declare(
         several(choice(SOURCES, "source")), "Where the data comes from."
     )
     tyre: str | None = declare(text, "Record the tyre's name.")
@@ -157,6 +167,16 @@ class ReadOptions(Options):
     )
     speed: float | None = declare(SPEED, 'Record the road speed: "60 km/h".')
     temperature: float | None = declare(TEMPERATURE, "Record the temperature, in °C.")
+
+    @property
+    def held_inputs(self) -> dict[str, HeldInput]:
+        """Those that are given, by channel, once the options are one file's."""
+        given = (
+            ("kappa", "slip", self.slip),
+            ("alpha", "slip_angle", self.slip_angle),
+            ("gamma", "camber", self.camber),
+        )
+        return {channel: HeldInput(name, values[0]) for channel, name, values in given if values}
 
     def for_file(self, index: int, count: int) -> "ReadOptions":
         """Return the options of one file among several."""

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -66,14 +67,26 @@ def refusing_damage(kind: str) -> Iterator[None]:
         raise DataError(f"It is a damaged {kind} ({str(error)[:200]}). Save it again.") from error
 
 
+class Origin(StrEnum):
+    """Where a value was stated, if not in a column. Messages show these words."""
+
+    OPTION = "the option"
+    FILE_NAME = "the file's name"
+    SHEET_NAME = "the sheet's name"
+    TEXT = "the text"
+    SAMPLE_RATE = "the sample rate"
+    VARIABLE = "a variable"
+    TYDEX_CONSTANTS = "**CONSTANTS"
+
+
 class Column(NamedTuple):
     heading: str
     values: Cells | None
     """None if nothing asked for it."""
     unit: str | None = None
     """From outside the heading, such as a row of units."""
-    stated: str | None = None
-    """For a value that is no column of the file, where it stood: "the title"."""
+    stated: Origin | None = None
+    """For a value that is no column of the file, where it stood."""
     quantity: str | None = None
     """What it holds, where the file's kind says so and not the heading."""
     is_command: bool = False
@@ -83,7 +96,7 @@ class Column(NamedTuple):
 
     @classmethod
     def constant(
-        cls, heading: str, value: float | str, unit: str | None, place: str, rows: int
+        cls, heading: str, value: float | str, unit: str | None, place: Origin, rows: int
     ) -> "Column":
         cell = np.array(value, dtype=object if isinstance(value, str) else np.float64)
         return cls(heading, np.broadcast_to(cell, rows), unit, place)
@@ -95,11 +108,10 @@ class Column(NamedTuple):
         return meaning._replace(quantity=self.quantity) if self.quantity else meaning
 
     @property
-    def is_in_si(self) -> bool:
-        """Tell a value that we converted ourselves, so that `units` no longer applies to it."""
-        return (
-            self.stated is not None and self.stated.endswith(("option", "name")) and bool(self.unit)
-        )
+    def has_own_unit(self) -> bool:
+        """Tell a value that an option or a name gave with a unit: `units` does not apply to it."""
+        is_given = self.stated in (Origin.OPTION, Origin.FILE_NAME, Origin.SHEET_NAME)
+        return is_given and bool(self.unit)
 
     @property
     def is_text(self) -> bool:
@@ -136,14 +148,16 @@ class RawTable:
     def noting(self, *findings: Finding) -> "RawTable":
         return replace(self, findings=(*self.findings, *findings))
 
-    def stating(self, heading: str, value: float | str, unit: str | None, place: str) -> "RawTable":
+    def stating(
+        self, heading: str, value: float | str, unit: str | None, place: Origin
+    ) -> "RawTable":
         """Return the table with one more value that holds for every row."""
         return self.adding(Column.constant(heading, value, unit, place, self.rows))
 
     def overruling(self, quantity: str, value: float, unit: str) -> "RawTable":
         """Return the table with an option's value in place of any that its text or name states."""
         kept = [c for c in self.columns if not (c.stated and c.meaning.quantity == quantity)]
-        return replace(self, columns=kept).stating(quantity, value, unit, "the option")
+        return replace(self, columns=kept).stating(quantity, value, unit, Origin.OPTION)
 
     def adding(self, column: Column) -> "RawTable":
         return replace(self, columns=[*self.columns, column])

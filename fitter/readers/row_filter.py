@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitter.arrays import Array, Indices, Mask, quantile
 from fitter.errors import DataError
 from fitter.findings import Finding, command, option
-from fitter.measurement import CHANNELS, CONDITION_OF, Conditions, Measurement, joined_sweeps
-from fitter.readers.columns import Recording, find_column
+from fitter.measurement import CONDITION_OF, Conditions, Measurement, joined_sweeps
+from fitter.readers.columns import UNITS, Recording, find_column
 from fitter.readers.curve_shape import reach, sample
 from fitter.readers.headings import LABELS, key, parse_heading
 from fitter.readers.options import ReadOptions
+from fitter.readers.raw import Cells
 from fitter.sweeps import levels
 from fitter.units import in_shown_unit, shown_unit, to_si
 from fitter.where import COMPARISONS, Clause, holds, parse_condition
@@ -29,7 +29,7 @@ _LEVEL_WIDTH = 0.05  # Of the largest value: how far a rig lets a held condition
 
 
 class Values(NamedTuple):
-    cells: NDArray[Any]
+    cells: Cells
     unit: str | None = None
     channel: str | None = None
     """The channel that holds the same quantity in SI."""
@@ -51,7 +51,7 @@ def values_of(recording: Recording, name: str) -> Values:
     if quantity == "sweep":
         return Values(data.sweep.astype(np.float64))
     if quantity and quantity in data:
-        return Values(data[quantity], CHANNELS[quantity][1], quantity)
+        return Values(data[quantity], UNITS[quantity], quantity)
     if quantity == "mu" and "Fx" in data and "Fz" in data:
         return Values(data["Fx"] / data["Fz"], "-")
     facts = {"file": data.name, "name": data.name, "source": data.source} | vars(data.conditions)
@@ -59,7 +59,7 @@ def values_of(recording: Recording, name: str) -> Values:
     if isinstance(fact, str):
         return Values(np.full(len(data), fact, dtype=object))
     if fact is not None and quantity:
-        return Values(np.full(len(data), fact), CHANNELS[quantity][1])
+        return Values(np.full(len(data), fact), UNITS[quantity])
     known = table.headings() if table else ", ".join(data.channels)
     raise DataError(f"It has no column or condition {name!r}. It has: {known}.")
 
@@ -105,8 +105,8 @@ def _at_condition(recording: Recording, name: str, value: float | str) -> Record
         if np.mean(rows) > _NEARLY_ALL:
             return recording
         is_level = np.count_nonzero(distance <= 1.5 * width) * _NEARLY_ALL <= rows.sum()
-        unit = shown_unit(CHANNELS[name][1])
-        factor = in_shown_unit(1.0, CHANNELS[name][1])
+        unit = shown_unit(UNITS[name])
+        factor = in_shown_unit(1.0, UNITS[name])
         low, high = (factor * quantile(sample(cells), share) for share in (0.01, 0.99))
         shown, found = f"{factor * value:.4g} {unit}", f"{low:.3g} to {high:.3g} {unit}"
     if not (rows.any() and is_level):
@@ -153,7 +153,7 @@ def _compare(recording: Recording, test: Clause, spans: list[str], doubts: list[
         value, is_bare = to_si(float(test.value), "-", what), True
     except ValueError:
         if channel:
-            cells, unit = recording.measurement[channel], CHANNELS[channel][1]
+            cells, unit = recording.measurement[channel], UNITS[channel]
         value, is_bare = to_si(test.value, unit or "-", what), False
     cells = np.abs(cells) if test.absolute else cells
     finite = cells[np.isfinite(cells)]
@@ -191,7 +191,7 @@ def _is_measured(values: Array, channel: str | None) -> bool:
     return not counts and len(np.unique(few)) > _MOST_SET_VALUES
 
 
-def _distinct(cells: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
+def _distinct(cells: Cells) -> tuple[list[str], Indices]:
     """Return the different texts, in the order of their first rows, and each row's index."""
     import pandas as pd
 
@@ -207,7 +207,8 @@ def finish(recording: Recording, options: ReadOptions) -> Measurement:
     findings = list(data.reading.findings)
     for label in LABELS:
         if label in recording.sources:
-            names = [x for x in _distinct(recording.cells(recording.sources[label]))[0] if x]
+            texts, _ = _distinct(recording.cells(recording.sources[label]))
+            names = [text for text in texts if text]
             found[label] = names[0] if len(names) == 1 else None
             if len(names) > 1:
                 text = f"Its rows differ in {label} ({', '.join(names[:5])})."
@@ -231,7 +232,7 @@ def finish(recording: Recording, options: ReadOptions) -> Measurement:
     result = replace(
         data,
         conditions=Conditions(**vars(data.conditions) | found | given),
-        source=next(iter(options.source), data.source),  # type: ignore[arg-type]
+        source=next(iter(options.source), data.source),
         reading=reading,
     )
     is_same = (result.conditions, result.source, reading) == (
@@ -262,13 +263,13 @@ def group(recordings: Sequence[Recording], by: Sequence[str]) -> dict[str, list[
     return {label: groups[label] for label in order}
 
 
-def _levels(recordings: Sequence[Recording], name: str) -> tuple[list[str], NDArray[np.intp]]:
+def _levels(recordings: Sequence[Recording], name: str) -> tuple[list[str], Indices]:
     found = [values_of(recording, name) for recording in recordings]
     if any(values.cells.dtype == object for values in found):
         return _distinct(np.concatenate([values.cells.astype(object) for values in found]))
     unit = found[0].unit
     if all(values.channel for values in found):  # Files may differ in their units.
-        si = CHANNELS[str(found[0].channel)][1]
+        si = UNITS[str(found[0].channel)]
         unit = shown_unit(si)
         factor = in_shown_unit(1.0, si)
         pairs = zip(recordings, found, strict=True)

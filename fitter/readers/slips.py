@@ -8,7 +8,7 @@ from fitter.arrays import Array, Mask, quantile
 from fitter.errors import DataError
 from fitter.findings import option
 from fitter.readers.columns import MeasurementDraft, column_option, unit_option
-from fitter.readers.curve_shape import direction, grips_below_one, levels_off, reach, sample
+from fitter.readers.curve_shape import direction, grips_below_one, levels_off, reach, sample, span
 from fitter.readers.headings import key
 from fitter.units import conversion, slip_to_kappa, split_definition
 
@@ -23,9 +23,9 @@ _LONGITUDINAL = re.compile("x$|^fx|long|brak|tract")
 def settle_free_wheel(draft: MeasurementDraft) -> None:
     """Tell a cornering test by its swept slip angle, whatever stands for its slip and friction."""
     channels = draft.channels
-    if "alpha" not in draft or not len(channels["alpha"]) or not _moves(channels["alpha"]):
+    if "alpha" not in draft or not span(channels["alpha"]):
         return
-    if "kappa" in draft and _moves(channels["kappa"]):
+    if "kappa" in draft and span(channels["kappa"]):
         return
     if "kappa" in draft and channels["kappa"][0] in (-1, -100) and "Fy" in draft:
         # A locked wheel would drag with more force than it corners.
@@ -39,10 +39,6 @@ def settle_free_wheel(draft: MeasurementDraft) -> None:
     if is_free and not {"Fy", "mu_y"} & channels.keys() and not _LONGITUDINAL.search(name):
         draft.note("lateral-friction", f"{draft.heading('mu')} was read as Fy/Fz.")
         draft.rename("mu", "mu_y")
-
-
-def _moves(values: Array) -> bool:
-    return bool(np.fmax.reduce(values) > np.fmin.reduce(values))
 
 
 def slip_from_speeds(draft: MeasurementDraft) -> None:

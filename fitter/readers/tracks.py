@@ -14,7 +14,8 @@ from fitter.readers.raw import RawTable
 from fitter.readers.row_filter import select
 from fitter.results.track import Survey
 
-_POSITIONS = ("x", "y"), ("latitude", "longitude")
+_ON_GLOBE = ("latitude", "longitude")
+_POSITIONS = ("x", "y"), _ON_GLOBE
 _LINES = (*_POSITIONS, ("distance", "curvature"), ("distance", "radius"))
 _TURNING = {"yaw_rate", "ay"}
 _OF_A_LOG = ("t", "speed", "lateral_velocity", "sideslip", "yaw_rate", "ay")
@@ -38,10 +39,9 @@ def is_driven(table: RawTable, options: ReadOptions) -> bool:
 
 def _with_track_names(table: RawTable, options: ReadOptions) -> RawTable:
     for column in table.numeric():
-        if (quantity := _SYMBOLS.get(key(column.meaning.name))) not in _known(table, options) | {
-            None
-        }:
-            table = table.meaning(column, quantity or "")
+        quantity = _SYMBOLS.get(key(column.meaning.name))
+        if quantity and quantity not in _known(table, options):
+            table = table.meaning(column, quantity)
     return table
 
 
@@ -61,20 +61,20 @@ def interpret_line(table: RawTable, options: ReadOptions, name: str) -> Survey:
     """Give a track's table its meaning."""
     table = _with_track_names(table, options)
     known, named = _known(table, options), options.columns.keys()
-    pairs = [pair for pair in _LINES if known >= set(pair) >= named]
-    if not pairs:
+    pair = next((pair for pair in _LINES if known >= set(pair) >= named), None)
+    if pair is None:
         raise DataError(
             "A track needs x and y, latitude and longitude, or distance and curvature; or a log "
             f"with time, speed and yaw rate. It has: {table.headings()}. Name the columns, as in "
             f"{column_option('x', '1')} {column_option('y', '2')}."
         )
     columns = [column for column in table.columns if not column.stated]
-    draft = start_draft(RawTable(columns=columns, rows=table.rows, format=""), options, pairs[0])
-    for quantity in pairs[0]:
+    draft = start_draft(RawTable(columns=columns, rows=table.rows, format=""), options, pair)
+    for quantity in pair:
         if quantity not in draft:
             cause = next(x.text for x in reversed(draft.findings) if x.code == "column-not-read")
             raise DataError(f"{cause} Give it with {option('units', f'{quantity}=UNIT')}.")
-        if pairs[0] == _POSITIONS[1] and quantity not in draft.units:
+        if pair == _ON_GLOBE and quantity not in draft.units:
             draft.convert(quantity, "deg")
     _share_unit(draft)
     rows = _complete_rows(draft, table)

@@ -10,29 +10,30 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from pkgutil import resolve_name
+from typing import IO
 
 from fitter.errors import DataError
 from fitter.findings import command, option
-from fitter.readers.formats.frames import read_frame
+from fitter.readers.formats.frames import NamedArrays, read_frame
 from fitter.readers.formats.sheets import asked_for, read_sheets
 from fitter.readers.raw import LIMITS, RawTable, Request, check_limit, refusing_damage
 
 _TYDEX = rb"(?is)(?:.{0,4096}[\r\n])?\W{0,3}\*\0?\*\0?(?:H\0?E\0?A\0?D\0?E\0?R|MEASURCHANNELS)\0?\s"
 # Each reader, by how its files start. Only the one that is needed gets imported.
 _FORMATS = {
-    rb"(?s)MATLAB \d\.\d MAT-file|[\0-\x33]\0\0\0.{8}[\0\1]\0\0\0.\0\0\0\w": "matlab.read_matlab",
-    rb"(?:# Created by Octave.*\s+)?# name: \w+\s+# type: ": "matlab.read_matlab",
-    rb"PAR1": "frames.read_parquet",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook.read_workbook",
-    rb"MDF {5}|UnFinMF ": "loggers.read_mdf",
-    rb"TDSm": "loggers.read_tdms",
-    rb"#ROSBAG V|\x89MCAP|(?s:SQLite format 3\0.*CREATE TABLE topics)": "loggers.read_bag",
-    rb"\W{0,3}PARSFILE|(?s:.{0,4096})_TIRE_CARPET": "lookups.read_lookups",
-    rb"\W{0,3}#1\s+(?:#[^\r\n]*+\s++)*+double ": "lookups.read_lookups",
-    rb"\W{0,3}(?:%[^\r\n]*+\s++)*+tyre = struct": "lookups.read_lookups",
-    _TYDEX: "tydex.read_tydex",
-    rb"": "delimited.read_delimited",
+    rb"(?s)MATLAB \d\.\d MAT-file|[\0-\x33]\0\0\0.{8}[\0\1]\0\0\0.\0\0\0\w": "matlab:read_matlab",
+    rb"(?:# Created by Octave.*\s+)?# name: \w+\s+# type: ": "matlab:read_matlab",
+    rb"PAR1": "frames:read_parquet",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "workbook:read_workbook",
+    rb"MDF {5}|UnFinMF ": "loggers:read_mdf",
+    rb"TDSm": "loggers:read_tdms",
+    rb"#ROSBAG V|\x89MCAP|(?s:SQLite format 3\0.*CREATE TABLE topics)": "loggers:read_bag",
+    rb"\W{0,3}PARSFILE|(?s:.{0,4096})_TIRE_CARPET": "lookups:read_lookups",
+    rb"\W{0,3}#1\s+(?:#[^\r\n]*+\s++)*+double ": "lookups:read_lookups",
+    rb"\W{0,3}(?:%[^\r\n]*+\s++)*+tyre = struct": "lookups:read_lookups",
+    _TYDEX: "tydex:read_tydex",
+    rb"": "delimited:read_delimited",
 }
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
 _OTHER_ARCHIVES = rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar"
@@ -40,16 +41,18 @@ _WORKBOOK_PARTS = ("xl/", "mimetype")
 _START = 1 << 16  # Bytes by which a format is told.
 
 
-def read_table(data: Any, request: Request) -> RawTable:
+def read_table(data: object, request: Request) -> RawTable:
     """Read a path, "-" for standard input, a DataFrame or a mapping of arrays."""
-    if hasattr(data, "items"):
+    if isinstance(data, NamedArrays):
         return read_frame(data, request)
     if not isinstance(data, str | os.PathLike):
         raise DataError(
             f"Cannot read a {type(data).__name__}. Give a path, a DataFrame or a dict of arrays."
         )
     if os.path.isfile(Path(data, "metadata.yaml")):  # noqa: PTH113 (pathlib raises on long names)
-        return _reader("loggers.read_bag")(Path(data), request)
+        from fitter.readers.formats.loggers import read_bag
+
+        return read_bag(Path(data), request)
     with _opened(os.fspath(data)) as file:
         start = file.read(_START)
         file.seek(0)
@@ -69,14 +72,13 @@ def _read_file(file: IO[bytes], request: Request) -> RawTable:
     if any(re.match(pattern, start) for pattern in (*_COMPRESSIONS, _OTHER_ARCHIVES)):
         raise DataError("It is an archive that cannot be read. Unpack it first.")
     name = next(name for pattern, name in _FORMATS.items() if re.match(pattern, start))
-    if start.startswith(b"SQLite format 3") and name != "loggers.read_bag":
+    if start.startswith(b"SQLite format 3") and name != "loggers:read_bag":
         raise DataError(f"It is a database, perhaps a store. {command('merge')} adds its sets.")
     return _reader(name)(file, request)
 
 
-def _reader(name: str) -> Callable[[Any, Request], RawTable]:
-    module, function = name.split(".")
-    return getattr(import_module(f"{__name__}.{module}"), function)
+def _reader(name: str) -> Callable[[IO[bytes], Request], RawTable]:
+    return resolve_name(f"{__name__}.{name}")
 
 
 def _read_unpacked(packed: IO[bytes], name: str, request: Request) -> RawTable:

@@ -11,13 +11,15 @@ from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.readers.options import ReadOptions
 from fitter.readers.qualified import is_of_a_vehicle, qualified
-from fitter.readers.raw import Column, RawTable, check_limit
+from fitter.readers.raw import Cells, Column, Origin, RawTable, check_limit
 from fitter.units import conversion
 
-_TIME_OF_DAY = r"(?i)(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?) ?([ap]m)?"
+_TIME_OF_DAY = (
+    r"(?i)(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d\d(?:[.,]\d+)?) ?(?P<half>[ap]m)?"
+)
 _DAY = 86_400.0
-_EPOCH = (1e8, 1e10)  # Seconds since 1970 lie within, from 1973 to 2286.
-_SERIAL_DATES = (25_569, 73_050)  # A spreadsheet's days, from 1970 to 2100.
+_FIRST_EPOCH, _LAST_EPOCH = 1e8, 1e10  # Seconds since 1970, in 1973 and in 2286.
+_FIRST_SERIAL, _LAST_SERIAL = 25_569, 73_050  # A spreadsheet's days, in 1970 and in 2100.
 _LONGEST_SERIAL_STEP = 5.0  # s. Taken as seconds, such days would mean a rate above 17 kHz.
 _DROPOUT = 5  # Times a channel's usual interval. A longer gap is not bridged...
 _SHORTEST_DROPOUT = 0.25  # s. ...unless it is shorter than this, over which a car changes little.
@@ -35,27 +37,27 @@ def with_seconds(column: Column) -> Column:
         return column if np.isnan(seconds).all() else column._replace(values=seconds, unit="s")
     last = np.fmax.reduce(column.values[-100:])
     step = quantile(np.diff(column.values[-100:]))
-    is_day = _SERIAL_DATES[0] < last < _SERIAL_DATES[1] or 0.1 < column.values[0] < 1
+    is_day = _FIRST_SERIAL < last < _LAST_SERIAL or 0.1 < column.values[0] < 1
     if column.meaning.unit is None and is_day and 0 < step < _LONGEST_SERIAL_STEP / _DAY:
         start = np.fmin.reduce(column.values)
         return column._replace(values=np.round((column.values - start) * _DAY, 5), unit="s")
     for unit, per_second in ("ms", 1e3), ("us", 1e6), ("ns", 1e9):
-        if column.meaning.unit is None and _EPOCH[0] < last / per_second < _EPOCH[1]:
+        if column.meaning.unit is None and _FIRST_EPOCH < last / per_second < _LAST_EPOCH:
             return column._replace(unit=unit)
     return column
 
 
-def _time_of_day(cells: Array) -> Array:
+def _time_of_day(cells: Cells) -> Array:
     """Return the seconds from the first row. Dates are passed over, as their order is in doubt."""
     import pandas as pd
 
     parts = pd.Series(cells, dtype=object).astype(str).str.extract(_TIME_OF_DAY)
-    hours, minutes = parts[0].astype(float).fillna(0), parts[1].astype(float)
-    hours = hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3].str.lower() == "pm"))
-    seconds = 3600 * hours + 60 * minutes + parts[2].str.replace(",", ".").astype(float)
+    hours, minutes = parts.hours.astype(float).fillna(0), parts.minutes.astype(float)
+    hours = hours.where(parts.half.isna(), hours % 12 + 12 * (parts.half.str.lower() == "pm"))
+    seconds = 3600 * hours + 60 * minutes + parts.seconds.str.replace(",", ".").astype(float)
     times = seconds.to_numpy(dtype=np.float64, copy=True)
     if (known := ~np.isnan(times)).any():
-        period = _DAY if parts[0].notna().any() else 3600.0
+        period = _DAY if parts.hours.notna().any() else 3600.0
         times[known] = np.unwrap(times[known], period=period) - times[known][0]
     return times
 
@@ -75,7 +77,7 @@ def with_clock(table: RawTable, options: ReadOptions) -> RawTable:
         return table
     stated = re.search(r"(?im)^\W*sample rate\W+([1-9]\d*(?:[.,]\d+)?)", table.title)
     if rate := options.rate or (stated and float(stated[1].replace(",", "."))):
-        return table.adding(Column("time", np.arange(table.rows) / rate, "s", "the sample rate"))
+        return table.adding(Column("time", np.arange(table.rows) / rate, "s", Origin.SAMPLE_RATE))
     return table
 
 
@@ -169,12 +171,11 @@ def _common_times(clocks: Sequence[Array]) -> Array:
     ]
     if not clocks:
         raise DataError("Its times do not rise. Check the time channel and its unit.")
-    step, fastest = min(((quantile(np.diff(t)), t) for t in clocks), key=lambda pair: pair[0])
+    fastest = min(clocks, key=lambda times: quantile(np.diff(times)))
+    step = quantile(np.diff(fastest))
     before = int((fastest[0] - min(times[0] for times in clocks)) / step)
     after = int((max(times[-1] for times in clocks) - fastest[-1]) / step)
     check_limit("rows", before + len(fastest) + after)
-    ends = (
-        fastest[0] - step * np.arange(before, 0, -1),
-        fastest[-1] + step * np.arange(1, after + 1),
-    )
-    return np.concatenate([ends[0], fastest, ends[1]])
+    earlier = fastest[0] - step * np.arange(before, 0, -1)
+    later = fastest[-1] + step * np.arange(1, after + 1)
+    return np.concatenate([earlier, fastest, later])

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from fitter.readers.formats.row_blocks import (
     line_blocks,
 )
 from fitter.readers.headings import SLIPS, parse_heading
-from fitter.readers.raw import LIMITS, Column, RawTable, Request, check_limit
+from fitter.readers.raw import LIMITS, Column, Origin, RawTable, Request, check_limit
 from fitter.readers.stated import Stated, stated_in_line
 from fitter.workers import cores
 
@@ -69,7 +69,7 @@ def read_rows(rows: Iterable[Iterable[object]], request: Request) -> RawTable:
 
 
 def _read(
-    text: io.TextIOWrapper, request: Request, delimiter: str = "", path: Path | None = None
+    text: TextIO, request: Request, delimiter: str = "", path: Path | None = None
 ) -> RawTable:
     """Read a table. `path` is where pandas may map the same text."""
     blocks = line_blocks(text)
@@ -150,7 +150,7 @@ def _table(header: Header, layout: Layout, blocks: Iterable[Block]) -> RawTable:
         unit = next(iter(units), columns[i].unit)
         columns[i] = with_seconds(columns[i]._replace(values=values, unit=unit))
     for quantity in dict.fromkeys(value.quantity for _, value in stated):
-        columns += _stated_column([pair for pair in stated if pair[1].quantity == quantity], rows)
+        columns += _stated_column([(row, x) for row, x in stated if x.quantity == quantity], rows)
     left_out = {
         "text in place of numbers": text_lines,
         "too many or too few cells": sum(piece.misfits for piece in pieces),
@@ -180,13 +180,13 @@ def _stated_column(changes: list[tuple[int, Stated]], rows: int) -> list[Column]
     changes = list(dict.fromkeys(changes))
     starts, stated = [row for row, _ in changes], [value for _, value in changes]
     if len(set(stated)) == 1:
-        return [Column.constant(*stated[0], "the text", rows)]
+        return [Column.constant(*stated[0], Origin.TEXT, rows)]
     if starts[0] or len({value.unit for value in stated}) > 1 or len(set(starts)) < len(starts):
         return []  # There is no telling which rows each value is for.
     is_text = isinstance(stated[0].value, str)
     values = np.array([value.value for value in stated], dtype=object if is_text else np.float64)
     column = np.repeat(values, np.diff([*starts, rows]))
-    return [Column(stated[0].quantity, column, stated[0].unit, "the text")]
+    return [Column(stated[0].quantity, column, stated[0].unit, Origin.TEXT)]
 
 
 def _down_to_numbers(text: str) -> list[str]:

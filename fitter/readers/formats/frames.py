@@ -1,10 +1,9 @@
 """Tables that come as named arrays: DataFrames, mappings and Parquet files."""
 
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitter.errors import DataError, needs_extra
 from fitter.readers.formats.clocks import with_seconds
@@ -13,15 +12,23 @@ from fitter.readers.formats.numbers import decimal_mark, is_quantity, to_numbers
 from fitter.readers.headings import LABELS, parse_heading
 from fitter.readers.pivots import corner_of, load_of
 from fitter.readers.qualified import qualified
-from fitter.readers.raw import Column, RawTable, Request, check_limit, refusing_damage
+from fitter.readers.raw import Cells, Column, RawTable, Request, check_limit, refusing_damage
 
 
-def read_frame(frame: Any, request: Request) -> RawTable:
+@runtime_checkable
+class NamedArrays(Protocol):
+    """A DataFrame, or a mapping from headings to arrays, lists or single values."""
+
+    def items(self) -> Iterable[tuple[object, object]]: ...
+
+
+def read_frame(frame: NamedArrays, request: Request) -> RawTable:
     """Read a DataFrame or a mapping of arrays, without copying columns of floats."""
     items = list(frame.items())
-    for name in frame.index.names if hasattr(frame, "index") else ():
-        if name is not None and name not in frame:
-            items.insert(0, (name, frame.index.get_level_values(name)))
+    if hasattr(frame, "index"):
+        for name in frame.index.names:
+            if name is not None and all(name != heading for heading, _ in items):
+                items.insert(0, (name, frame.index.get_level_values(name)))
     return from_arrays(items, request, "arrays")
 
 
@@ -41,7 +48,7 @@ def with_unit(name: str, unit: object) -> str:
     return f"{name} [{unit}]" if isinstance(unit, str) and unit.strip() else name
 
 
-def from_arrays(items: Iterable[tuple[Any, Any]], request: Request, format: str) -> RawTable:
+def from_arrays(items: Iterable[tuple[object, object]], request: Request, format: str) -> RawTable:
     """Make a table of named arrays. A single value holds for every row."""
     columns = []
     for place, (name, cells) in enumerate(items):
@@ -63,7 +70,7 @@ def from_arrays(items: Iterable[tuple[Any, Any]], request: Request, format: str)
     return RawTable(columns=columns, rows=rows - has_units, format=format)
 
 
-def _array(cells: Any, name: str) -> NDArray[Any]:
+def _array(cells: object, name: str) -> Cells:
     try:
         values = np.asarray(cells.to_numpy() if hasattr(cells, "to_numpy") else cells)
     except ValueError as error:

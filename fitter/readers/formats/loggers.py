@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import partial, reduce
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Protocol, TypeGuard
 
 import numpy as np
 
@@ -19,14 +19,40 @@ from fitter.readers.formats.clocks import aligned, clock_of
 from fitter.readers.formats.frames import from_arrays, is_wanted, with_unit
 from fitter.readers.formats.sheets import asked_for, has_curve, join_sheets
 from fitter.readers.qualified import with_owners
-from fitter.readers.raw import Column, RawTable, Request, check_limit, refusing_damage
-from fitter.units import conversion
+from fitter.readers.raw import Cells, Column, RawTable, Request, check_limit, refusing_damage
+from fitter.units import conversion, unit_factor
+
+if TYPE_CHECKING:
+    from asammdf import Signal
+    from rosbags.highlevel import AnyReader
+    from rosbags.interfaces import TopicInfo
+
+
+class _Quaternion(Protocol):
+    w: float
+    x: float
+    y: float
+    z: float
+
+
+class _Waveform(NamedTuple):
+    """A TDMS channel with evenly spaced samples."""
+
+    group: str
+    heading: str
+    values: Cells
+    start: np.datetime64
+    offset: float
+    increment: float
+    unit: str
+    """Of the offset and the increment."""
+
 
 _LONGEST_ARRAY = 16  # In a message. Longer ones are covariances, scans and images.
 _MOST_LATENCY = 1.0  # s. A header's stamp that is further from the bag's is on another clock.
 _BY_TIME, _BY_DISTANCE = 1, 3  # MDF 4's `cn_sync_type` of a master channel.
 _NO_DATE, _FIRST_DATE = np.datetime64("1904-01-01", "us"), np.datetime64("1905-01-01", "us")
-_ANGLES: dict[str | int, Callable[[Any], float]] = {  # Of a quaternion.
+_ANGLES: dict[str | int, Callable[[_Quaternion], float]] = {
     "yaw": lambda q: math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2),
     "roll": lambda q: math.atan2(2 * (q.w * q.x + q.y * q.z), q.w**2 - q.x**2 - q.y**2 + q.z**2),
 }
@@ -62,7 +88,7 @@ def read_mdf(file: IO[bytes], request: Request) -> RawTable:
                     signal = mdf.get(group=number, index=index)
                     table = _mdf_channel(channel.name, signal, axis or _BY_TIME, request)
                 if axis == _BY_DISTANCE and table.rows:
-                    metres, _ = conversion(group.channels[master].unit or "m", "m") or (1.0, 0.0)
+                    metres = unit_factor(group.channels[master].unit or "m", "m")
                     tables[axis].append(_with_times(table, partial(np.multiply, metres)))
                 else:
                     tables[_BY_TIME].append(table)
@@ -77,7 +103,7 @@ def read_mdf(file: IO[bytes], request: Request) -> RawTable:
     return found
 
 
-def _mdf_channel(name: str, signal: Any, axis: int, request: Request) -> RawTable:
+def _mdf_channel(name: str, signal: "Signal", axis: int, request: Request) -> RawTable:
     samples = signal.samples
     if samples.dtype.kind in "SUO" and Column(name, None).meaning.quantity == "gear":
         texts, index = np.unique(samples, return_inverse=True)
@@ -117,7 +143,7 @@ def _timed_by_speed(tables: list[RawTable]) -> list[RawTable]:
     unit = best and conversion(best.columns[1].meaning.unit or "-", "m/s")
     if best and unit:
         distances, speed = (np.asarray(column.values) for column in best.columns)
-        means = unit[0] * (speed[1:] + speed[:-1]) / 2
+        means = unit.factor * (speed[1:] + speed[:-1]) / 2
     if not (best and unit and np.all(means > 0)):
         raise DataError(
             "Its channels are logged over distance, and no speed with a unit, that stays above "
@@ -141,8 +167,8 @@ def read_tdms(file: IO[bytes], request: Request) -> RawTable:
     with needs_extra("logs", "Reading a TDMS file"):
         from nptdms import TdmsFile
 
-    plain: dict[str, list[tuple[str, Any]]] = {}
-    waveforms: list[tuple[Any, str, str, Any]] = []
+    plain: dict[str, list[tuple[str, Cells | None]]] = {}
+    waveforms: list[_Waveform] = []
     with refusing_damage("TDMS file"), TdmsFile.open(file) as tdms:
         for name in asked_for([group.name for group in tdms.groups()], request.options.sheet):
             channels, plain[name] = tdms[name].channels(), []
@@ -158,14 +184,24 @@ def read_tdms(file: IO[bytes], request: Request) -> RawTable:
                 check_limit("rows", len(channel))
                 wanted = is_wanted(column, None, request) and len(channel)
                 if wanted and "wf_increment" in channel.properties and len(channel) not in timed:
-                    waveforms.append((channel.properties, name, column.heading, channel[:]))
+                    own = channel.properties
+                    waveform = _Waveform(
+                        group=name,
+                        heading=column.heading,
+                        values=channel[:],
+                        start=own.get("wf_start_time", _NO_DATE),
+                        offset=own.get("wf_start_offset", 0.0),
+                        increment=own["wf_increment"],
+                        unit=str(own.get("wf_xunit_string") or "s"),
+                    )
+                    waveforms.append(waveform)
                 else:
                     plain[name].append((column.heading, channel[:] if wanted else None))
-    starts = [own.get("wf_start_time", _NO_DATE) for own, *_ in waveforms]
+    starts = [waveform.start for waveform in waveforms]
     starts += [x[0] for items in plain.values() for _, x in items if _are_stamps(x)]
     first = min((start for start in starts if start >= _FIRST_DATE), default=_NO_DATE)
 
-    def seconds(stamps: Any) -> Any:
+    def seconds(stamps: Cells) -> Array:
         """LabVIEW counts from 1904, so a date in that year is a time from the start."""
         origin = first if np.max(stamps) >= _FIRST_DATE else _NO_DATE
         return (stamps - origin) / np.timedelta64(1, "s")
@@ -177,13 +213,15 @@ def read_tdms(file: IO[bytes], request: Request) -> RawTable:
         for name, items in plain.items()
     }
     tables: dict[str, list[RawTable]] = {name: [] for name in groups}
-    for own, name, heading, values in waveforms:
-        unit = str(own.get("wf_xunit_string") or "s")
-        if not (change := conversion(unit, "s")):
-            raise DataError(f"{heading!r} is logged over {unit[:20]!r}. Export it over time.")
-        times = own.get("wf_start_offset", 0.0) + own["wf_increment"] * np.arange(len(values))
-        times = change[0] * times + seconds(own.get("wf_start_time", _NO_DATE))
-        tables[name].append(from_arrays([("time", times), (heading, values)], request, "TDMS"))
+    for wave in waveforms:
+        if not (change := conversion(wave.unit, "s")):
+            raise DataError(
+                f"{wave.heading!r} is logged over {wave.unit[:20]!r}. Export it over time."
+            )
+        times = wave.offset + wave.increment * np.arange(len(wave.values))
+        times = change.factor * times + seconds(np.asarray(wave.start))
+        items = [("time", times), (wave.heading, wave.values)]
+        tables[wave.group].append(from_arrays(items, request, "TDMS"))
     if not groups:
         raise DataError("It holds no channels.")
     runs = {
@@ -196,7 +234,7 @@ def read_tdms(file: IO[bytes], request: Request) -> RawTable:
     return join_sheets(runs, request, "groups")
 
 
-def _are_stamps(values: Any) -> bool:
+def _are_stamps(values: Cells | None) -> TypeGuard[Cells]:
     return values is not None and values.dtype.kind == "M"
 
 
@@ -219,7 +257,7 @@ def read_bag(file: IO[bytes] | Path, request: Request) -> RawTable:
     return aligned(tables, "ROS bag")
 
 
-def _topic(bag: Any, name: str, topic: Any, request: Request) -> RawTable:
+def _topic(bag: "AnyReader", name: str, topic: "TopicInfo", request: Request) -> RawTable:
     first = next(bag.messages(topic.connections), None)
     unread = from_arrays([(name, None)], request, "ROS bag")
     if first is None:
@@ -228,12 +266,13 @@ def _topic(bag: Any, name: str, topic: Any, request: Request) -> RawTable:
         text = f"{name} was not read: the bag does not describe its type, {topic.msgtype}."
         remedy = "Record or convert it with ROS 2 Iron or later, or as MCAP."
         return unread.noting(Finding("column-not-read", "warning", text, remedy))
+    *_, first_raw = first
     paths = {
         f"{name}/{'.'.join(map(str, path))}".removesuffix("/data"): path
-        for path in _number_fields(bag.deserialize(first[2], topic.msgtype))
+        for path in _number_fields(bag.deserialize(first_raw, topic.msgtype))
     }
     wanted = {h: path for h, path in paths.items() if is_wanted(Column(h, None), None, request)}
-    columns: dict[str, Any] = dict.fromkeys(paths)
+    columns: dict[str, Array | None] = dict.fromkeys(paths)
     if wanted:
         check_limit("rows", topic.msgcount)
         rows = []
@@ -254,7 +293,7 @@ def _topic(bag: Any, name: str, topic: Any, request: Request) -> RawTable:
     return table
 
 
-def _number_fields(value: Any, path: _FieldPath = ()) -> Iterator[_FieldPath]:
+def _number_fields(value: object, path: _FieldPath = ()) -> Iterator[_FieldPath]:
     if getattr(value, "__msgtype__", None) == "geometry_msgs/msg/Quaternion":
         yield from ((*path, angle) for angle in _ANGLES)
     elif is_dataclass(value):

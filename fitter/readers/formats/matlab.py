@@ -1,12 +1,11 @@
 """MATLAB files: vectors, structs, cells, tables and logged signals, in any version."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fitter.errors import DataError
 from fitter.files import as_text
@@ -20,10 +19,35 @@ from fitter.readers.formats.sheets import asked_for, has_curve, join_sheets
 from fitter.readers.headings import SLIPS, key, parse_heading, words
 from fitter.readers.pivots import load_of, to_long
 from fitter.readers.qualified import for_each_output, qualified, unqualified, with_owners
-from fitter.readers.raw import LIMITS, Column, RawTable, Request, listed, refusing_damage, stack
+from fitter.readers.raw import (
+    LIMITS,
+    Cells,
+    Column,
+    Origin,
+    RawTable,
+    Request,
+    listed,
+    refusing_damage,
+    stack,
+)
 
-_Variables = dict[str, NDArray[Any]]
+_Struct = Mapping[str, Any]
+"""A file's variables, or a struct's fields. Each may be whatever MATLAB can hold."""
+_Variables = dict[str, Cells]
 _DEEPEST = 8
+
+
+class _Vector(NamedTuple):
+    heading: str
+    cells: Cells
+
+
+class _Merit(NamedTuple):
+    """How likely vectors of one length are to be the data, the weightiest sign first."""
+
+    has_slip: bool
+    known_names: int
+    rows: int
 
 
 def read_matlab(file: IO[bytes], request: Request) -> RawTable:
@@ -40,7 +64,7 @@ def read_matlab(file: IO[bytes], request: Request) -> RawTable:
         try:
             table = _tables(variables, request)
         except DataError as error:
-            if _merit([(x, ()) for x in variables], request)[0] and not request.options.sheet:
+            if _merit(variables, 0, request).has_slip and not request.options.sheet:
                 raise
             failures[name or "top level"] = error  # It has no slip, so it may not be needed.
         else:
@@ -82,7 +106,7 @@ def _one_table(elements: list[RawTable], request: Request) -> RawTable:
     return table.noting(Finding("column-not-read", "warning", text)) if others else table
 
 
-def _signals(name: str, struct: Mapping[str, Any]) -> Mapping[str, Any]:
+def _signals(name: str, struct: _Struct) -> _Struct:
     """Name the values of Simulink's "Structure With Time", or of a channel with its own time."""
     fields = {field.lower(): value for field, value in struct.items()}
     if "time" not in fields:
@@ -102,7 +126,7 @@ def _signals(name: str, struct: Mapping[str, Any]) -> Mapping[str, Any]:
     return named if len(named) > ("time" in named) else struct
 
 
-def _cells_as_structs(content: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+def _cells_as_structs(content: _Struct) -> list[_Struct]:
     """Return cell arrays with one vector for each sweep as one struct for each sweep.
 
     A vector with one number for each cell, such as the loads, is shared out among them.
@@ -117,7 +141,7 @@ def _cells_as_structs(content: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 
 def _records(
-    content: Mapping[str, Any], path: tuple[str, ...] = (), outer: _Variables | None = None
+    content: _Struct, path: tuple[str, ...] = (), outer: _Variables | None = None
 ) -> Iterator[tuple[str, _Variables]]:
     """Yield each struct that holds vectors: its name, and its variables with the single
     values around it. The elements of a struct array share a name.
@@ -152,7 +176,7 @@ def _records(
         yield from _records(part, (*path, name), single)
 
 
-def _is_sheet(value: NDArray[Any]) -> bool:
+def _is_sheet(value: Cells) -> bool:
     """Tell a cell array with headings above numbers, as `readcell` gives."""
     is_cells = value.ndim == 2 and value.dtype == object and value.size > 0
     return is_cells and any(isinstance(x, str) for x in value[0])
@@ -163,7 +187,7 @@ def _is_structs(value: Any) -> bool:
     return is_list and len(value) > 0 and all(isinstance(item, Mapping) for item in value)
 
 
-def _joined(elements: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+def _joined(elements: list[_Struct]) -> list[_Struct]:
     """Make one struct of an array that has one sample in each element."""
     if not elements:
         return []
@@ -184,28 +208,32 @@ def _joined(elements: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     ]
 
 
-def _is_empty(value: Any) -> bool:
+def _is_empty(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.size == 0
 
 
 def _table(variables: _Variables, request: Request) -> RawTable:
     """Make a table of the variables. Vectors that it cannot hold are named in a warning."""
-    by_length: dict[int, list[tuple[str, Any]]] = defaultdict(list)
+    by_length: dict[int, list[_Vector]] = defaultdict(list)
     for name, value in variables.items():
-        for heading, cells in _columns(name, value, variables):
-            by_length[len(cells)].append((heading, cells))
-    groups = sorted(by_length.values(), key=lambda items: _merit(items, request), reverse=True)
+        for vector in _columns(name, value, variables):
+            by_length[len(vector.cells)].append(vector)
+    merits = {
+        rows: _merit([vector.heading for vector in vectors], rows, request)
+        for rows, vectors in by_length.items()
+    }
+    groups = [by_length[rows] for rows in sorted(merits, key=merits.__getitem__, reverse=True)]
     timed = [items for items in map(_with_clock, groups) if items]
     sheet = next(filter(_is_sheet, variables.values()), None)
-    curves = [item for items in groups for item in items if load_of(item[0])]
+    curves = [item for items in groups for item in items if load_of(item.heading)]
     if len({len(cells) for _, cells in curves}) > 1:  # Each load has vectors of its own length.
         rows = max(len(cells) for _, cells in curves)
-        read = [(n, np.append(x, np.full(rows - len(x), np.nan))) for n, x in curves]
+        read = [_Vector(n, np.append(x, np.full(rows - len(x), np.nan))) for n, x in curves]
         table = from_arrays(read, request, "MATLAB")
     elif len(timed) > 1:
         read = [item for items in timed for item in items]
         table = aligned([from_arrays(items, request, "MATLAB") for items in timed], "MATLAB")
-    elif sheet is not None and not (groups and _merit(groups[0], request)[0]):
+    elif sheet is not None and not any(merit.has_slip for merit in merits.values()):
         read = []
         table = replace(_sheet_table(sheet, request), format="MATLAB")
     else:
@@ -229,31 +257,31 @@ def _table(variables: _Variables, request: Request) -> RawTable:
             and value.dtype.kind in "fiuU"
             and (column.meaning.quantity or request.named(column))
         ):
-            table = table.stating(column.heading, value.item(), None, "a variable")
+            table = table.stating(column.heading, value.item(), None, Origin.VARIABLE)
     title = [
         str(value) for value in variables.values() if not value.ndim and value.dtype.kind == "U"
     ]
     return replace(table, title="\n".join(title))
 
 
-def _with_clock(items: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+def _with_clock(items: list[_Vector]) -> list[_Vector]:
     """Return vectors of one length with one such as `t_imu` as their time, or none of them."""
     for place, (name, cells) in enumerate(items):
         if len(items) > 1 and {"t", "time", "tout", "timestamp"} & set(words(name)):
-            clock = with_unit("time", parse_heading(name).unit), cells
+            clock = _Vector(with_unit("time", parse_heading(name).unit), cells)
             return [clock, *items[:place], *items[place + 1 :]]
     return []
 
 
-def _sheet_table(cells: NDArray[Any], request: Request) -> RawTable:
+def _sheet_table(cells: Cells, request: Request) -> RawTable:
     if len(cells) == 2 and np.size(cells[1, 0]) > 1:  # A vector below each heading.
         return from_arrays(cells.T, request, "MATLAB")
     return read_rows(([x if np.size(x) else "" for x in row] for row in cells), request)
 
 
-def _columns(name: str, value: NDArray[Any], variables: _Variables) -> list[tuple[str, Any]]:
+def _columns(name: str, value: Cells, variables: _Variables) -> list[_Vector]:
     if value.ndim == 1 and len(value):
-        return [(name, value)]
+        return [_Vector(name, value)]
     if value.ndim != 2 or value.dtype.kind not in "fiu":
         return []
     vectors = {parse_heading(n).quantity: v for n, v in variables.items() if v.ndim == 1}
@@ -269,21 +297,24 @@ def _columns(name: str, value: NDArray[Any], variables: _Variables) -> list[tupl
             raise DataError(f"{name} is square, so its rows could be slips or loads. Save vectors.")
         curves = value if len(value) == len(loads) else value.T
         return [
-            (f"{name} @ Fz={abs(load):f}", curve)
+            _Vector(f"{name} @ Fz={abs(load):f}", curve)
             for load, curve in zip(loads.astype(float), curves, strict=True)
         ]
     if parse_heading(name).quantity:  # Grids, as meshgrid makes.
-        return [(name, value.ravel(order="F" if value.shape[0] > value.shape[1] else "C"))]
+        return [_Vector(name, value.ravel(order="F" if value.shape[0] > value.shape[1] else "C"))]
     curves = value.T if value.shape[0] >= value.shape[1] else value
     if len(curves) > LIMITS["columns"]:  # An image, or the like.
         return []
     names = [v for v in variables.values() if v.shape == (len(curves),) and v.dtype.kind in "OU"]
     headings = names[0] if names else range(1, len(curves) + 1)
-    return [(str(heading).strip(), curve) for heading, curve in zip(headings, curves, strict=True)]
+    return [
+        _Vector(str(heading).strip(), curve)
+        for heading, curve in zip(headings, curves, strict=True)
+    ]
 
 
-def _merit(items: list[tuple[str, Any]], request: Request) -> tuple[bool, int, int]:
-    columns = [unqualified(Column(name, None)) for name, _ in items]
+def _merit(headings: Iterable[str], rows: int, request: Request) -> _Merit:
+    columns = [unqualified(Column(heading, None)) for heading in headings]
     known = sum(bool(column.meaning.quantity or request.named(column)) for column in columns)
     has_slip = any(c.meaning.quantity in SLIPS or request.named(c) for c in columns)
-    return has_slip, known, len(items[0][1])
+    return _Merit(has_slip, known, rows)

@@ -17,14 +17,14 @@ from fitter.readers.raw import check_limit
 _COMPRESSED = 15
 
 
-def load_matlab(file: IO[bytes]) -> Mapping[str, Any]:
+def load_matlab(file: IO[bytes]) -> Mapping[str, object]:
     """Return each variable by its name. One that the libraries cannot decode is None."""
     header = file.read(128)
     file.seek(0)
     return _load_hdf5(file) if _is_hdf5(header) else _load(file)
 
 
-def _load(file: IO[bytes]) -> Mapping[str, Any]:
+def _load(file: IO[bytes]) -> Mapping[str, object]:
     from scipy.io import loadmat
 
     header = file.read(128)
@@ -50,7 +50,7 @@ def _is_hdf5(header: bytes) -> bool:
     return b"MATLAB 7.3" in header or header[124:128] in (b"\0\2IM", b"\2\0MI")
 
 
-def _load_hdf5(file: IO[bytes]) -> Mapping[str, Any]:
+def _load_hdf5(file: IO[bytes]) -> Mapping[str, object]:
     with needs_extra("formats", "Reading a MATLAB 7.3 file"):
         import h5py
         import matio  # noqa: F401
@@ -62,7 +62,7 @@ def _load_hdf5(file: IO[bytes]) -> Mapping[str, Any]:
     return _with_objects(file)
 
 
-def _with_objects(file: IO[bytes]) -> Mapping[str, Any]:
+def _with_objects(file: IO[bytes]) -> Mapping[str, object]:
     from matio import load_from_mat, whosmat
 
     # It raises whatever an odd object leads it to, which must cost no other variable.

@@ -2,27 +2,32 @@
 
 import re
 from collections import deque
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from fitter.readers.raw import check_limit
 
 _FIELD = re.compile(r"# (\w+): ?(.*)")
-_Variable = tuple[dict[str, str], list[str]]
 
 
-def load_octave(text: IO[str]) -> dict[str, Any]:
+class _Variable(NamedTuple):
+    about: dict[str, str]
+    """Its comments, such as `name`, `type` and `rows`."""
+    lines: list[str]
+
+
+def load_octave(text: IO[str]) -> dict[str, object]:
     """Return the variables as `scipy.io.loadmat` would: numbers, arrays, text and structs."""
     variables: deque[_Variable] = deque()
     for line in filter(None, map(str.strip, text)):
         field = _FIELD.fullmatch(line)
         if field and field[1] == "name":
-            variables.append(({}, []))
+            variables.append(_Variable({}, []))
         if variables and field:
-            variables[-1][0][field[1]] = field[2]
+            variables[-1].about[field[1]] = field[2]
         elif variables and not line.startswith("# "):
-            variables[-1][1].append(line)
+            variables[-1].lines.append(line)
     content = {}
     while variables:
         name, value = _next_value(variables)
@@ -49,7 +54,7 @@ def _next_value(variables: deque[_Variable]) -> tuple[str, Any]:
     if kind == "cell":
         cells = np.empty(shape[0] * shape[1], dtype=object)
         for place in range(len(cells)):
-            cells[place] = _next_value(variables)[1]
+            _, cells[place] = _next_value(variables)
         return name, cells.reshape(shape, order="F").squeeze()
     if "range" in kind:
         first, last, step = numbers[:3]

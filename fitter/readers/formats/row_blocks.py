@@ -8,7 +8,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Lines(NamedTuple):
         return text.replace("\ufeff", "")  # Joined files have a byte-order mark each.
 
 
-def line_blocks(text: io.TextIOWrapper) -> Iterator[Lines]:
+def line_blocks(text: TextIO) -> Iterator[Lines]:
     """Yield a text, of which nothing has been read yet, in blocks."""
     longest = LIMITS["bytes in a line"]
     is_raw = _can_stay_bytes(text)
@@ -75,7 +75,7 @@ def line_blocks(text: io.TextIOWrapper) -> Iterator[Lines]:
         yield Lines(block, text.encoding if is_raw else "utf-8")
 
 
-def _can_stay_bytes(text: io.TextIOWrapper) -> bool:
+def _can_stay_bytes(text: TextIO) -> bool:
     """Tell whether its digits are ASCII, as they are not in UTF-16, and its lines end in LF."""
     start = text.buffer.read(4096)
     text.buffer.seek(0)

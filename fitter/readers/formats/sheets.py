@@ -10,7 +10,7 @@ from fitter.readers.formats.clocks import aligned, clock_of
 from fitter.readers.headings import SLIPS, key
 from fitter.readers.pivots import to_long
 from fitter.readers.qualified import with_owners
-from fitter.readers.raw import MOST_LISTED, RawTable, Request, listed, stack
+from fitter.readers.raw import MOST_LISTED, Origin, RawTable, Request, listed, stack
 from fitter.readers.stated import conditions_in_name, load_in_name
 
 _OUTPUTS = frozenset(["Fx", "mu", "mu_y", "Fy", "Mz"])
@@ -64,11 +64,12 @@ def join_sheets(tables: Mapping[str, RawTable], request: Request, kind: str) -> 
     chosen = {name: table for name, table in tables.items() if has_curve(table, request)}
     if not chosen and sum(map(bool, map(clock_of, tables.values()))) > 1:  # One for each sensor.
         return aligned(list(tables.values()), next(iter(tables.values())).format)
-    chosen = chosen or dict([max(tables.items(), key=lambda pair: bool(clock_of(pair[1])))])
+    if not chosen:
+        name = max(tables, key=lambda name: bool(clock_of(tables[name])))
+        chosen = {name: tables[name]}
     _check_one_test(list(chosen), request, kind)
-    by_outputs: dict[
-        frozenset[str | None], list[RawTable]
-    ] = {}  # Mz may be on other sheets than Fy.
+    # Mz may be on other sheets than Fy.
+    by_outputs: dict[frozenset[str | None], list[RawTable]] = {}
     for name, whole in chosen.items():
         for part in (whole, *whole.others):
             outputs = frozenset(c.meaning.quantity for c in part.numeric()) & _OUTPUTS
@@ -102,15 +103,15 @@ def has_curve(table: RawTable, request: Request) -> bool:
 def _differ_only_in_conditions(names: list[str]) -> bool:
     rests = set()
     for name in names:
-        rest = conditions_in_name(name, {})[1]
+        rest = conditions_in_name(name, {}).rest
         load = load_in_name(rest)
-        rests.add(key(load[1] if load else rest) if load or rest != name else None)
+        rests.add(key(load.rest if load else rest) if load or rest != name else None)
     return len(rests) == 1 and None not in rests
 
 
 def _labelled(table: RawTable, name: str, request: Request) -> RawTable:
     load = load_in_name(name)
     if load and not any(column.meaning.quantity == "Fz" for column in table.columns):
-        table = table.stating(*load[0], "the sheet's name")
-    table = with_named_conditions(table, name, "the sheet's name", request.options)
-    return table.stating("sheet", name, None, "the sheet's name")
+        table = table.stating(*load.stated, Origin.SHEET_NAME)
+    table = with_named_conditions(table, name, Origin.SHEET_NAME, request.options)
+    return table.stating("sheet", name, None, Origin.SHEET_NAME)

@@ -1,11 +1,10 @@
 """TYDEX files (.tdx), release 1.3."""
 
-import io
 import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TextIO
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from fitter.findings import Finding
 from fitter.readers.formats.numbers import spaced_fortran
 from fitter.readers.formats.row_blocks import Lines, line_blocks
 from fitter.readers.headings import LABELS, parse_heading
-from fitter.readers.raw import Column, RawTable, Request, check_limit
+from fitter.readers.raw import Column, Origin, RawTable, Request, check_limit
 from fitter.units import everyday_unit
 
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d{1,3})?", re.ASCII)
@@ -66,16 +65,16 @@ def read_tydex(file: IO[bytes], request: Request) -> RawTable:
         value = _NUMBER.match(line[50:].lstrip()) if everyday_unit(line[40:50]) else None
         entry = _entry(line[:50] + value[0] if value and line[49] == " " else line)
         if parse_heading(entry.key).quantity in LABELS and line[48:].strip():
-            table = table.stating(entry.key, line[48:].strip(), None, "**CONSTANTS")
+            table = table.stating(entry.key, line[48:].strip(), None, Origin.TYDEX_CONSTANTS)
         elif entry.numbers and len(table.columns) < len(channels) + 200:
-            table = table.stating(entry.key, entry.numbers[0], entry.unit, "**CONSTANTS")
+            table = table.stating(entry.key, entry.numbers[0], entry.unit, Origin.TYDEX_CONSTANTS)
         elif parse_heading(entry.key).quantity not in (None, *LABELS):
             text = f"The constant {entry.key} was not read: its line does not end in a number."
             table = table.noting(Finding("column-not-read", "warning", text))
     return replace(table, columns=_upright(list(table.columns)))
 
 
-def _sections(file: io.TextIOWrapper) -> Iterator[tuple[str, str]]:
+def _sections(file: TextIO) -> Iterator[tuple[str, str]]:
     """Yield each block's name with its text, perhaps in several pieces, without comments."""
     name = ""
     for text in map(Lines.text, line_blocks(file)):
@@ -164,4 +163,4 @@ def _in_si(column: Column) -> Array:
     known = everyday_unit(column.unit or "-")
     if known is None:
         raise DataError(f"{column.heading} has the unknown unit {column.unit!r}. Correct it.")
-    return np.asarray(column.values, dtype=np.float64) * known[1]
+    return np.asarray(column.values, dtype=np.float64) * known.factor
