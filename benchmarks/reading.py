@@ -93,11 +93,13 @@ def measure() -> list[Figure]:
     frame = samples(ROWS)
     small = frame.iloc[:: ROWS // 2000].copy()
     with tempfile.TemporaryDirectory() as folder:
-        clean, messy, huge = (Path(folder, f"{name}.csv") for name in ("clean", "messy", "huge"))
+        names = ("clean", "messy", "in_utf8", "huge")
+        clean, messy, in_utf8, huge = (Path(folder, f"{name}.csv") for name in names)
         header, rows = frame.to_csv(index=False).split("\n", 1)
         clean.write_text(f"{header}\n{rows}")
         huge.write_text(f"{header}\n{rows * 10}")
-        messy.write_bytes(messy_text(frame).encode("cp1252"))
+        messy.write_bytes((text := messy_text(frame)).encode("cp1252"))
+        in_utf8.write_bytes(text.encode())
         # Told the dialect and every word that is no number, pandas parses at its full speed.
         words = ["Schlupf", "Radlast", "Längskraft", "%", "kN", "Ende der Messung"]
         told = {"sep": ";", "decimal": ",", "encoding": "cp1252", "skiprows": 2, "na_values": words}
@@ -106,7 +108,8 @@ def measure() -> list[Figure]:
             slowest_refusal(Path(folder, "too_much")),
             race("a clean CSV of 1,000,000 rows", clean, 1.3),
             race("a messy CSV of 1,000,000 rows", messy, 2, **told),
-            race("the messy one, with pandas on the clean one", messy, None, clean),
+            race("the messy one, with pandas on the clean one", messy, 2, clean),
+            race("the same in UTF-8, with pandas on the clean one", in_utf8, 2, clean),
             Figure(
                 "fitter fit on a CSV of 10,000,000 rows: peak memory [GB]",
                 megabytes / 1e3,

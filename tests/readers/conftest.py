@@ -37,6 +37,16 @@ def curves():
     return Curves()
 
 
+@pytest.fixture(scope="session")
+def codes():
+    """List the codes of what reading found, at one level or at any."""
+
+    def listed(data, level=None):
+        return [found.code for found in data.reading.findings if level in (None, found.level)]
+
+    return listed
+
+
 @pytest.fixture
 def save(tmp_path):
     def write(*lines, name="run.csv", encoding="utf-8"):

@@ -24,7 +24,7 @@ def test_inspect_shows_columns_rows_and_sweeps(cli, curves, save):
     assert "124 rows read, 123 kept\n  1 left out: a missing value" in result.stdout
     assert "Levels of Fz: 2000, 4000, 6000 N" in result.stdout
     assert "\x1b" not in result.stdout
-    assert "read as percent" in result.stderr
+    assert fitter.read(path)[0].reading.notes[0] in " ".join(result.stderr.split())
     summary = json.loads(cli("inspect", path, "--json", "--skip-sweeps", 1).stdout)
     assert [(s["number"], s["rows"], s["Fz"]) for s in summary["sweeps"]] == [
         (2, 41, 4000),

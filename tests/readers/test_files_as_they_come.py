@@ -17,6 +17,7 @@ from scipy.io import savemat
 
 import fitter
 from fitter import DataError
+from fitter.api.reading import read_survey
 from fitter.readers.formats import delimited
 
 CASES = Path(__file__).parent / "cases"
@@ -224,3 +225,14 @@ def test_a_zip_of_many_files_is_refused_at_once(curves, tmp_path, monkeypatch, c
         assert len(str(refusal.value)) < 400 + len(str(path))
     assert len(read) == most_read
     curves.check(path, sheet="tyre77")
+
+
+def test_the_wheel_that_was_read_is_noted(codes, curves):
+    data = curves.check({"Kappa_L1": curves.slip, "Fz_L1": curves.load, "Fx_L1": curves.force})
+    assert codes(data) == ["wheel-read"]
+
+
+def test_a_track_says_which_lines_it_left_out(save):
+    points = [f"{50 * np.cos(x):.2f},{50 * np.sin(x):.2f}" for x in np.arange(60) / 10]
+    survey = read_survey(save("x,y", *points[:30], "1,2,3", *points[30:]))
+    assert [found.code for found in survey.findings] == ["rows-left-out"]

@@ -184,20 +184,20 @@ def test_tydex(curves, save, row, shift):
     assert data.conditions.surface == "asphalt"
 
 
-def test_a_tydex_constant_is_read_before_a_remark_or_is_named(curves, save):
+def test_a_tydex_constant_is_read_before_a_remark_or_is_named(codes, curves, save):
     top = [*TYDEX[:3], f"{TYDEX[3]} cold, gauge 4", "INCLANGL unknown", *TYDEX[4:], "**MEASURDATA"]
     data = curves.check(save(*top, *curves.lines("{pct:.2f} {z} {x:.3f}")))
     assert data.conditions.pressure == 250e3
-    assert "INCLANGL" in data.reading.warnings[0]
+    assert codes(data, "warning") == ["column-not-read"] and "INCLANGL" in data.reading.warnings[0]
 
 
-def test_tydex_offsets_and_a_constant_load(save):
+def test_tydex_offsets_and_a_constant_load(codes, save):
     channels = [_tydex_line("LONGSLIP", "", "-"), _tydex_line("FX", "", "N", 2, 10, 100)]
     constant = _tydex_line("FZW", "Load", "kN", 4)
     lines = ["**HEADER", "**CONSTANTS", constant, "**MEASURCHANNELS", *channels, "**MEASURDATA"]
     (data,) = fitter.read(save(*lines, "0.1 1000", "0.2 1500"))
     assert (data["Fx"].tolist(), data["Fz"].tolist()) == ([2120, 3120], [4000, 4000])
-    assert "offsets" in data.reading.warnings[0]
+    assert codes(data) == ["tydex-offsets", "stated-value"]
 
 
 def test_tydex_forces_in_wheel_axes_are_turned_upright(save):

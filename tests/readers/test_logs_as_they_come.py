@@ -23,10 +23,6 @@ def read(data, **options):
     return log
 
 
-def codes(log):
-    return [finding.code for finding in log.reading.findings]
-
-
 def path(sideways=SIDEWAYS):
     velocity = (SPEED + 1j * sideways) * np.exp(1j * HEADING)
     return np.append(0, np.cumsum((velocity[1:] + velocity[:-1]) / 2) / 100)
@@ -52,12 +48,13 @@ def check_motion(log, sideways=SIDEWAYS):
         "stamps_two_groups.tdms.xz",
     ],
 )
-def test_each_logger_s_clock(name):
+def test_each_logger_s_clock(codes, name):
     log = read(CASES / name)
     assert log["t"][-1] == pytest.approx(20, abs=0.11)
     assert log["speed"] == pytest.approx(20 + 3 * np.sin(0.2 * log["t"]), abs=0.02)
     assert log["ay"] == pytest.approx(log["speed"] * log["yaw_rate"], abs=0.01)
     assert "steer" in log or "steering_wheel" in log
+    assert ("time-from-speed" in codes(log)) == name.startswith("distance")
 
 
 def test_a_gear_may_be_text():
@@ -77,7 +74,7 @@ def test_what_was_measured_beats_a_drive_command(name):
     assert np.array_equal(log["steer"], log["steer_command"])
 
 
-def test_a_rate_supplies_the_time(cli):
+def test_a_rate_supplies_the_time(codes, cli):
     with pytest.raises(DataError, match="rate='50Hz'"):
         read(CASES / "no_time.csv")
     assert np.diff(read(CASES / "no_time.csv", rate="50Hz")["t"]) == pytest.approx(0.02)
@@ -106,8 +103,9 @@ def test_names_with_a_suffix_or_a_remark(heading, quantity, unit):
     assert (found.quantity, found.unit) == (quantity, unit)
 
 
-def test_a_column_that_might_have_helped_is_named():
+def test_a_column_that_might_have_helped_is_named(codes):
     log = read({"t": T, "speed": SPEED, "steer": 0.1 * YAW_RATE, "Gyro_3": YAW_RATE, "oil": T})
+    assert codes(log) == ["channel-not-used"]
     (note,) = log.reading.notes
     assert "'Gyro_3'" in note and "yaw_rate" in note and "oil" not in note
 
@@ -149,7 +147,7 @@ def test_a_drift_to_one_side_is_not_the_markers_angle(marker):
 
 
 @pytest.mark.parametrize("factor", [1.609, 1.944, 2.237, 3.6])
-def test_a_pose_shows_a_speed_in_another_unit(factor):
+def test_a_pose_shows_a_speed_in_another_unit(codes, factor):
     place = path()
     data = {"t": T, "x": place.real, "y": place.imag, "yaw": HEADING, "speed": factor * SPEED}
     with pytest.raises(DataError, match="times as fast as 'speed'"):
@@ -165,7 +163,7 @@ def test_a_speed_in_knots(heading):
 
 
 @pytest.mark.parametrize("lost", [slice(0, 30), slice(700, 710)])
-def test_a_pose_that_leaps_to_zero_was_lost(lost):
+def test_a_pose_that_leaps_to_zero_was_lost(codes, lost):
     place = path() + 40
     pose = pd.DataFrame({"t": T, "x": place.real, "y": place.imag, "heading": HEADING})
     pose.loc[lost, ["x", "y", "heading"]] = 0.0
@@ -174,7 +172,7 @@ def test_a_pose_that_leaps_to_zero_was_lost(lost):
     assert log["speed"] == pytest.approx(np.interp(log["t"], T, SPEED), rel=0.02)
 
 
-def test_a_pose_may_start_at_zero():
+def test_a_pose_may_start_at_zero(codes):
     place = path() - path()[0]
     assert "pose-lost" not in codes(
         read({"t": T, "x": place.real, "y": place.imag, "yaw": HEADING})
@@ -189,10 +187,10 @@ def test_satellites_slower_than_the_logger_with_a_compass():
     check_motion(read({"t": T} | {name: np.repeat(x[::5], 5)[:2001] for name, x in fix.items()}))
 
 
-def test_the_direction_of_travel_is_no_heading():
+def test_the_direction_of_travel_is_no_heading(codes):
     place = path(0 * T)
     log = read({"t": T, "x": place.real, "y": place.imag, "heading": HEADING})
-    assert "lateral_velocity" not in log and "direction of travel" in log.reading.notes[0]
+    assert "lateral_velocity" not in log and "channel-not-used" in codes(log, "note")
 
 
 def test_a_quick_sensor_beats_the_pose_and_a_slow_one_gives_way():
@@ -205,13 +203,13 @@ def test_a_quick_sensor_beats_the_pose_and_a_slow_one_gives_way():
     assert np.array_equal(read(pose | {"gyro": held}, columns="yaw_rate=gyro")["yaw_rate"], held)
 
 
-def test_a_pose_in_millimetres_is_refused_until_it_says_so():
+def test_a_pose_in_millimetres_is_refused_until_it_says_so(codes):
     place = 1e3 * path()
     pose = pd.DataFrame({"t": T, "x": place.real, "y": place.imag, "heading": HEADING})
     with pytest.raises(DataError, match="'x': 'mm'"):
         read(pose)
     beside = read(pose.assign(speed=SPEED))
-    assert "lateral_velocity" not in beside and "times as fast" in beside.reading.warnings[0]
+    assert "lateral_velocity" not in beside and codes(beside, "warning") == ["channel-not-used"]
     check_motion(read(pose, units={"x": "mm", "y": "mm"}))
 
 

@@ -34,9 +34,9 @@ def peaks(data, force="Fx"):
     return {load: np.abs(data[force][data["Fz"] == load]).max() / load for load in set(data["Fz"])}
 
 
-def test_vectors_of_unequal_length():
+def test_vectors_of_unequal_length(codes):
     data = read("unequal_vectors.mat")
-    assert (len(data), data.rows_read) == (69, 69)
+    assert (len(data), data.rows_read) == (69, 69) and "unpivoted" in codes(data)
     assert peaks(data) == pytest.approx({2000: 1.15, 4000: 1.10, 6000: 1.05}, abs=0.01)
 
 
@@ -51,10 +51,11 @@ def test_vectors_are_paired_by_load_in_any_order(curves, tmp_path):
     assert len(data) == 70
 
 
-def test_a_vector_that_does_not_fit_is_named(curves, tmp_path):
+def test_a_vector_that_does_not_fit_is_named(codes, curves, tmp_path):
     vectors = {"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "camber": np.ones(7)}
     savemat(tmp_path / "a.mat", vectors)
-    assert "camber" in curves.check(tmp_path / "a.mat").reading.warnings[0]
+    data = curves.check(tmp_path / "a.mat")
+    assert codes(data) == ["column-not-read"] and "camber" in data.reading.warnings[0]
 
 
 def test_a_slip_angle_in_the_name_needs_a_unit():
@@ -105,10 +106,10 @@ def test_sheets_named_for_their_conditions_are_one_tyre(tmp_path):
     assert np.degrees(data["gamma"]) == pytest.approx(np.repeat([0, 4], 25))
 
 
-def test_what_was_measured_wins_over_its_set_point():
+def test_what_was_measured_wins_over_its_set_point(codes):
     data = read("setpoint_and_actual.csv")
     assert [data.reading.columns[x] for x in ("kappa", "Fz")] == ["Slip actual", "Fz actual [N]"]
-    assert "not 'Slip'" in data.reading.notes[0]
+    assert codes(data) == ["column-chosen"] * 2
     assert fitter.fit(data).characteristics["peak_friction"].value == pytest.approx(1, abs=0.01)
 
 
@@ -124,11 +125,12 @@ def test_the_moment_may_be_in_other_files_than_the_force():
 
 
 @pytest.mark.parametrize("name", ["carpet.csv", "carpet.par"])
-def test_carpets(name):
+def test_carpets(codes, name):
     data = read(name)
     assert (len(data), data["kappa"].max(), data["Fx"][0]) == (30, 1, 842)
     assert peaks(data) == pytest.approx({2000: 1.15, 4000: 1.10, 6000: 1.05}, abs=0.01)
     assert not data.reading.warnings
+    assert ("carpet" in codes(data)) == name.endswith(".par")
 
 
 def test_a_carpet_as_a_spreadsheet_saves_it(save):
@@ -144,9 +146,9 @@ def test_a_bare_carpet_of_degrees_is_not_taken_for_percent(save):
     assert (data["alpha"][-1], data["Fy"][-1]) == pytest.approx((np.radians(12), -3950))
 
 
-def test_lateral_friction():
+def test_lateral_friction(codes):
     data = read("lateral_mu.csv")
-    assert list(data.channels) == ["mu_y", "alpha"]
+    assert list(data.channels) == ["mu_y", "alpha"] and "lateral-friction" in codes(data)
     assert (data["alpha"][1], data["mu_y"][1]) == pytest.approx((np.radians(1), -0.2323))
     assert read("lateral_mu.csv", load=4000)["Fy"] == pytest.approx(4000 * data["mu_y"])
     assert fitter.read(data.to_frame())[0].digest == data.digest
@@ -156,8 +158,9 @@ def test_an_unused_slip_channel_yields_to_the_swept_one():
     assert read("empty_SL.csv").reading.columns["kappa"] == "SR"
 
 
-def test_a_slip_of_minus_one_marks_a_free_wheel_unless_it_drags():
-    assert not read("free_rolling_flag.csv")["kappa"].any()
+def test_a_slip_of_minus_one_marks_a_free_wheel_unless_it_drags(codes):
+    free = read("free_rolling_flag.csv")
+    assert not free["kappa"].any() and "free-rolling" in codes(free)
     locked = pd.read_csv(CASES / "free_rolling_flag.csv").assign(FX=-3200.0)
     assert set(fitter.read(locked.assign(FY=locked["FY"] / 6))[0]["kappa"]) == {-1}
 
@@ -301,7 +304,7 @@ def test_eval_takes_a_temperature_and_says_what_is_outside(caplog):
 
 
 @pytest.mark.parametrize("radius", [0.3, None])
-def test_a_moment_about_the_wheel_centre_is_moved_to_the_road(curves, save, radius):
+def test_a_moment_about_the_wheel_centre_is_moved_to_the_road(codes, curves, save, radius):
     gamma, patch = np.radians(3), 0.01 * curves.force
     arm = 0.3 * np.array([0, np.sin(gamma), -np.cos(gamma)])  # From the centre to the patch.
     hub = patch + np.cross(arm, np.c_[curves.force, 0 * patch, curves.load])[:, 2]
@@ -310,10 +313,10 @@ def test_a_moment_about_the_wheel_centre_is_moved_to_the_road(curves, save, radi
     top = ["**HEADER", "**CONSTANTS", "INCLANGL deg 3", "**MEASURCHANNELS", *channels]
     data = curves.check(save(*top, "**MEASURDATA", *rows), radius=radius)
     if radius:
-        assert data["Mz"] == pytest.approx(patch)
+        assert data["Mz"] == pytest.approx(patch) and "hub-moment" in codes(data)
     else:
         assert "Mz" not in data
-        assert "MZH" in data.reading.warnings[0]
+        assert codes(data, "warning") == ["column-not-read"]
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
@@ -324,7 +327,7 @@ def test_compressed_files(tmp_path, module):
     assert (data.name, data.digest) == ("fy_FZ2000", read("fy_FZ2000.csv").digest)
 
 
-def test_the_files_in_a_zip_archive_are_like_sheets(tmp_path):
+def test_the_files_in_a_zip_archive_are_like_sheets(codes, tmp_path):
     with zipfile.ZipFile(tmp_path / "test.zip", "w") as archive:
         archive.writestr("notes.txt", "Run on Tuesday.")
         archive.writestr("__MACOSX/._fy_FZ2000.csv", b"\0\1")
@@ -334,14 +337,16 @@ def test_the_files_in_a_zip_archive_are_like_sheets(tmp_path):
         fitter.read(tmp_path / "test.zip")
     force, moment = fitter.read(tmp_path / "test.zip", sheet="all")
     assert peaks(force, "Fy") == {2000: 1, 4000: 1}
-    assert (len(moment), "notes" in " ".join(force.reading.notes)) == (50, True)
+    assert len(moment) == 50 and codes(force).count("sheets-read") == 2
 
 
-def test_a_file_in_an_archive_that_cannot_be_read_is_named_with_the_cause(tmp_path):
+def test_a_file_in_an_archive_that_cannot_be_read_is_named_with_the_cause(codes, tmp_path):
     with zipfile.ZipFile(tmp_path / "test.zip", "w") as archive:
         archive.write(CASES / "empty_SL.csv", "dry.csv")
         archive.writestr("wet.csv", "slip;Fz;Fx\n10;4,000;3,500\n20;4,000;3,600\n")
-    assert re.match("'wet' was not read.*decimal", read(tmp_path / "test.zip").reading.warnings[0])
+    data = read(tmp_path / "test.zip")
+    assert codes(data, "warning") == ["sheet-not-read"]
+    assert re.match("'wet'.*`decimal`", data.reading.warnings[0])
 
 
 def cells(*items):

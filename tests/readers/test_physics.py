@@ -26,7 +26,7 @@ def read(columns, **options):
     seed=st.integers(0, 1000),
 )
 def test_percent_and_sign_are_found_through_noise(
-    surface, span, rows, percent, negated, dropouts, seed
+    codes, surface, span, rows, percent, negated, dropouts, seed
 ):
     random = np.random.default_rng(seed)
     slip = np.linspace(*span, rows)
@@ -38,7 +38,7 @@ def test_percent_and_sign_are_found_through_noise(
 
     np.testing.assert_allclose(data["kappa"], slip, atol=1e-12)
     np.testing.assert_array_equal(data["Fx"], force)
-    assert len(data.reading.notes) == percent + negated
+    assert codes(data, "note") == ["percent"] * percent + ["negated"] * negated
 
 
 @pytest.mark.parametrize("rows", [12, 50, 3000])
@@ -82,24 +82,26 @@ def test_braking_written_as_positive(curves, slip, force, sign, options):
     assert data["Fx"] == pytest.approx(curves.at(-S, 4000))
 
 
-def test_positive_slip_and_force_say_what_was_assumed(curves):
+def test_positive_slip_and_force_say_what_was_assumed(codes, curves):
     slip = np.linspace(0, 1, 51)
     data = read({"slip": slip, "mu": curves.at(slip, 4000) / 4000})
-    assert "`slip_definition" in data.reading.warnings[0]
+    assert codes(data, "warning") == ["slip-assumed"]
     assert not read({"kappa": slip, "mu": data["mu"]}).reading.warnings
 
 
 @pytest.mark.parametrize(
     ("name", "options"), [("Буксование, %", {}), ("slip", {"slip_definition": "driving"})]
 )
-def test_driving_slip_up_to_a_spinning_wheel(name, options):
+def test_driving_slip_up_to_a_spinning_wheel(codes, name, options):
     data = read({name: [0, 20, 50, 75, 100], "mu": [0, 0.9, 0.8, 0.75, 0.7]}, **options)
     assert data["kappa"] == pytest.approx([0, 0.25, 1, 3, fitter.units.SPIN_SLIP])
+    assert "slip-converted" in codes(data)
 
 
-def test_a_file_named_for_braking(save):
+def test_a_file_named_for_braking(codes, save):
     rows = ["slip,mu", "0,0", "0.1,0.9", "0.2,1", "0.3,0.95"]
-    assert read(save(*rows, name="wet_braking.csv"))["mu"].min() == -1
+    braking = read(save(*rows, name="wet_braking.csv"))
+    assert braking["mu"].min() == -1 and "braking-slip" in codes(braking)
     assert read(save(*rows, name="drive_brake.csv"))["mu"].max() == 1
 
 
@@ -151,11 +153,12 @@ def test_a_factor_of_1000_is_refused(curves, load, force, message):
     )
 
 
-def test_slip_from_speeds(curves):
+def test_slip_from_speeds(codes, curves):
     forces = {"Fz": curves.load, "Fx": curves.force}
     tread = 20 * (1 + curves.slip)
     rpm = tread / 0.31 * 30 / np.pi
-    curves.check({"wheel speed [rpm]": rpm, "V [km/h]": 72, "RE [mm]": 310} | forces)
+    data = curves.check({"wheel speed [rpm]": rpm, "V [km/h]": 72, "RE [mm]": 310} | forces)
+    assert codes(data) == ["slip-computed"]
     curves.check({"omega": tread / 0.31} | forces, radius="31 cm", speed="72 km/h")
     curves.check({"wheel speed [km/h]": 3.6 * tread, "road speed": 20} | forces)
     for wrong in ({"omega": rpm, "V": 20}, {"omega": tread / 0.31, "V": 72}):
@@ -166,9 +169,9 @@ def test_slip_from_speeds(curves):
 @pytest.mark.parametrize(
     "name", ["FZ3000_gamma0", "wet_3kN", "run 7, Fz=3.0kN", "3000 N", "load_3p0kN_2bar"]
 )
-def test_load_in_the_file_name(save, name):
+def test_load_in_the_file_name(codes, save, name):
     path = save("slip,Fx", "-0.1,-3000", "0.1,3000", name=f"{name}.csv")
-    assert read(path)["Fz"].tolist() == [3000, 3000]
+    assert read(path)["Fz"].tolist() == [3000, 3000] and "stated-value" in codes(read(path))
     assert read(path, load="4 kN")["Fz"].tolist() == [4000, 4000]
 
 
@@ -214,12 +217,14 @@ ISO = {
     ],
 )
 @pytest.mark.parametrize("degrees", [False, True])
-def test_axes_become_iso(negated, axes, degrees):
+def test_axes_become_iso(codes, negated, axes, degrees):
     columns = {name: -values if name in negated else values for name, values in ISO.items()}
     if degrees:
         columns |= {name: np.degrees(columns[name]) for name in ("alpha", "gamma")}
     data = read(columns, axes=axes)
     assert data.channels.keys() == ISO.keys()
+    assert ("degrees" in codes(data)) == degrees
+    assert ("axes" in codes(data)) == ("Fz" in negated and not axes)
     for name, values in ISO.items():
         assert data[name] == pytest.approx(values), name
 
@@ -230,18 +235,18 @@ def test_a_free_rolling_wheel_keeps_its_slip_and_drag():
     assert data["kappa"].min() > 0 > data["Fx"].max()
 
 
-def test_only_slip_angle_and_side_force():
+def test_only_slip_angle_and_side_force(codes):
     data = read({"Slip [deg]": np.degrees(ALPHA), "Fy": ISO["Fy"]})
     assert data["alpha"] == pytest.approx(ALPHA)
-    assert "`load" in data.reading.warnings[0]
+    assert codes(data, "warning") == ["no-load"]
 
 
-def test_gaps_in_a_condition_cost_no_rows(curves):
+def test_gaps_in_a_condition_cost_no_rows(codes, curves):
     pressure = np.where(np.arange(123) % 10 == 3, 2.2, np.nan)
     data = curves.check(
         {"slip": curves.slip, "Fz": curves.load, "Fx": curves.force, "p [bar]": pressure}
     )
-    assert data.conditions.pressure == pytest.approx(220e3)
+    assert data.conditions.pressure == pytest.approx(220e3) and codes(data) == ["gaps-filled"]
 
 
 @pytest.mark.parametrize("options", [{}, {"slip_definition": "braking"}])
@@ -262,6 +267,43 @@ def test_a_brake_pressure_is_no_inflation_pressure(curves, heading, highest):
 
 
 @pytest.mark.parametrize("title", ["Test load: 6000 N", "МКЭ, Pz = 6 кН", "Нагрузка 0,6118 т"])
-def test_more_ways_to_state_the_load(save, title):
+def test_more_ways_to_state_the_load(codes, save, title):
     (data,) = fitter.read(save(title, "slip;Fx", "0;0", "0.1;5000", "0.2;5500"))
     assert data["Fz"] == pytest.approx(6000, abs=1)
+    assert ("source" in codes(data)) == (data.source == "fem") == ("МКЭ" in title)
+
+
+@pytest.mark.parametrize(
+    ("load", "force", "units", "hint"),
+    [
+        ("Fz [N]", "Fx [N]", {"Fx": "lbf"}, "'force': 'N'"),
+        ("Fz", "Fx", {"Fz": "N", "Fx": "lbf"}, "'load': 'lbf'|'force': 'N'"),
+        ("Fz [N]", "Fx [lbf]", {}, "'load': 'lbf'|'force': 'N'"),
+        ("Fz [lbf]", "Fx [lbf]", {"Fz": "N"}, "'load': 'lbf'"),
+    ],
+)
+def test_a_wrong_unit_makes_no_drag_slick(codes, curves, load, force, units, hint):
+    columns = {"slip": curves.slip, load: curves.load}
+    with pytest.raises(DataError, match=hint):
+        fitter.fit(columns | {force: curves.force}, units=units)
+    wet = read(columns | {force: 0.7 * curves.force}, units=units)
+    assert codes(wet, "warning") == ["friction-unusual"]
+
+
+@pytest.mark.parametrize(("unit", "newtons"), [("N", 1), ("kN", 1e3), ("lbf", 4.448)])
+@pytest.mark.parametrize("friction", [3.7, 4.6])
+def test_a_drag_slick_is_read_in_any_unit(codes, curves, unit, newtons, friction):
+    columns = {"Fz": curves.load / newtons, "Fx": friction * curves.force / newtons}
+    data = read({"slip": curves.slip} | columns, units={"Fz": unit, "Fx": unit})
+    assert codes(data) == ["friction-unusual"] * (friction > 4)
+
+
+@pytest.mark.parametrize("columns", [{"Fz": 60.0, "Fx": [-50, 50]}, {"mu": [-1, 1], "p": 2.2}])
+def test_a_unit_that_is_assumed_gives_a_warning(codes, columns):
+    assert codes(read({"slip": [-0.1, 0.1]} | columns), "warning") == ["unit-assumed"]
+
+
+@pytest.mark.parametrize(("option", "channel"), [("load", "Fz"), ("camber", "gamma")])
+def test_a_column_wins_over_an_option(codes, option, channel):
+    data = read(ISO, **{option: ISO[channel][0] / 2})
+    assert np.array_equal(data[channel], ISO[channel]) and codes(data) == ["option-not-used"]

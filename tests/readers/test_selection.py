@@ -120,8 +120,8 @@ def test_groups(columns):
     assert (conditions.surface, conditions.pressure) == ("dry", pytest.approx(250e3, rel=0.01))
 
 
-def test_mixed_surfaces_give_a_warning(columns):
-    assert "group_by='surface'" in fitter.read(columns)[0].reading.warnings[0]
+def test_mixed_surfaces_give_a_warning(codes, columns):
+    assert codes(fitter.read(columns)[0], "warning") == ["mixed-conditions"]
 
 
 def test_files_are_grouped_by_the_pressure_in_their_names(curves, save):
@@ -221,3 +221,14 @@ def test_the_same_file_twice_gives_the_same_intervals(curves):
     test = noisy_test(curves, 0)
     assert fitter.fit([test, test]).intervals == fitter.fit(test).intervals
     assert fitter.fit(pd.concat([test, test])).intervals == fitter.fit(test).intervals
+
+
+def test_a_bare_number_that_decides_nothing_gives_a_warning(codes, columns):
+    assert "bare-number" in codes(fitter.read(columns, where="FZ < 3000")[0], "warning")
+    assert "bare-number" not in codes(fitter.read(columns, where="FZ < -3")[0])
+
+
+def test_sweeps_are_numbered_from_one(codes, columns):
+    (data,) = fitter.read(columns | {"sweep": np.repeat([0, 10, 20], 41)})
+    assert np.array_equal(data.sweep, np.repeat([1, 2, 3], 41))
+    assert "sweeps-renumbered" in codes(data)

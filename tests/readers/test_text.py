@@ -1,5 +1,9 @@
 """One tyre, saved as text in every way that people save it."""
 
+import re
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -115,11 +119,11 @@ def test_trailing_minus_and_wide_digits(save):
     assert data["kappa"].tolist() == [-0.2, -0.1, 0.1, 0.2]
 
 
-def test_a_column_whose_load_is_unreadable_gives_a_warning(save):
+def test_a_column_whose_load_is_unreadable_gives_a_warning(codes, save):
     (data,) = fitter.read(
         save("slip,2000,ca. 4e,6000", "-0.1,-2000,-4000,-6000", "0.1,2000,4000,6000")
     )
-    assert "ca. 4e" in data.reading.warnings[0]
+    assert codes(data, "warning") == ["column-not-read"] and "ca. 4e" in data.reading.warnings[0]
 
 
 def test_values_that_overflow_are_missing(curves, save):
@@ -128,10 +132,10 @@ def test_values_that_overflow_are_missing(curves, save):
         curves.check(save("slip,Fz [kN],Fx", *rows, "0.1,1e308,1", "0.1,1e-320,1", "0.1,9999,1"))
 
 
-def test_a_caption_between_rows_gives_a_warning(curves, save):
+def test_a_caption_between_rows_gives_a_warning(codes, curves, save):
     rows = curves.lines()
     data = curves.check(save("slip,Fz,Fx", *rows[:50], "wet", "slip,Fz,Fx", *rows[50:], "End"))
-    assert ["'wet'" in warning for warning in data.reading.warnings] == [True]
+    assert codes(data) == ["caption-between-rows"] and "'wet'" in data.reading.warnings[0]
     assert not curves.check(save("slip,Fz,Fx", *rows, "End", "of data")).reading.warnings
 
 
@@ -338,3 +342,43 @@ def test_a_misjudged_code_page_is_refused_with_the_option_that_settles_it(curves
     curves.check(path, encoding="cp866")
     with pytest.raises(DataError, match="such as utf-8"):
         fitter.read(path, encoding="hex")
+
+
+def test_many_rows_left_out_give_a_warning(codes, curves, save):
+    data = curves.check(save("slip,Fz,Fx", *curves.lines(), *["0.1,4000,"] * 40))
+    assert codes(data, "warning") == ["many-left-out"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1251", "gb18030", "utf-16"])
+@pytest.mark.parametrize(
+    ("first_end", "later_end"), [("\r\n", "\r\n"), ("\r", "\r"), ("\n", "\r"), ("\n", "\r\r\n")]
+)
+def test_text_far_down_is_decoded(curves, tmp_path, monkeypatch, encoding, first_end, later_end):
+    monkeypatch.setattr(row_blocks, "_BLOCK", 700)
+    rows = [row.replace(".", ",") for row in curves.lines(" {k:.4f};{x:.3f}" + " " * 60)]
+    rows[110] = re.sub(r"(?=\d{3},)", "\u00a0", rows[110])
+    top = ["Нагрузка 2 кН", "Скольжение;Сила", *rows[:41], "Нагрузка 4 кН", *rows[41:82]]
+    rest = ["Нагрузка 6 кН", "Скольжение;Сила", "0,1;#Н/Д", *rows[82:], ""]
+    path = tmp_path / "run.csv"
+    path.write_bytes(first_end.join([*top, later_end.join(rest)]).encode(encoding))
+    left_out = curves.check(path, encoding=encoding).reading.left_out
+    assert left_out == {"text in place of numbers": 3, "a missing value": 1}
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", "  "])
+def test_numpy_and_pandas_read_the_same_numbers(curves, save, monkeypatch, delimiter):
+    rows = curves.lines(delimiter.join(["{k:.9f}", "{z:.0f}", "{x:.6e}"]))
+    rows = [row.replace(".", ",") for row in rows] if delimiter == ";" else rows
+    path = save(delimiter.join(["slip", "Fz", "Fx"]), *rows)
+    by_numpy = curves.check(path)
+    monkeypatch.setattr(row_blocks.BlockParser, "_plain_piece", lambda *_: None)
+    by_pandas = curves.check(path)
+    assert by_numpy.reading == by_pandas.reading
+    assert by_numpy["Fx"] == pytest.approx(by_pandas["Fx"], rel=1e-15)
+
+
+def test_a_small_plain_table_needs_no_heavy_library(curves, save):
+    script = "import sys, fitter; fitter.read(sys.argv[1]); print(*sys.modules)"
+    path = save("slip,Fz [kN],Fx", *curves.lines("{k:.4f},{zk},{x:.3f}"))
+    loaded = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
+    assert not {"pandas", "scipy", "pint", "numba", "chardet"} & set(loaded)
