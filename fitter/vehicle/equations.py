@@ -7,18 +7,19 @@ is isotropic: the other is its odd part.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array
 from fitter.symbolic.kernels import pack, point_callback
+from fitter.symbolic.records import Pointer, c_type, pointer_to
 from fitter.symbolic.tracing import Graph, Symbol, Value, dependencies, gradient
 from fitter.tyres.model import Model
 from fitter.tyres.point import Point, output_of
 from fitter.tyres.tyre import Tyre
+from fitter.vehicle.dynamics.parameters import TyreEquation
 
-_INPUTS = ("slip", "lateral_slip", "load", "camber", "speed")
+_INPUTS = ("slip", "lateral_slip", "load", "camber", "speed")  # As in an `OperatingPoint`.
 # An equation written as sign(κ)·f(|κ|) has no slope at exactly zero, where the solver needs one.
 _OFF_ZERO = 1e-30
 LEAST_SLIP = 1e-6  # Keeps the resultant slip off zero, with ten digits left for the force.
@@ -26,9 +27,9 @@ _SHIFT_SLIP = 0.1  # About where a tyre slides: the other slip at which half of 
 
 
 class TyreCode(NamedTuple):
-    address: int
-    numbers: Array
-    follows_speed: bool
+    equation: TyreEquation
+    coefficients: Pointer[float]
+    depends_on_speed: bool
 
 
 class _Structure(NamedTuple):
@@ -61,12 +62,12 @@ def equation(
         forms.append(_Structure(one.definition, one.outputs, (*constants,), (*held,), at_pressure))
         numbers += [*constants.values(), *(end for span in held.values() for end in span)]
         numbers += [pressure] if pressure and at_pressure else []
-    address, follows_speed = _compiled(tuple(forms), lateral)
-    return TyreCode(address, pack(numbers), follows_speed)
+    compiled, depends_on_speed = _compiled(tuple(forms), lateral)
+    return TyreCode(compiled, pointer_to(pack(numbers), float), depends_on_speed)
 
 
 @lru_cache(maxsize=64)
-def _compiled(forms: tuple[_Structure, ...], lateral: bool) -> tuple[int, bool]:
+def _compiled(forms: tuple[_Structure, ...], lateral: bool) -> tuple[TyreEquation, bool]:
     graph, constants = Graph(), list[Symbol]()
 
     def fresh() -> Iterator[Symbol]:
@@ -85,11 +86,12 @@ def _compiled(forms: tuple[_Structure, ...], lateral: bool) -> tuple[int, bool]:
     else:
         outputs = combined(tyres, [form.outputs for form in forms], slip, lateral_slip, aspect)
     plane = [x for output in outputs for x in (output, *gradient(output, inputs[:4]))]
-    return point_callback(constants, inputs, plane).address, inputs[-1] in dependencies(plane)
+    compiled = c_type(TyreEquation)(point_callback(constants, inputs, plane).address)
+    return compiled, inputs[-1] in dependencies(plane)
 
 
 def _traced(
-    form: _Structure, numbers: Iterator[Symbol], load: Any, camber: Any, speed: Any
+    form: _Structure, numbers: Iterator[Symbol], load: Symbol, camber: Symbol, speed: Symbol
 ) -> TracedTyre:
     values = {name: next(numbers) for name in form.constants}
     held = {name: (next(numbers), next(numbers)) for name in form.held}

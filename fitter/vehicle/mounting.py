@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array
 from fitter.findings import Finding, option
 from fitter.tyres.model import UNCOMBINED
 from fitter.tyres.point import Point, Span
@@ -14,7 +13,8 @@ from fitter.tyres.tyre import Tyre
 from fitter.vehicle.description.manoeuvre import Distortion, Scenario
 from fitter.vehicle.description.road import RoadSurface
 from fitter.vehicle.description.wheel import Wheel
-from fitter.vehicle.equations import equation
+from fitter.vehicle.dynamics.parameters import Limits, TyreOnRoad
+from fitter.vehicle.equations import TyreCode, equation
 from fitter.vehicle.grip import grip
 
 SLIP_MARGIN, LOAD_MARGIN = 0.01, 0.05
@@ -25,28 +25,15 @@ _SQUARE = math.pi / 2
 _SLIDING_ANGLE = 0.1  # rad
 
 
-class Numbers:
-    """Arrays laid end to end, for the step to find by their starts."""
-
-    def __init__(self) -> None:
-        self._parts: list[Array] = []
-        self._size = 0
-
-    def add(self, part: Any) -> int:
-        self._parts.append(part)
-        self._size += len(part)
-        return self._size - len(part)
-
-    def joined(self) -> Array:
-        return np.concatenate(self._parts, dtype=np.float64)
-
-
 class _Packed(NamedTuple):
-    address: int
-    start: int
-    follows_speed: bool
+    """A tyre at one pressure, ready for the step."""
+
+    code: TyreCode
+    identity: int
     lateral_tyre: Tyre
+    """The one that gives Fy."""
     lent_friction: float
+    """The factor on an Fy that is borrowed."""
 
 
 class Mounting:
@@ -56,7 +43,7 @@ class Mounting:
     """
 
     def __init__(self, scenario: Scenario, *, steerable: bool = False) -> None:
-        self.scenario, self.numbers = scenario, Numbers()
+        self.scenario = scenario
         vehicle, run = scenario.vehicle, scenario.manoeuvre
         self.sides = run.road.surfaces("left"), run.road.surfaces("right")
         self.used = {
@@ -80,8 +67,8 @@ class Mounting:
         name = surface.set or wheel.tyre
         return self.scenario.sets[name] if name else own or self.scenario.tyre
 
-    def contact(self, i: int, surface: RoadSurface) -> dict[str, Any]:
-        """Return the tyre's fields of `records.CONTACT`, for wheel `i` on a surface."""
+    def on_road(self, i: int, surface: RoadSurface) -> TyreOnRoad:
+        """Return the tyre of wheel `i` on a surface, as the step takes it."""
         scenario = self.scenario
         wheel, load = scenario.vehicle.wheels[i], scenario.vehicle.static_loads[i]
         tyre = self.under(wheel, surface)
@@ -91,35 +78,30 @@ class Mounting:
         chosen = scenario.distortion.wheels
         on_trial = not surface.set and (not wheel.tyre if chosen is None else i in chosen)
         error, road = scenario.distortion if on_trial else Distortion(), surface.friction or 1.0
-        side = mirror(sideways, i)
+
+        to = TyreOnRoad()
+        to.equation, to.coefficients, to.depends_on_speed = packed.code
+        to.identity, to.mirror = packed.identity, mirror(sideways, i)
+        to.fx_factor = road * error.friction
+        to.fy_factor = road * error.side_friction * packed.lent_friction
+        to.slip_factor = error.stiffness / error.friction
+        to.lateral_slip_factor = error.side_stiffness / error.side_friction
+        to.peak_friction = to.fx_factor * along.peak
+        to.slip_scale, to.lateral_slip_scale = along.slip_scale, across.slip_scale
+        to.relaxation_length = tyre.relaxation_length("Fx") or 0.0
+        own = wheel.relaxation_length
+        to.lateral_relaxation_length = (
+            sideways.relaxation_length("Fy") if own is None else own
+        ) or 0.0
+
         low, high = _measured(tyre, "Fx", "kappa")
+        _set_limits(to.measured_slips, low - SLIP_MARGIN, high + SLIP_MARGIN)
         angles = _measured(sideways, "Fy", "alpha") if self.lateral else _ANYWHERE
-        right, left = sorted(side * math.tan(min(max(x, -_SQUARE), _SQUARE)) for x in angles)
-        lightest, heaviest = tyre.ranges.get("Fz", (0.0, math.inf))
-        relaxation = wheel.relaxation_length
-        return {
-            "equation": packed.address,
-            "start": packed.start,
-            "follows_speed": packed.follows_speed,
-            "mirror": side,
-            "friction": road * error.friction,
-            "side_friction": road * error.side_friction * packed.lent_friction,
-            "stretch": error.stiffness / error.friction,
-            "side_stretch": error.side_stiffness / error.side_friction,
-            "peak": road * error.friction * along.peak,
-            "slip_scale": along.slip_scale,
-            "lateral_scale": across.slip_scale,
-            "relaxation": tyre.relaxation_length("Fx") or 0.0,
-            "lateral_relaxation": (
-                sideways.relaxation_length("Fy") or 0.0 if relaxation is None else relaxation
-            ),
-            "lowest_slip": low - SLIP_MARGIN,
-            "highest_slip": high + SLIP_MARGIN,
-            "lowest_lateral_slip": right - SLIP_MARGIN,
-            "highest_lateral_slip": left + SLIP_MARGIN,
-            "lowest_load": lightest * (1 - LOAD_MARGIN),
-            "highest_load": heaviest * (1 + LOAD_MARGIN),
-        }
+        low, high = sorted(to.mirror * math.tan(min(max(x, -_SQUARE), _SQUARE)) for x in angles)
+        _set_limits(to.measured_lateral_slips, low - SLIP_MARGIN, high + SLIP_MARGIN)
+        low, high = tyre.ranges.get("Fz", (0.0, math.inf))
+        _set_limits(to.measured_loads, low * (1 - LOAD_MARGIN), high * (1 + LOAD_MARGIN))
+        return to
 
     def _pack(self, tyre: Tyre, load: float, pressure: float | None) -> _Packed:
         if (tyre, pressure) in self._packed:
@@ -134,9 +116,8 @@ class Mounting:
             self._uncombined.add(tyre)
         if lender:
             aspect = grip(lender, load, pressure, "Fy").slip_scale / along.slip_scale
-        found = equation(tyre, pressure, lateral=self.lateral, lender=lender, aspect=aspect)
-        start = self.numbers.add(found.numbers)
-        packed = _Packed(found.address, start, found.follows_speed, lender or tyre, lent_friction)
+        code = equation(tyre, pressure, lateral=self.lateral, lender=lender, aspect=aspect)
+        packed = _Packed(code, len(self._packed), lender or tyre, lent_friction)
         return self._packed.setdefault((tyre, pressure), packed)
 
     @property
@@ -183,6 +164,10 @@ def _is_uncombined(tyre: Tyre) -> bool:
 def mirror(tyre: Tyre, i: int) -> float:
     """Return −1 if wheel `i` gets the tyre's mirror image. A set is a left tyre, unless it says."""
     return (-1.0 if i % 2 else 1.0) * (tyre.properties.get("TYRESIDE") or 1.0)
+
+
+def _set_limits(to: Limits, low: float, high: float) -> None:
+    to.low, to.high = low, high
 
 
 def _measured(tyre: Tyre, force: str, slip: str) -> Span:

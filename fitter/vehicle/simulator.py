@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.compiled import direct, threads
+from fitter.compiled import threads
 from fitter.errors import DataError, SimulationError
 from fitter.findings import Finding, option
 from fitter.measurement import WHEELS
 from fitter.results.run import SERIES, Run
-from fitter.vehicle.assembly import assemble
+from fitter.vehicle.assembly import assemble, start_recording
 from fitter.vehicle.description.manoeuvre import (
     Distance,
     Manoeuvre,
@@ -23,17 +23,9 @@ from fitter.vehicle.description.manoeuvre import (
 from fitter.vehicle.description.sensors import as_logged
 from fitter.vehicle.description.settings import MOST_STEER, TOP_SPEED
 from fitter.vehicle.dynamics.body import REST_SPEED
-from fitter.vehicle.dynamics.records import (
-    BY_PEDALS,
-    DIVERGED,
-    ENGINE,
-    FORWARD,
-    LOSSES,
-    RUNNING,
-    SINGLE_VALUE,
-    Machine,
-)
-from fitter.vehicle.dynamics.stepping import advance
+from fitter.vehicle.dynamics.parameters import SpeedControl
+from fitter.vehicle.dynamics.records import ENGINE, VX, Simulation, Status
+from fitter.vehicle.dynamics.stepping import advance, crossed_end_speed
 from fitter.vehicle.mounting import Mounting
 from fitter.vehicle.readings import read_figures
 
@@ -48,6 +40,7 @@ _PRESSURE_MARGIN = 0.05  # As much as a tyre gains in warming up on a rig.
 _CAMBER_MARGIN = math.radians(0.5)
 _NEAR_CUT_OUT = 0.2  # m/s
 _PLACES = {name: place for place, name in enumerate(SERIES)}
+_DIVERGED = Status.DIVERGED  # Looking up a member of an enum would slow a real-time step.
 _read_number = Struct("d").unpack_from
 
 
@@ -61,9 +54,7 @@ class RunOutcome(NamedTuple):
 
 def outcome(scenario: Scenario) -> RunOutcome:
     """Return a run's main figures, at the least cost."""
-    machine = _start(Mounting(scenario), recorded=False)
-    _finish(machine, scenario.manoeuvre)
-    return _outcome(machine)
+    return _outcome(_unrecorded(scenario))
 
 
 def outcomes(scenarios: Iterable[Scenario]) -> list[RunOutcome]:
@@ -81,17 +72,14 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
     manoeuvre, vehicle, tyres = scenario.manoeuvre, scenario.vehicle, Mounting(scenario)
     if (manoeuvre.duration or 0) / manoeuvre.step > MOST_STEPS:
         raise DataError(f"The run needs over {MOST_STEPS:,} steps. Shorten it, or widen the step.")
-    machine = _start(tyres, recorded=True)
-    kinetic_at_start = _kinetic_energy(machine)
-    _finish(machine, manoeuvre)
-    result, tally = _outcome(machine), machine.tally[0]
-    error = _error(scenario, machine) if estimate_error else None
-    energy = {name: float(tally[name]) for name in ("engine", *LOSSES)}
-    energy["kinetic"] = _kinetic_energy(machine) - kinetic_at_start
-    energy["potential"] = float(machine.design[0]["weight_along"] * machine.state[0]["x"])
-    energy["potential"] += float(tally["climb"])
+    sim = _start(tyres)
+    rows = _record(sim, manoeuvre)
+    kinetic_at_start = _kinetic_energy(sim)
+    _finish(sim, manoeuvre, rows)
+    result, peaks, times = _outcome(sim), sim.peaks, sim.times
+    error = _error(scenario, sim) if estimate_error else None
     standing = zip(WHEELS, vehicle.wheels, vehicle.static_loads, strict=True)
-    recorded = series(machine.rows[: tally["rows"]])
+    recorded = series(rows[: sim.recorder.count])
     return Run(
         name=scenario.name,
         sets=tyres.names if any(tyres.used) else (),
@@ -99,18 +87,18 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
         run=manoeuvre.name,
         brakes=manoeuvre.brakes.regulator,
         start_speed=manoeuvre.speed,
-        top_speed=float(tally["top_speed"]),
-        peak_acceleration=float(tally["peak_acceleration"]),
-        peak_deceleration=float(tally["peak_deceleration"]),
-        extrapolated_share=_share(tally, "outside_time"),
-        outside_loads_share=_share(tally, "outside_loads_time"),
-        spun=bool(tally["spun"]),
-        figures=_peaks(machine) | read_figures(scenario, recorded, bool(tally["spun"])),
+        top_speed=peaks.speed,
+        peak_acceleration=peaks.acceleration,
+        peak_deceleration=peaks.deceleration,
+        extrapolated_share=_share(times.outside, times.moving),
+        outside_loads_share=_share(times.outside_loads, times.moving),
+        spun=peaks.spun,
+        figures=_peaks(sim) | read_figures(scenario, recorded, peaks.spun),
         step=manoeuvre.step,
         error=error,
-        energy=energy,
+        energy=_energy(sim, kinetic_at_start),
         wheels={name: wheel.geometry(load) for name, wheel, load in standing},
-        findings=(*_course_findings(manoeuvre, machine, result, error), *setup_findings(tyres)),
+        findings=(*_course_findings(manoeuvre, sim, result, error), *setup_findings(tyres)),
         series=as_logged(vehicle.sensors, recorded, vehicle.scale)
         if manoeuvre.towing
         else recorded,
@@ -118,49 +106,56 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
     )
 
 
-def series(rows: Any) -> dict[str, Array]:
+def series(rows: Array) -> dict[str, Array]:
     """Return recorded rows by the names of `results.run.SERIES`."""
-    table = rows.view(np.float64).reshape(len(rows), len(SERIES))
-    return dict(zip(SERIES, table.T, strict=True))
+    return dict(zip(SERIES, rows.T, strict=True))
 
 
-def _diverged(machine: Machine) -> SimulationError:
+def _diverged(sim: Simulation) -> SimulationError:
     return SimulationError(
-        f"The run diverged at {machine.state[0]['time']:.4g} s: the vehicle passed {TOP_SPEED:g} "
+        f"The run diverged at {sim.state.time:.4g} s: the vehicle passed {TOP_SPEED:g} "
         "m/s, or a shaft ran away. Check the grade, inertias and torques, or shorten the step."
     )
 
 
-def _start(tyres: Mounting, *, recorded: bool) -> Machine:
+def _start(tyres: Mounting) -> Simulation:
     run = tyres.scenario.manoeuvre
     if run.duration is None and run.until == "duration":
         raise DataError(f'The run {run.name} has no end. Give it a duration, or until = "rest".')
     pushed = run.throttle.values.any() or run.road.grade or run.acceleration or run.towing
     if run.speed < REST_SPEED and not pushed and run.duration is None:
         raise DataError(f"The run {run.name} starts at rest and has no throttle. Give it a speed.")
-    duration = run.duration or TIME_LIMIT
+    return assemble(tyres, run.duration or TIME_LIMIT)
+
+
+def _record(sim: Simulation, run: Manoeuvre) -> Array:
     stride = 1 if run.interval is None else max(1, round(run.interval / run.step))
-    count = math.ceil(duration / (stride * run.step)) + 1
-    if recorded and run.interval and run.duration and count > MOST_ROWS:
+    count = math.ceil(sim.run.duration / (stride * run.step)) + 1
+    if run.interval and run.duration and count > MOST_ROWS:
         raise DataError(f"The time series would have {count:,} rows. Widen the interval.")
     # An odd count keeps the last row when every second one is dropped.
-    rows = min(count, MOST_ROWS if run.interval else USUAL_ROWS) | 1
-    machine = assemble(tyres, duration, rows if recorded else 0)
-    machine.tally["stride"] = stride
-    return machine
+    return start_recording(sim, min(count, MOST_ROWS if run.interval else USUAL_ROWS) | 1, stride)
 
 
-def _finish(machine: Machine, run: Manoeuvre) -> None:
-    state, tally, rows = machine.state[0], machine.tally[0], machine.rows
-    while advance(machine, _STEPS_AT_ONCE) == RUNNING:
-        if 0 < len(rows) == tally["rows"]:  # Keep every second row, so that memory is bounded.
-            tally["rows"], tally["stride"] = len(rows) // 2 + 1, 2 * tally["stride"]
-            table = rows.view(np.float64).reshape(len(rows), -1)
-            table[: tally["rows"]] = table[::2]
-    if state["status"] == DIVERGED:
-        raise _diverged(machine)
-    if run.duration is None and state["time"] >= TIME_LIMIT - run.step / 2:
-        speed, advice = state["speed"], "Check the pedals, the grade and the grip"
+def _unrecorded(scenario: Scenario) -> Simulation:
+    """Return the simulation at the end of its run."""
+    sim = _start(Mounting(scenario))
+    _finish(sim, scenario.manoeuvre)
+    return sim
+
+
+def _finish(sim: Simulation, run: Manoeuvre, rows: Array | None = None) -> None:
+    state, recorder = sim.state, sim.recorder
+    while state.status == Status.RUNNING:
+        if rows is not None and recorder.count == len(rows):
+            # Keep every second row, so that memory is bounded.
+            recorder.count, recorder.stride = len(rows) // 2 + 1, 2 * recorder.stride
+            rows[: recorder.count] = rows[::2]
+        advance(sim, _STEPS_AT_ONCE)
+    if state.status == Status.DIVERGED:
+        raise _diverged(sim)
+    if run.duration is None and state.time >= TIME_LIMIT - run.step / 2:
+        speed, advice = state.speed, "Check the pedals, the grade and the grip"
         if run.until == "rest" and abs(speed - run.brakes.cut_out) < _NEAR_CUT_OUT:
             advice = "Below that, locked wheels cannot hold this grade. Lower brakes.cut_out"
         raise SimulationError(
@@ -177,78 +172,87 @@ def _goal(run: Manoeuvre) -> str:
     return "come to rest" if run.until == "rest" else "reached its limit"
 
 
-def _outcome(machine: Machine) -> RunOutcome:
+def _outcome(sim: Simulation) -> RunOutcome:
     """Return the figures at the moment, within the last step, at which the run met its end."""
-    design, state, tally = machine.design[0], machine.state[0], machine.tally[0]
-    distance, duration, speed = state["distance"], state["time"], state["speed"]
-    target, rate = design["target_speed"], state["speed_rate"]
-    if target and rate and (state["speed_before"] - target) * (speed - target) <= 0:
-        overrun = (speed - target) / rate
-        distance, duration, speed = distance - overrun * speed, duration - overrun, target
-    elif 0 < design["target_distance"] <= distance and speed > 0:
-        overrun = (distance - design["target_distance"]) / speed
-        distance, duration = design["target_distance"], duration - overrun
-        speed -= overrun * rate
-    elif _rolled_back(machine):
+    run, state, times = sim.run, sim.state, sim.times
+    distance, duration, speed, rate = state.distance, state.time, state.speed, state.speed_rate
+    if rate and crossed_end_speed(sim):
+        overrun = (speed - run.end_speed) / rate
+        distance, duration, speed = distance - overrun * speed, duration - overrun, run.end_speed
+    elif 0 < run.end_distance <= distance and speed > 0:
+        overrun = (distance - run.end_distance) / speed
+        distance, duration, speed = run.end_distance, duration - overrun, speed - overrun * rate
+    elif _rolled_back(sim):
         overrun = speed / rate
         distance, duration, speed = distance - overrun * speed / 2, duration - overrun, 0.0
-    return RunOutcome(
-        float(distance),
-        float(duration),
-        float(speed),
-        _share(tally, "locked_time", of="fast_time"),
-        _share(tally, "outside_slips_time"),
-    )
+    locked, outside = _share(times.locked, times.fast), _share(times.outside_slips, times.moving)
+    return RunOutcome(distance, duration, speed, locked, outside)
 
 
-def _peaks(machine: Machine) -> dict[str, Any]:
+def _peaks(sim: Simulation) -> dict[str, float]:
     """Return the figures that every run has if it turns."""
-    state, tally = machine.state[0], machine.tally[0]
-    if not state["turning"]:
+    peaks = sim.peaks
+    if not sim.state.turning:
         return {}
     return {
-        "peak_lateral_acceleration": float(tally["peak_lateral_acceleration"]),
-        "peak_yaw_rate": float(tally["peak_yaw_rate"]),
-        "peak_sideslip": math.asin(min(tally["peak_sideslip_sine"], 1.0)),
-    } | ({"peak_path_error": float(x)} if (x := tally["peak_path_error"]) else {})
+        "peak_lateral_acceleration": peaks.lateral_acceleration,
+        "peak_yaw_rate": peaks.yaw_rate,
+        "peak_sideslip": math.asin(min(peaks.sideslip_sine, 1.0)),
+    } | ({"peak_path_error": peaks.path_error} if peaks.path_error else {})
 
 
-def _error(scenario: Scenario, machine: Machine) -> dict[str, float]:
+def _error(scenario: Scenario, sim: Simulation) -> dict[str, float]:
     """The method is of first order, so halving the step removes half of the error."""
-    halved = scenario.changed(step=scenario.manoeuvre.step / 2)
-    finer = _start(Mounting(halved), recorded=False)
-    _finish(finer, halved.manoeuvre)
-    coarse, fine = (_outcome(one)._asdict() | _peaks(one) for one in (machine, finer))
+    finer = _unrecorded(scenario.changed(step=scenario.manoeuvre.step / 2))
+    coarse, fine = (_outcome(one)._asdict() | _peaks(one) for one in (sim, finer))
     names = (name for name in coarse if name in fine and not name.endswith("_share"))
     return {name: 2 * abs(coarse[name] - fine[name]) for name in names}
 
 
-def _rolled_back(machine: Machine) -> bool:
+def _rolled_back(sim: Simulation) -> bool:
     """Tell whether a run until rest ended because the vehicle began to roll backwards."""
-    state = machine.state[0]
-    turned = state["speed"] < -REST_SPEED and state["speed_rate"] < 0
-    return bool(machine.design[0]["ends_at_rest"] and state["distance"] > 0 and turned)
+    state = sim.state
+    turned = state.speed < -REST_SPEED and state.speed_rate < 0
+    return sim.run.ends_at_rest and state.distance > 0 and turned
 
 
-def _share(tally: Any, part: str, of: str = "moving_time") -> float:
-    return float(tally[part] / tally[of]) if tally[of] else 0.0
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
 
 
-def _kinetic_energy(machine: Machine) -> float:
-    design, speeds = machine.design[0], machine.state[0]["speeds"]
-    wheels = speeds[:ENGINE] @ design["inertia"] @ speeds[:ENGINE]
-    body = [design["mass"], design["mass"], design["yaw_inertia"]] @ speeds[FORWARD:] ** 2
-    return float(wheels + design["engine_inertia"] * speeds[ENGINE] ** 2 + body) / 2
+def _kinetic_energy(sim: Simulation) -> float:
+    body, speeds = sim.body, np.array(sim.state.speeds)
+    wheels = speeds[:ENGINE] @ np.array(sim.powertrain.wheel_inertia) @ speeds[:ENGINE]
+    engine = sim.powertrain.engine_inertia * speeds[ENGINE] ** 2
+    return float(wheels + engine + [body.mass, body.mass, body.yaw_inertia] @ speeds[VX:] ** 2) / 2
+
+
+def _energy(sim: Simulation, kinetic_at_start: float) -> dict[str, float]:
+    """Return the engine's work [J], and where it went."""
+    work = sim.work
+    return {
+        "engine": work.engine,
+        "clutch": work.clutch,
+        "driveline": work.driveline,
+        "brakes": work.brakes,
+        "rolling": work.rolling,
+        "slip": work.slip,
+        "drag": work.drag,
+        "kinetic": _kinetic_energy(sim) - kinetic_at_start,
+        "potential": sim.road.downhill_weight * sim.state.x + work.climb,
+    }
 
 
 def _course_findings(
-    run: Manoeuvre, machine: Machine, result: RunOutcome, error: dict[str, float] | None
+    run: Manoeuvre, sim: Simulation, result: RunOutcome, error: dict[str, float] | None
 ) -> Iterator[Finding]:
-    tally = machine.tally[0]
-    for what in "slips", "loads":
-        if (share := _share(tally, f"outside_{what}_time")) > _NOTABLE_SHARE:
-            text = f"{share:.0%} of the run lies outside the measured {what}."
-            yield Finding(f"outside-{what}", "warning", text)
+    times = sim.times
+    if (share := _share(times.outside_slips, times.moving)) > _NOTABLE_SHARE:
+        text = f"{share:.0%} of the run lies outside the measured slips."
+        yield Finding("outside-slips", "warning", text)
+    if (share := _share(times.outside_loads, times.moving)) > _NOTABLE_SHARE:
+        text = f"{share:.0%} of the run lies outside the measured loads."
+        yield Finding("outside-loads", "warning", text)
     reached = result.distance if isinstance(run.until, Distance) else result.final_speed
     goal = run.until.metres if isinstance(run.until, Distance) else run.until
     if goal not in ("duration", "limit") and reached != (0.0 if goal == "rest" else goal):
@@ -256,20 +260,20 @@ def _course_findings(
         yield Finding("cut-short", "warning", text)
     is_launch = run.throttle.values[-1] == 1 and not (run.brake.values.any() or run.steered)
     is_launch &= run.gear != "neutral"
-    is_launch &= machine.design[0]["pace"] == BY_PEDALS and tally["moving_time"] > 0
-    if is_launch and (share := _share(tally, "traction_time")) < _NOTABLE_SHARE:
+    is_launch &= sim.driver.speed_control == SpeedControl.PEDALS and times.moving > 0
+    if is_launch and (share := _share(times.traction_limited, times.moving)) < _NOTABLE_SHARE:
         text = f"The engine limits {1 - share:.0%} of the run, so there the tyre is not tested."
         remedy = f"A steeper {option('grade')} or another {option('vehicle')} may test it."
         yield Finding("engine-limited", "note", text, remedy)
-    if _rolled_back(machine):
+    if _rolled_back(sim):
         text = "The vehicle stops, but is not held: it then rolls back down the grade."
         yield Finding("rolls-back", "warning", text)
-    if tally["spun"]:
+    if sim.peaks.spun:
         yield Finding("spun", "warning", "The vehicle spins.")
-    if (tipping := _share(tally, "tipping_time")) > 0:
+    if (tipping := _share(times.tipping, times.moving)) > 0:
         text = f"Two wheels are off the ground for {tipping:.0%} of the run."
         yield Finding("tipping", "warning", f"{text} A real vehicle might tip over.")
-    elif (lifted := _share(tally, "lifted_time")) > 0:
+    elif (lifted := _share(times.one_wheel_lifted, times.moving)) > 0:
         yield Finding(
             "wheel-lift", "note", f"A wheel is off the ground for {lifted:.0%} of the run."
         )
@@ -336,17 +340,15 @@ class Stepper:
     def reset(self) -> None:
         """Go back to the start."""
         tyres = Mounting(self._scenario, steerable=bool(self._most_steer))
-        self._machine = machine = assemble(tyres, math.inf, rows=1)
+        self._sim = sim = assemble(tyres, math.inf)
         self.findings = tuple(setup_findings(tyres))
         """What was assumed, such as a lateral half for when it is steered."""
-        self._numbers: Any = machine.numbers.data  # A memoryview is quicker than NumPy here.
-        self._row = machine.rows.view(np.uint8).data
-        self._throttle, self._brake, self._steer = (
-            int(machine.design[0][f"{name}_at"]) + SINGLE_VALUE
-            for name in ("throttle", "brake", "steer")
-        )
-        advance(machine, 1)  # This loads the compiled code, so that the first step is not late.
-        self._advance = direct(advance)
+        self._row = start_recording(sim, 1).data
+        # Each is looked up once, as that takes about as long as a step.
+        self._state, driver = sim.state, sim.driver
+        self._throttle, self._brake, self._steer = driver.throttle.y, driver.brake.y, driver.steer.y
+        # This sets the start and loads the compiled code, so that the first step is not late.
+        self._advance = advance.bound(sim, 1)
 
     def step(self, throttle: float = 0.0, brake: float = 0.0, steer: float = 0.0) -> Instant:
         """Advance with the pedals held, each from 0 to 1, and the front wheels at `steer` [rad]."""
@@ -354,10 +356,10 @@ class Stepper:
             raise DataError(f"Throttle and brake must be from 0 to 1, not {throttle} and {brake}.")
         if steer and not abs(steer) <= self._most_steer:
             raise DataError(f"The steer angle must be within ±{self._most_steer} rad, not {steer}.")
-        numbers = self._numbers
-        numbers[self._throttle], numbers[self._brake], numbers[self._steer] = throttle, brake, steer
-        if self._advance(self._machine, 1) == DIVERGED:
-            raise _diverged(self._machine)
+        self._throttle[0], self._brake[0], self._steer[0] = throttle, brake, steer
+        self._advance()
+        if self._state.status == _DIVERGED:
+            raise _diverged(self._sim)
         row = Instant()
         row._numbers = self._row.tobytes()
         return row

@@ -10,7 +10,12 @@ from hypothesis import strategies as st
 from benchmarks.vehicle_reference import Reference, magic_formula
 from fitter import Tyre, preset, read_set, simulate
 from fitter.api.driving import build_scenario
+from fitter.results.run import BY_WHEEL, SERIES_GROUPS
 from fitter.tyres.models.table import Grid
+from fitter.vehicle.assembly import assemble, start_recording
+from fitter.vehicle.dynamics.records import Row
+from fitter.vehicle.dynamics.stepping import advance
+from fitter.vehicle.mounting import Mounting
 from fitter.vehicle.simulator import outcome
 
 G, V0 = 9.81, 100 / 3.6
@@ -219,3 +224,27 @@ def test_any_trip_obeys_friction_and_conserves_energy(tyre, drive, lock, regulat
         )
         assert s[f"wheel_speed_{wheel}"].min() > -0.05
     assert run.final_speed == 0
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "run", "changes"),
+    [
+        ("sedan", "split-brake", {"brakes": {"estimate_speed": True, "valve_delay": 0.01}}),
+        ("offroad", "launch", {"traction_slip": 0.1}),
+        ("sedan", "constant-radius", {}),
+    ],
+)
+def test_the_step_also_runs_as_plain_python(vehicle, run, changes):
+    scenario = build_scenario(preset("wet"), vehicle, run, changes, resolve=None, paths=False)
+    tables = []
+    for steps in advance, advance.python:
+        sim = assemble(Mounting(scenario), 10.0)
+        tables.append(start_recording(sim, 300))
+        steps(sim, 300)
+    assert tables[0] == pytest.approx(tables[1], rel=1e-6, abs=1e-5)
+
+
+def test_a_row_holds_the_series_in_their_order():
+    assert np.dtype(Row) == [
+        (name, "f8", (4,) if name in BY_WHEEL else ()) for name in SERIES_GROUPS
+    ]

@@ -1,36 +1,96 @@
 """The body on its four wheels: their loads and angles, its travel, and its standing still."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from fitter.compiled import step_part
+from fitter.symbolic.tracing import Value
 from fitter.units import GRAVITY
 from fitter.vehicle.dynamics.records import (
     CLUTCH,
     ENGINE,
-    FORWARD,
-    SIDEWAYS,
-    YAW,
-    Machine,
-    bracket,
-    look_up,
+    FRONT_LEFT,
+    FRONT_RIGHT,
+    REAR_LEFT,
+    REAR_RIGHT,
+    VX,
+    VY,
+    YAW_RATE,
+    Force,
+    Simulation,
+    State,
+    Wheel,
 )
+from fitter.vehicle.dynamics.tables import bracket, value_at
 
 REST_SPEED = 0.01  # m/s
 
 
-@step_part
-def turn_axes(state: Any, step: float) -> None:
+class Geometry(Protocol):
+    """What load transfer needs of `BodyParameters`, as numbers or as symbols."""
+
+    @property
+    def wheelbase(self) -> Value: ...
+    @property
+    def front_track(self) -> Value: ...
+    @property
+    def rear_track(self) -> Value: ...
+    @property
+    def centre_height(self) -> Value: ...
+    @property
+    def front_share(self) -> Value: ...
+    @property
+    def front_roll_share(self) -> Value: ...
+    @property
+    def downforce(self) -> Value: ...
+    @property
+    def front_lift_share(self) -> Value: ...
+
+
+# The next three also run on symbols, in the step that fits a log.
+
+
+def pressing(bank: Value, grade: Value, centripetal: Value) -> Value:
+    """Return the acceleration into a road, from its sines and the one to the left within it."""
+    cos = np.sqrt(1 - bank * bank)
+    return GRAVITY * cos * np.sqrt(1 - grade * grade) - centripetal * bank / cos
+
+
+def axle_loads(body: Geometry, weight: Value, vx: Value, fx: Value) -> tuple[Value, Value]:
+    """Return the front axle's load and the rear's [N], where the tyres' forces add up to `fx`.
+
+    Inertia, grade and drag all act at the centre's height, and together they balance the tyres'
+    forces. So those forces alone give the load transfer.
+    """
+    downforce = body.downforce * (vx * vx)
+    total = np.maximum(weight + downforce, 0.0)
+    front = weight * body.front_share + downforce * body.front_lift_share
+    front = front - fx * body.centre_height / body.wheelbase
+    front = np.minimum(np.maximum(front, 0.0), total)
+    return front, total - front
+
+
+def roll_transfer(body: Geometry, loads: Sequence[Value], fy: Value) -> tuple[Value, Value]:
+    """Return the load that moves to the right on each axle, from the four wheels' `loads`.
+
+    What an axle cannot take, with a wheel lifted, the other does.
+    """
+    moment = fy * body.centre_height
+    front = moment * body.front_roll_share / body.front_track
+    front = np.minimum(np.maximum(front, -loads[FRONT_RIGHT]), loads[FRONT_LEFT])
+    rear = (moment - front * body.front_track) / body.rear_track
+    rear = np.minimum(np.maximum(rear, -loads[REAR_RIGHT]), loads[REAR_LEFT])
+    front = (moment - rear * body.rear_track) / body.front_track
+    return np.minimum(np.maximum(front, -loads[FRONT_RIGHT]), loads[FRONT_LEFT]), rear
+
+
+def rotate_axes(state: State, step: float) -> None:
     """Turn the body, and its velocity the other way in its axes. That keeps the energy exact."""
-    angle = step * state.speeds[YAW]
-    cos, sin, speeds = math.cos(angle), math.sin(angle), state.speeds
-    forward, sideways = speeds[FORWARD], speeds[SIDEWAYS]
-    speeds[FORWARD], speeds[SIDEWAYS] = (
-        cos * forward + sin * sideways,
-        cos * sideways - sin * forward,
-    )
+    angle = step * state.speeds[YAW_RATE]
+    cos, sin, vx, vy = math.cos(angle), math.sin(angle), state.speeds[VX], state.speeds[VY]
+    state.speeds[VX], state.speeds[VY] = cos * vx + sin * vy, cos * vy - sin * vx
     state.yaw += angle
     state.cos_yaw, state.sin_yaw = (
         cos * state.cos_yaw - sin * state.sin_yaw,
@@ -38,225 +98,171 @@ def turn_axes(state: Any, step: float) -> None:
     )
 
 
-# The next three also run on symbols, in the step that fits a log.
+def _follow_logged_road(sim: Simulation) -> None:
+    state, mass = sim.state, sim.body.mass
+    bank, grade = value_at(sim.road.bank, state.time), value_at(sim.road.grade, state.time)
+    state.normal_force = mass * pressing(bank, grade, state.speeds[VX] * state.speeds[YAW_RATE])
+    state.logged_gravity_x = -mass * GRAVITY * grade
+    state.logged_gravity_y = -mass * GRAVITY * bank
 
 
-@step_part
-def pressing(bank: Any, grade: Any, centripetal: Any) -> Any:
-    """Return the acceleration into a road, from its sines and the one to the left within it."""
-    cos = np.sqrt(1 - bank * bank)
-    return GRAVITY * cos * np.sqrt(1 - grade * grade) - centripetal * bank / cos
-
-
-@step_part
-def axle_loads(design: Any, weight: Any, forward_speed: Any, traction: Any) -> tuple[Any, Any]:
-    """Return the front axle's load and the rear's.
-
-    Inertia, grade and drag all act at the centre's height, and together they balance the tyres'
-    forces. So those forces alone give the load transfer.
-    """
-    downforce = design.downforce * (forward_speed * forward_speed)
-    total = np.maximum(weight + downforce, 0.0)
-    front = weight * design.front_share + downforce * design.front_lift_share
-    front = front - traction * design.centre_height / design.wheelbase
-    front = np.minimum(np.maximum(front, 0.0), total)
-    return front, total - front
-
-
-@step_part
-def roll_transfer(design: Any, loads: Any, side_force: Any) -> tuple[Any, Any]:
-    """Return the load that moves to the right on each axle, from the four wheels' `loads`.
-
-    What an axle cannot take, with a wheel lifted, the other does.
-    """
-    moment = side_force * design.centre_height
-    ahead = moment * design.front_roll_share / design.front_track
-    ahead = np.minimum(np.maximum(ahead, -loads[1]), loads[0])
-    behind = (moment - ahead * design.front_track) / design.rear_track
-    behind = np.minimum(np.maximum(behind, -loads[3]), loads[2])
-    ahead = (moment - behind * design.rear_track) / design.front_track
-    return np.minimum(np.maximum(ahead, -loads[1]), loads[0]), behind
-
-
-@step_part
-def _tilt(machine: Machine) -> None:
-    """Put the vehicle on the road that its log shows at this time."""
-    design, state = machine.design[0], machine.state[0]
-    bank = look_up(machine.numbers, design.bank_at, state.time, 0.0)[0]
-    grade = look_up(machine.numbers, design.grade_at, state.time, 0.0)[0]
-    centripetal = state.speeds[FORWARD] * state.speeds[YAW]
-    state.weight_across = design.mass * pressing(bank, grade, centripetal)
-    state.downhill_forward = -design.mass * GRAVITY * grade
-    state.downhill_sideways = -design.mass * GRAVITY * bank
-
-
-@step_part
-def _share_loads(machine: Machine) -> None:
-    design, state, wheels = machine.design[0], machine.state[0], machine.wheels
-    front, rear = axle_loads(design, state.weight_across, state.speeds[FORWARD], state.traction)
+def _set_loads(sim: Simulation) -> None:
+    state, wheels = sim.state, sim.wheels
+    front, rear = axle_loads(sim.body, state.normal_force, state.speeds[VX], state.fx)
     for i in range(4):
-        wheels[i].load = wheels[i].side_share * (front if i < 2 else rear)
+        wheels[i].load = wheels[i].load_share * (front if i < REAR_LEFT else rear)
     if state.turning:
         loads = wheels[0].load, wheels[1].load, wheels[2].load, wheels[3].load
-        ahead, behind = roll_transfer(design, loads, state.side_force)
+        front, rear = roll_transfer(sim.body, loads, state.fy)
         for i in range(4):
-            wheels[i].load -= wheels[i].side * (ahead if i < 2 else behind)
+            wheels[i].load -= wheels[i].side * (front if i < REAR_LEFT else rear)
 
 
-@step_part
-def _point_wheels(machine: Machine) -> None:
+def _set_angles(sim: Simulation) -> None:
     """Set each wheel's camber and steer angle, and so the directions of its forces."""
-    design, state = machine.design[0], machine.state[0]
+    body, steer = sim.body, sim.controls.steer
     # With Ackermann's geometry, the cotangents of the two angles differ by track over wheelbase.
-    spread = design.ackermann * design.front_track / (2 * design.wheelbase)
-    spread *= math.sin(state.steer) ** 2
+    spread = body.ackermann * body.front_track / (2 * body.wheelbase) * math.sin(steer) ** 2
+    roll = body.roll_per_force * sim.state.fy
     for i in range(4):
-        wheel = machine.wheels[i]
-        roll = design.roll_per_force * state.side_force
+        wheel = sim.wheels[i]
         wheel.camber = wheel.static_camber + wheel.roll_camber * roll
-        # The side force moves with the deflection, so this is a step of Newton's method.
-        yielded = (
-            wheel.aligning_compliance * wheel.moment - wheel.compliance_steer * wheel.side_force
-        )
-        stiffness = 1 + abs(wheel.compliance_steer * wheel.line_side_slope)
-        wheel.deflection += (yielded - wheel.deflection) / stiffness
-        angle = wheel.toe + wheel.deflection + (state.steer + wheel.side * spread if i < 2 else 0.0)
-        if angle != wheel.angle:
-            wheel.angle, wheel.cos, wheel.sin = angle, math.cos(angle), math.sin(angle)
-        wheel.along_arm = wheel.x * wheel.sin - wheel.y * wheel.cos
-        wheel.across_arm = wheel.x * wheel.cos + wheel.y * wheel.sin
+        # The side force moves with the compliance steer, so this is a step of Newton's method.
+        wanted = wheel.aligning_compliance * wheel.mz - wheel.compliance_steer * wheel.fy
+        stiffness = 1 + abs(wheel.compliance_steer * wheel.fy_line.slope)
+        wheel.compliance_angle += (wanted - wheel.compliance_angle) / stiffness
+        steered = steer + wheel.side * spread if i < REAR_LEFT else 0.0
+        angle = wheel.toe + wheel.compliance_angle + steered
+        if angle != wheel.steer:
+            wheel.steer, wheel.cos_steer, wheel.sin_steer = angle, math.cos(angle), math.sin(angle)
+        wheel.fx_arm = wheel.x * wheel.sin_steer - wheel.y * wheel.cos_steer
+        wheel.fy_arm = wheel.x * wheel.cos_steer + wheel.y * wheel.sin_steer
 
 
-@step_part
-def _find_contact(machine: Machine, wheel: Any) -> None:
+def _find_patch(sim: Simulation, wheel: Wheel) -> None:
     """Set the patch under a wheel, and whether it has crossed to the other side of the road."""
-    design, state, numbers = machine.design[0], machine.state[0], machine.numbers
+    road, state = sim.road, sim.state
     position = state.distance - wheel.setback
     if not wheel.patch_from <= position < wheel.patch_to:
-        edges, stripes = design.edges_at, design.stripes
-        lap = max(position, 0.0) // numbers[edges + stripes] * numbers[edges + stripes]
-        stripe = min(bracket(numbers, edges, stripes + 1, position - lap)[0], stripes - 1)
-        wheel.patch = int(numbers[design.patches_at + stripe])
-        wheel.patch_from = lap + numbers[edges + stripe] if position > 0 else -math.inf
-        wheel.patch_to = lap + numbers[edges + stripe + 1]
-    wheel.contact = wheel.patch
-    if design.crossing:
+        edges, count = road.stripe_edges, road.stripe_count
+        repeat_from = max(position, 0.0) // edges[count] * edges[count]
+        stripe = min(bracket(edges, count + 1, position - repeat_from).low, count - 1)
+        wheel.patch = road.stripe_patches[stripe]
+        wheel.patch_from = repeat_from + edges[stripe] if position > 0 else -math.inf
+        wheel.patch_to = repeat_from + edges[stripe + 1]
+    wheel.tyre = wheel.patch
+    if road.other_side:
         leftwards = state.y + wheel.x * state.sin_yaw + wheel.y * state.cos_yaw
-        wheel.contact += design.crossing * (leftwards * wheel.side < 0)
+        wheel.tyre += road.other_side * (leftwards * wheel.side < 0)
 
 
-@step_part
-def stand_wheels(machine: Machine) -> None:
+def update_wheels(sim: Simulation) -> None:
     """Set each wheel's load, angles, radius, patch and rolling resistance."""
-    if machine.design[0].tilted:
-        _tilt(machine)
-    _share_loads(machine)
-    if machine.design[0].lateral:
-        _point_wheels(machine)
-    speed_squared = machine.state[0].speed ** 2
+    if sim.road.is_logged:
+        _follow_logged_road(sim)
+    _set_loads(sim)
+    if sim.run.lateral:
+        _set_angles(sim)
+    speed_squared = sim.state.speed**2
     for i in range(4):
-        wheel = machine.wheels[i]
-        dynamic_radius = wheel.free_radius + wheel.dynamic_yield * wheel.load
-        wheel.radius = wheel.free_radius + wheel.rolling_yield * wheel.load
-        _find_contact(machine, wheel)
-        contact = machine.contacts[i, wheel.contact]
-        coefficient = wheel.rolling_coefficient + contact.uneven_drag * speed_squared
-        arm = wheel.rolling_arm + coefficient * dynamic_radius
-        wheel.rolling_torque = wheel.load * arm + contact.bump_drag * speed_squared
+        wheel = sim.wheels[i]
+        loaded_radius = wheel.free_radius + wheel.loaded_radius_slope * wheel.load
+        wheel.radius = wheel.free_radius + wheel.rolling_radius_slope * wheel.load
+        _find_patch(sim, wheel)
+        tyre = wheel.tyres[wheel.tyre]
+        coefficient = wheel.rolling_coefficient + tyre.uneven_resistance * speed_squared
+        arm = wheel.rolling_arm + coefficient * loaded_radius
+        wheel.rolling_torque = wheel.load * arm + tyre.bump_resistance * speed_squared
 
 
-@step_part
-def drag(machine: Machine) -> tuple[float, float]:
-    """Return the air's force along the body's axes."""
-    state = machine.state[0]
-    damping = machine.design[0].drag * abs(state.speed)
-    return -damping * state.speeds[FORWARD], -damping * state.speeds[SIDEWAYS]
+def drag(sim: Simulation) -> Force:
+    damping = sim.body.drag * abs(sim.state.speed)
+    return Force(-damping * sim.state.speeds[VX], -damping * sim.state.speeds[VY])
 
 
-@step_part
-def gravity(machine: Machine) -> tuple[float, float]:
-    """Return the weight's pull along the body's axes. The road rises along the first heading."""
-    state, weight = machine.state[0], machine.design[0].weight_along
-    return (
-        state.downhill_forward - weight * state.cos_yaw,
-        state.downhill_sideways + weight * state.sin_yaw,
+def gravity(sim: Simulation) -> Force:
+    """Return the weight's pull within the road's plane."""
+    state, downhill = sim.state, sim.road.downhill_weight
+    return Force(
+        state.logged_gravity_x - downhill * state.cos_yaw,
+        state.logged_gravity_y + downhill * state.sin_yaw,
     )
 
 
-@step_part
-def _force_span(machine: Machine, i: int) -> tuple[float, float]:
+def tyre_force(wheel: Wheel) -> Force:
+    """Return a tyre's force, turned into the body's axes."""
+    return Force(
+        wheel.fx * wheel.cos_steer - wheel.fy * wheel.sin_steer,
+        wheel.fx * wheel.sin_steer + wheel.fy * wheel.cos_steer,
+    )
+
+
+def _static_fx_range(sim: Simulation, i: int) -> tuple[float, float]:
     """Return the least and most force that wheel `i` can put on the road without turning."""
-    wheel, clutch = machine.wheels[i], machine.joints[CLUTCH]
-    driving = wheel.drive_torque - clutch.coupling[i] * clutch.limit
-    holding = machine.joints[i].limit
-    grip = machine.contacts[i, wheel.contact].peak * wheel.load
+    wheel, clutch = sim.wheels[i], sim.joints[CLUTCH]
+    driving = wheel.drive_torque - clutch.coupling[i] * clutch.capacity
+    holding = sim.joints[i].capacity
+    grip = wheel.tyres[wheel.tyre].peak_friction * wheel.load
     least, most = (driving - holding) / wheel.radius, (driving + holding) / wheel.radius
     return max(least, -grip), min(most, grip)
 
 
-@step_part
-def stay_parked(machine: Machine, step: float, torque: float) -> bool:
+def stay_parked(sim: Simulation, step: float, engine_torque: float) -> bool:
     """Hold the vehicle still if it is all but so, and its brakes and tyres can."""
-    design, state, clutch = machine.design[0], machine.state[0], machine.joints[CLUTCH]
-    if max(abs(state.speed), abs(state.speeds[YAW]) * design.wheelbase / 2) >= REST_SPEED:
+    state, clutch = sim.state, sim.joints[CLUTCH]
+    if max(abs(state.speed), abs(state.speeds[YAW_RATE]) * sim.body.wheelbase / 2) >= REST_SPEED:
         return False
     least = most = grip = 0.0
     for i in range(4):
-        wheel = machine.wheels[i]
-        low, high = _force_span(machine, i)
+        wheel = sim.wheels[i]
+        low, high = _static_fx_range(sim, i)
         if low > high or abs(state.speeds[i]) * wheel.radius >= 2 * REST_SPEED:
             return False
         least, most = least + low, most + high
-        grip += machine.contacts[i, wheel.contact].peak * wheel.load
-    forward, sideways = gravity(machine)
-    if not (least <= -forward <= most and abs(design.weight_along) <= grip):
+        grip += wheel.tyres[wheel.tyre].peak_friction * wheel.load
+    pull = gravity(sim)
+    if not (least <= -pull.x <= most and abs(sim.road.downhill_weight) <= grip):
         return False
-    used = (-forward - least) / (most - least) if most > least else 0.0
+    used = (-pull.x - least) / (most - least) if most > least else 0.0
     for i in range(4):
-        wheel, joint = machine.wheels[i], machine.joints[i]
-        low, high = _force_span(machine, i)
-        wheel.force = low + used * (high - low)
-        wheel.side_force = -sideways * wheel.load / state.weight_across
-        wheel.line_slip = wheel.line_lateral_slip = wheel.moment = 0.0
-        joint.torque = joint.sliding = state.speeds[i] = 0.0
-    clutch.torque, clutch.sliding = clutch.limit, 1.0
-    state.speeds[ENGINE] += (
-        step * (torque - clutch.torque / state.efficiency) / design.engine_inertia
-    )
-    state.speeds[FORWARD] = state.speeds[SIDEWAYS] = state.speeds[YAW] = 0.0
+        wheel, brake = sim.wheels[i], sim.joints[i]
+        low, high = _static_fx_range(sim, i)
+        wheel.fx = low + used * (high - low)
+        wheel.fy = -pull.y * wheel.load / state.normal_force
+        wheel.fx_line.slip = wheel.fy_line.slip = wheel.mz = 0.0
+        brake.torque = brake.sliding = state.speeds[i] = 0.0
+    clutch.torque, clutch.sliding = clutch.capacity, 1.0
+    net_torque = engine_torque - clutch.torque / sim.powertrain_state.efficiency
+    state.speeds[ENGINE] += step * net_torque / sim.powertrain.engine_inertia
+    state.speeds[VX] = state.speeds[VY] = state.speeds[YAW_RATE] = 0.0
     return True
 
 
-@step_part
-def _path_speed(state: Any) -> float:
+def _path_speed(state: State) -> float:
     """Return the speed along the path. It changes sign where the motion reverses, not in a spin."""
     before, after = state.previous, state.speeds
     if not state.turning:
-        return after[FORWARD]
-    onwards = before[FORWARD] * after[FORWARD] + before[SIDEWAYS] * after[SIDEWAYS]
-    size = math.sqrt(after[FORWARD] ** 2 + after[SIDEWAYS] ** 2)
+        return after[VX]
+    onwards = before[VX] * after[VX] + before[VY] * after[VY]
+    size = math.sqrt(after[VX] ** 2 + after[VY] ** 2)
     slow = size < REST_SPEED or state.speed == 0
-    return math.copysign(size, after[FORWARD] if slow else onwards * state.speed)
+    return math.copysign(size, after[VX] if slow else onwards * state.speed)
 
 
-@step_part
-def travel(machine: Machine, step: float) -> None:
+def travel(sim: Simulation, step: float) -> None:
     """Move the body on by the step just solved, and sum up its tyres' forces."""
-    state = machine.state[0]
+    state = sim.state
     before, after = state.previous, state.speeds
-    state.speed_before, state.speed = state.speed, _path_speed(state)
+    state.previous_speed, state.speed = state.speed, _path_speed(state)
     per_time = 0.0 if state.parked else 1 / step
-    state.speed_rate = (state.speed - state.speed_before) * per_time
-    state.acceleration = (after[FORWARD] - before[FORWARD]) * per_time
-    state.lateral_acceleration = (after[SIDEWAYS] - before[SIDEWAYS]) * per_time
-    state.distance += step * (state.speed_before + state.speed) / 2
-    forward = step * (before[FORWARD] + after[FORWARD]) / 2
-    sideways = step * (before[SIDEWAYS] + after[SIDEWAYS]) / 2
+    state.speed_rate = (state.speed - state.previous_speed) * per_time
+    state.ax, state.ay = (after[VX] - before[VX]) * per_time, (after[VY] - before[VY]) * per_time
+    state.distance += step * (state.previous_speed + state.speed) / 2
+    forward, sideways = step * (before[VX] + after[VX]) / 2, step * (before[VY] + after[VY]) / 2
     state.x += forward * state.cos_yaw - sideways * state.sin_yaw
     state.y += forward * state.sin_yaw + sideways * state.cos_yaw
-    traction = side_force = 0.0
+    fx = fy = 0.0
     for i in range(4):
-        wheel = machine.wheels[i]
-        traction += wheel.force * wheel.cos - wheel.side_force * wheel.sin
-        side_force += wheel.force * wheel.sin + wheel.side_force * wheel.cos
-    state.traction, state.side_force = traction, side_force if state.turning else 0.0
+        force = tyre_force(sim.wheels[i])
+        fx, fy = fx + force.x, fy + force.y
+    state.fx, state.fy = fx, fy if state.turning else 0.0

@@ -5,14 +5,11 @@ compilation. It gives a tangent plane: Fx, Fy and Mz, each with its slopes by κ
 camber. The plane serves until the wheel has moved a little way along it, often for many steps.
 """
 
-from typing import Any
+from typing import NamedTuple
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
-from fitter.compiled import step_part
-from fitter.vehicle.dynamics.records import FORWARD, SIDEWAYS, YAW, Machine, clip
+from fitter.vehicle.dynamics.parameters import Tangent, TyreOnRoad
+from fitter.vehicle.dynamics.records import VX, VY, YAW_RATE, Simulation, SlipLaw, Speeds, Wheel
+from fitter.vehicle.dynamics.tables import clip
 
 THRESHOLD_SPEED = 0.1  # m/s
 THRESHOLD_SLIP = 0.001
@@ -23,27 +20,21 @@ _SAME_SLIP = 1e-9
 _SLIDING = 3.0
 
 
-@intrinsic
-def _call(context: Any, address: Any, numbers: Any, start: Any, plane: Any, point: Any) -> Any:
-    """Fill `plane` by the equation at `address`, from the numbers that begin at `start`.
+class _Offset(NamedTuple):
+    """From the operating point of a tangent plane."""
 
-    `point` holds κ, tan α, the load, the camber and the speed.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, target, inputs = (
-            context.make_array(signature.args[i])(context, builder, values[i]).data
-            for i in (1, 3, 4)
-        )
-        arguments = [builder.gep(source, [values[2]]), target, inputs]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
-        return context.get_dummy_value()
-
-    return types.void(address, numbers, start, plane, point), generate
+    slip: float
+    lateral_slip: float
+    load: float
+    camber: float
 
 
-@step_part
+class _Forces(NamedTuple):
+    fx: float
+    fy: float
+    mz: float
+
+
 def slip_reference(speed: float) -> float:
     """Return the speed by which a slip speed is divided to give slip. It never falls to zero."""
     if abs(speed) >= THRESHOLD_SPEED:
@@ -51,171 +42,151 @@ def slip_reference(speed: float) -> float:
     return (THRESHOLD_SPEED + speed * speed / THRESHOLD_SPEED) / 2
 
 
-@step_part
-def along(wheel: Any, speeds: Any) -> float:
+def hub_vx(wheel: Wheel, speeds: Speeds) -> float:
     """Return the hub's speed in the direction in which the wheel points."""
-    return (
-        wheel.cos * speeds[FORWARD] + wheel.sin * speeds[SIDEWAYS] + wheel.along_arm * speeds[YAW]
-    )
+    translation = wheel.cos_steer * speeds[VX] + wheel.sin_steer * speeds[VY]
+    return translation + wheel.fx_arm * speeds[YAW_RATE]
 
 
-@step_part
-def across(wheel: Any, speeds: Any) -> float:
+def hub_vy(wheel: Wheel, speeds: Speeds) -> float:
     """Return the hub's speed to the wheel's left."""
-    return (
-        wheel.cos * speeds[SIDEWAYS] - wheel.sin * speeds[FORWARD] + wheel.across_arm * speeds[YAW]
-    )
+    translation = wheel.cos_steer * speeds[VY] - wheel.sin_steer * speeds[VX]
+    return translation + wheel.fy_arm * speeds[YAW_RATE]
 
 
-@step_part
-def slips(wheel: Any, i: int, speeds: Any) -> tuple[float, float]:
+def slips(wheel: Wheel, i: int, speeds: Speeds) -> tuple[float, float]:
     """Return the κ and tan α that the tread of wheel `i` reaches, if the step ends at `speeds`."""
+    along, across = wheel.slip_law, wheel.lateral_slip_law
     return (
-        wheel.memory + wheel.gain * (speeds[i] * wheel.radius - along(wheel, speeds)),
-        wheel.lateral_memory + wheel.lateral_gain * across(wheel, speeds),
+        along.carried + along.gain * (speeds[i] * wheel.radius - hub_vx(wheel, speeds)),
+        across.carried + across.gain * hub_vy(wheel, speeds),
     )
 
 
-@step_part
-def _relaxing(length: float, slip: float, scale: float, pace: float) -> float:
-    """Return the relaxation length that acts at this slip, and this share of `relaxing_speed`.
-
-    Below that speed it fades out, since an undamped tread would ring at every stop.
-    """
+def _relaxation_length(length: float, slip: float, scale: float, fade: float) -> float:
+    """Return what acts of a relaxation length at this slip."""
     if length == 0:
         return 0.0
-    fade = min(abs(pace), 1.0) ** 2
     return length * fade / max(1.0, abs(slip) / (_SLIDING * scale))
 
 
-@step_part
-def begin_step(machine: Machine, step: float) -> None:
-    """Set how each wheel's slips depend on the speeds at the end of the step.
+def _set_slip_law(law: SlipLaw, slip: float, vx: float, relaxation: float) -> None:
+    """Backward Euler on σ·ds/dt + |V|·s = slip speed. It gives the steady slip where σ is 0."""
+    law.relaxation = relaxation
+    law.gain = 1 / (slip_reference(vx) + relaxation)
+    law.carried = slip * relaxation * law.gain
 
-    Backward Euler on σ·ds/dt + |V|·s = slip speed gives the steady slip where σ is 0.
-    """
-    state = machine.state[0]
+
+def begin_step(sim: Simulation, step: float) -> None:
+    """Set how each wheel's slips depend on the speeds at the end of the step."""
+    state = sim.state
     for i in range(4):
-        wheel = machine.wheels[i]
-        contact = machine.contacts[i, wheel.contact]
-        gained = wheel.cos * state.acceleration + wheel.sin * state.lateral_acceleration
-        wheel.expected = speed = along(wheel, state.previous) + step * gained
-        pace = speed / machine.design[0].relaxing_speed
-        wheel.lag = _relaxing(contact.relaxation, wheel.slip, contact.slip_scale, pace) / step
-        length = contact.lateral_relaxation
-        wheel.lateral_lag = (
-            _relaxing(length, wheel.lateral_slip, contact.lateral_scale, pace) / step
+        wheel = sim.wheels[i]
+        tyre, slip, lateral_slip = wheel.tyres[wheel.tyre], wheel.slip, wheel.lateral_slip
+        acceleration = wheel.cos_steer * state.ax + wheel.sin_steer * state.ay
+        wheel.predicted_vx = vx = hub_vx(wheel, state.previous) + step * acceleration
+        # Relaxation fades out with the speed, since an undamped tread would ring at every stop.
+        fade = min(abs(vx / sim.run.relaxation_speed), 1.0) ** 2
+        length = _relaxation_length(tyre.relaxation_length, slip, tyre.slip_scale, fade)
+        _set_slip_law(wheel.slip_law, slip, vx, length / step)
+        length = _relaxation_length(
+            tyre.lateral_relaxation_length, lateral_slip, tyre.lateral_slip_scale, fade
         )
-        wheel.gain = 1 / (slip_reference(speed) + wheel.lag)
-        wheel.lateral_gain = 1 / (slip_reference(speed) + wheel.lateral_lag)
-        wheel.memory = wheel.slip * wheel.lag * wheel.gain
-        wheel.lateral_memory = wheel.lateral_slip * wheel.lateral_lag * wheel.lateral_gain
+        _set_slip_law(wheel.lateral_slip_law, lateral_slip, vx, length / step)
 
 
-@step_part
-def end_step(machine: Machine) -> None:
+def end_step(sim: Simulation) -> None:
     """Set each wheel's slips from the speeds that the step has reached."""
-    state = machine.state[0]
+    speeds = sim.state.speeds
     for i in range(4):
-        wheel = machine.wheels[i]
-        wheel.along = along(wheel, state.speeds)
-        reference = slip_reference(wheel.along)
-        sliding = state.speeds[i] * wheel.radius - wheel.along
-        wheel.slip = (wheel.lag * wheel.slip + sliding) / (reference + wheel.lag)
-        if abs(sliding) == reference and wheel.lag == 0:  # Locked: exact, despite fast division.
-            wheel.slip = 1.0 if sliding > 0 else -1.0
-        if machine.design[0].lateral:
-            drifting = wheel.lateral_lag * wheel.lateral_slip + across(wheel, state.speeds)
-            wheel.lateral_slip = drifting / (reference + wheel.lateral_lag)
+        wheel = sim.wheels[i]
+        wheel.vx = hub_vx(wheel, speeds)
+        reference, relaxation = slip_reference(wheel.vx), wheel.slip_law.relaxation
+        slip_speed = speeds[i] * wheel.radius - wheel.vx
+        wheel.slip = (relaxation * wheel.slip + slip_speed) / (reference + relaxation)
+        if abs(slip_speed) == reference and relaxation == 0:  # Locked: exact, despite rounding.
+            wheel.slip = 1.0 if slip_speed > 0 else -1.0
+        if sim.run.lateral:
+            relaxation, slip_speed = wheel.lateral_slip_law.relaxation, hub_vy(wheel, speeds)
+            carried = relaxation * wheel.lateral_slip
+            wheel.lateral_slip = (carried + slip_speed) / (reference + relaxation)
 
 
-@step_part
-def _on_plane(wheel: Any, output: int, moved: tuple[float, float, float, float]) -> float:
-    plane = wheel.plane
-    by_slips = plane[output, 1] * moved[0] + plane[output, 2] * moved[1]
-    return plane[output, 0] + by_slips + plane[output, 3] * moved[2] + plane[output, 4] * moved[3]
+def _extrapolated(tangent: Tangent, by: _Offset) -> float:
+    by_slips = tangent.by_slip * by.slip + tangent.by_lateral_slip * by.lateral_slip
+    return tangent.value + by_slips + tangent.by_load * by.load + tangent.by_camber * by.camber
 
 
-@step_part
-def _forces(machine: Machine, wheel: Any, contact: Any, slip: float) -> tuple[float, float, float]:
-    """Return Fx, Fy and Mz of the wheel's tyre, at `slip` and at its line's lateral slip."""
-    reach, at, speed = machine.design[0].plane_reach, wheel.plane_at, abs(wheel.expected)
-    point = (
-        slip * contact.stretch,
-        wheel.line_lateral_slip * contact.side_stretch * contact.mirror,
-        wheel.load,
-        wheel.camber * contact.mirror,
-        speed,
+def _forces(wheel: Wheel, tyre: TyreOnRoad, slip: float, reach: float) -> _Forces:
+    """Return the tyre's forces at `slip`, and at the lateral slip of `wheel.fy_line`."""
+    at, plane, speed = wheel.plane_at, wheel.plane, abs(wheel.predicted_vx)
+    kappa, camber = slip * tyre.slip_factor, wheel.camber * tyre.mirror
+    tan_alpha = wheel.fy_line.slip * tyre.lateral_slip_factor * tyre.mirror
+    offset = _Offset(
+        kappa - at.slip, tan_alpha - at.lateral_slip, wheel.load - at.load, camber - at.camber
     )
-    moved = point[0] - at[0], point[1] - at[1], point[2] - at[2], point[3] - at[3]
     if not (
-        abs(moved[0]) <= reach * (contact.slip_scale + abs(at[0]))
-        and abs(moved[1]) <= reach * (contact.lateral_scale + abs(at[1]))
-        and abs(moved[2]) <= reach * at[2]
-        and abs(moved[3]) <= reach * _CAMBER_SCALE
-        and abs(speed - at[4]) * contact.follows_speed <= reach * speed
-        and wheel.plane_contact == wheel.contact
+        abs(offset.slip) <= reach * (tyre.slip_scale + abs(at.slip))
+        and abs(offset.lateral_slip) <= reach * (tyre.lateral_slip_scale + abs(at.lateral_slip))
+        and abs(offset.load) <= reach * at.load
+        and abs(offset.camber) <= reach * _CAMBER_SCALE
+        and abs(speed - at.speed) * tyre.depends_on_speed <= reach * speed
+        and wheel.plane_tyre == wheel.tyre
     ):
-        at[0], at[1], at[2], at[3], at[4] = point
-        _call(contact.equation, machine.numbers, contact.start, wheel.plane, at)
-        wheel.plane_contact, moved = wheel.contact, (0.0, 0.0, 0.0, 0.0)
-    sideways = contact.side_friction * contact.mirror
+        at.slip, at.lateral_slip, at.load = kappa, tan_alpha, wheel.load
+        at.camber, at.speed = camber, speed
+        tyre.equation(tyre.coefficients, plane, at)
+        wheel.plane_tyre, offset = wheel.tyre, _Offset(0.0, 0.0, 0.0, 0.0)
+    fy_factor = tyre.fy_factor * tyre.mirror
     # The trail lies behind the centre of the patch, whichever way the wheel rolls.
-    heading = clip(wheel.expected / THRESHOLD_SPEED, -1.0, 1.0)
-    return (
-        contact.friction * _on_plane(wheel, 0, moved),
-        sideways * _on_plane(wheel, 1, moved),
-        sideways * heading * _on_plane(wheel, 2, moved),
+    direction = clip(wheel.predicted_vx / THRESHOLD_SPEED, -1.0, 1.0)
+    return _Forces(
+        tyre.fx_factor * _extrapolated(plane.fx, offset),
+        fy_factor * _extrapolated(plane.fy, offset),
+        fy_factor * direction * _extrapolated(plane.mz, offset),
     )
 
 
-@step_part
-def _draw_line(machine: Machine, wheel: Any, contact: Any) -> None:
-    """Set a wheel's forces at its line's slips, and their slopes. Only at rest do shifts fade."""
-    slip, speed, shift = wheel.line_slip, abs(wheel.expected), 0.0
-    resting = speed < THRESHOLD_SPEED and abs(slip) < THRESHOLD_SLIP
-    if resting:
-        shift = _forces(machine, wheel, contact, 0.0)[0] * (1 - speed / THRESHOLD_SPEED)
-    force, wheel.line_side_force, wheel.moment = _forces(machine, wheel, contact, slip)
-    wheel.line_force = force - shift * (1 - abs(slip) / THRESHOLD_SLIP)
+def _linearise(wheel: Wheel, reach: float) -> None:
+    """Set the forces and slopes of a wheel's two lines, at their slips.
+
+    At rest, the force that a shifted curve has at zero slip fades out, or it would push the car.
+    """
+    tyre, plane = wheel.tyres[wheel.tyre], wheel.plane
+    slip, speed, shift = wheel.fx_line.slip, abs(wheel.predicted_vx), 0.0
+    if speed < THRESHOLD_SPEED and abs(slip) < THRESHOLD_SLIP:
+        shift = _forces(wheel, tyre, 0.0, reach).fx * (1 - speed / THRESHOLD_SPEED)
+    fx, wheel.fy_line.force, wheel.mz = _forces(wheel, tyre, slip, reach)
+    wheel.fx_line.force = fx - shift * (1 - abs(slip) / THRESHOLD_SLIP)
     # The steeper side of the fade, and no falling slope: both keep the solver stable.
-    slope = contact.friction * contact.stretch * wheel.plane[0, 1] + abs(shift) / THRESHOLD_SLIP
-    wheel.slope, wheel.line_slope = slope, max(slope, 0.0)
-    wheel.line_side_slope = min(
-        contact.side_friction * contact.side_stretch * wheel.plane[1, 2], 0.0
+    slope = tyre.fx_factor * tyre.slip_factor * plane.fx.by_slip + abs(shift) / THRESHOLD_SLIP
+    wheel.fx_slope, wheel.fx_line.slope = slope, max(slope, 0.0)
+    slope = tyre.fy_factor * tyre.lateral_slip_factor * plane.fy.by_lateral_slip
+    wheel.fy_line.slope = min(slope, 0.0)
+
+
+def _are_mirror_images(left: Wheel, right: Wheel) -> bool:
+    left_tyre, right_tyre = left.tyres[left.tyre], right.tyres[right.tyre]
+    return (
+        abs(right.fx_line.slip - left.fx_line.slip) < _SAME_SLIP * (1 + abs(left.fx_line.slip))
+        and abs(right.fy_line.slip + left.fy_line.slip) < _SAME_SLIP
+        and right.load == left.load
+        and right.camber == -left.camber
+        and right_tyre.identity == left_tyre.identity
+        and right_tyre.fx_factor == left_tyre.fx_factor
     )
 
 
-@step_part
-def _mirrors(machine: Machine, right: int) -> bool:
-    """Tell whether a right wheel is in the mirror image of the left one's state."""
-    wheel, left = machine.wheels[right], machine.wheels[right - 1]
-    contact, beside = (
-        machine.contacts[right, wheel.contact],
-        machine.contacts[right - 1, left.contact],
-    )
-    return bool(
-        abs(wheel.line_slip - left.line_slip) < _SAME_SLIP * (1 + abs(left.line_slip))
-        and abs(wheel.line_lateral_slip + left.line_lateral_slip) < _SAME_SLIP
-        and wheel.load == left.load
-        and wheel.camber == -left.camber
-        and contact.start == beside.start
-        and contact.friction == beside.friction
-    )
-
-
-@step_part
-def draw_lines(machine: Machine) -> None:
-    """Replace each tyre's forces by their tangents at its line's slips."""
+def linearise_tyres(sim: Simulation) -> None:
+    """Replace each tyre's Fx and Fy by their tangents, at the slips of its two lines."""
     for i in range(4):
-        wheel = machine.wheels[i]
+        wheel = sim.wheels[i]
         # Mirrored wheels share one result. That halves the work, and keeps rounding errors from
         # choosing a wheel to spin on a road that is the same on both sides.
-        if i % 2 and not machine.state[0].turning and _mirrors(machine, i):
-            left = machine.wheels[i - 1]
-            wheel.line_slip, wheel.line_lateral_slip = left.line_slip, -left.line_lateral_slip
-            wheel.line_force, wheel.line_slope = left.line_force, left.line_slope
-            wheel.line_side_force, wheel.moment = -left.line_side_force, -left.moment
-            wheel.slope, wheel.line_side_slope = left.slope, left.line_side_slope
+        if i % 2 == 1 and not sim.state.turning and _are_mirror_images(sim.wheels[i - 1], wheel):
+            left, fx, fy = sim.wheels[i - 1], wheel.fx_line, wheel.fy_line
+            fx.slip, fx.force, fx.slope = left.fx_line.slip, left.fx_line.force, left.fx_line.slope
+            fy.slip, fy.force = -left.fy_line.slip, -left.fy_line.force
+            fy.slope, wheel.fx_slope, wheel.mz = left.fy_line.slope, left.fx_slope, -left.mz
         else:
-            _draw_line(machine, wheel, machine.contacts[i, wheel.contact])
+            _linearise(wheel, sim.run.tangent_reach)

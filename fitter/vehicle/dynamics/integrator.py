@@ -2,32 +2,33 @@
 
 The tyres grow stiff without bound as the speed falls, so their forces are taken at the end of
 the step, by Newton's method. Brakes, clutch and differential locks are joints with dry friction:
-each either slides at its limit, or sticks as a very stiff damper.
+each either slides at its capacity, or sticks as a very stiff damper.
 """
 
-from typing import Any
-
-from fitter.compiled import step_part
-from fitter.vehicle.dynamics.contact import draw_lines, slips
+from fitter.vehicle.dynamics.contact import linearise_tyres, slips
 from fitter.vehicle.dynamics.records import (
     ENGINE,
-    FORWARD,
     FREEDOMS,
+    RIGHT_SIDE,
     SHAFTS,
-    SIDEWAYS,
-    YAW,
-    Machine,
+    VX,
+    VY,
+    YAW_RATE,
+    Force,
+    Joint,
+    Linearised,
+    Simulation,
+    Speeds,
+    State,
 )
 
 _NEWTON_STEPS = 25
 _JOINT_CHANGES = 40
 _TRUSTED_SHARE = 0.05  # A tangent serves this far, as a share of the slip over which a curve bends.
-_SLIDING_SHARE = 1 - 1e-6  # Of its limit. Rounding must not make a sliding joint stick.
-_RIGHT = FREEDOMS  # The column of the system that holds its right-hand side.
+_SLIDING_SHARE = 1 - 1e-6  # Of its capacity. Rounding must not make a sliding joint stick.
 
 
-@step_part
-def rubbing(joint: Any, speeds: Any) -> float:
+def relative_speed(joint: Joint, speeds: Speeds) -> float:
     """Return the speed at which a joint's two sides pass each other."""
     total = 0.0
     for j in range(SHAFTS):
@@ -35,166 +36,148 @@ def rubbing(joint: Any, speeds: Any) -> float:
     return total
 
 
-@step_part
-def _on_lines(wheel: Any, slip: float, lateral_slip: float) -> tuple[float, float]:
-    return (
-        wheel.line_force + wheel.line_slope * (slip - wheel.line_slip),
-        wheel.line_side_force + wheel.line_side_slope * (lateral_slip - wheel.line_lateral_slip),
-    )
+def _force_at(line: Linearised, slip: float) -> float:
+    return line.force + line.slope * (slip - line.slip)
 
 
-@step_part
-def _push_body(
-    system: Any, way: tuple[float, float, float], impulse: float, damping: float
+def _add_to_body(
+    state: State, direction: tuple[float, float, float], impulse: float, damping: float
 ) -> None:
-    """Add a force that acts on the body's three speeds in the proportions `way`."""
+    """Add a force, of which each newton gives the body the Fx, Fy and Mz in `direction`."""
     for j in range(3):
-        system[FORWARD + j, _RIGHT] += impulse * way[j]
+        state.system[VX + j][RIGHT_SIDE] += impulse * direction[j]
         for k in range(j, 3):
-            system[FORWARD + j, FORWARD + k] += damping * way[j] * way[k]
+            state.system[VX + j][VX + k] += damping * direction[j] * direction[k]
 
 
-@step_part
-def _add_tyres(machine: Machine, step: float) -> None:
-    state = machine.state[0]
-    system = state.system
+def _add_tyres(sim: Simulation, step: float) -> None:
+    state, system = sim.state, sim.state.system
     for i in range(4):
-        wheel = machine.wheels[i]
+        wheel = sim.wheels[i]
         slip, lateral_slip = slips(wheel, i, state.previous)
-        force, side_force = _on_lines(wheel, slip, lateral_slip)
-        damping = step * wheel.line_slope * wheel.gain
-        forwards = wheel.cos, wheel.sin, wheel.along_arm
-        system[i, i] += damping * wheel.radius * wheel.radius
-        system[i, _RIGHT] = step * (wheel.drive_torque - force * wheel.radius)
+        fx, fy = _force_at(wheel.fx_line, slip), _force_at(wheel.fy_line, lateral_slip)
+        damping = step * wheel.fx_line.slope * wheel.slip_law.gain
+        forwards = wheel.cos_steer, wheel.sin_steer, wheel.fx_arm
+        system[i][i] += damping * wheel.radius * wheel.radius
+        system[i][RIGHT_SIDE] = step * (wheel.drive_torque - fx * wheel.radius)
         for j in range(3):
-            system[i, FORWARD + j] = -damping * wheel.radius * forwards[j]
-        _push_body(system, forwards, step * force, damping)
-        if machine.design[0].lateral:
-            damping = -step * wheel.line_side_slope * wheel.lateral_gain
-            _push_body(
-                system, (-wheel.sin, wheel.cos, wheel.across_arm), step * side_force, damping
-            )
-            system[YAW, _RIGHT] += step * wheel.moment
+            system[i][VX + j] = -damping * wheel.radius * forwards[j]
+        _add_to_body(state, forwards, step * fx, damping)
+        if sim.run.lateral:
+            damping = -step * wheel.fy_line.slope * wheel.lateral_slip_law.gain
+            leftwards = -wheel.sin_steer, wheel.cos_steer, wheel.fy_arm
+            _add_to_body(state, leftwards, step * fy, damping)
+            system[YAW_RATE][RIGHT_SIDE] += step * wheel.mz
 
 
-@step_part
-def add_joints(machine: Machine, step: float) -> None:
-    stiffness, state = machine.design[0].joint_stiffness, machine.state[0]
-    for index in range(len(machine.joints)):
-        joint = machine.joints[index]
-        if joint.limit == 0:
+def add_joints(sim: Simulation, step: float) -> None:
+    damping, state = sim.run.joint_damping, sim.state
+    for index in range(sim.joint_count):
+        joint = sim.joints[index]
+        if joint.capacity == 0:
             continue
         if joint.sliding:
-            impulse = step * joint.limit * joint.sliding
+            impulse = step * joint.capacity * joint.sliding
         else:
-            impulse = stiffness * rubbing(joint, state.previous)
+            impulse = damping * relative_speed(joint, state.previous)
             for j in range(SHAFTS):
                 for k in range(SHAFTS):
-                    state.system[j, k] += stiffness * joint.coupling[j] * joint.coupling[k]
+                    state.system[j][k] += damping * joint.coupling[j] * joint.coupling[k]
         for j in range(SHAFTS):
-            state.system[j, _RIGHT] -= impulse * joint.coupling[j]
+            state.system[j][RIGHT_SIDE] -= impulse * joint.coupling[j]
 
 
-@step_part
-def _assemble(machine: Machine, step: float, torque: float, pull: tuple[float, float]) -> None:
+def _assemble(sim: Simulation, step: float, engine_torque: float, external: Force) -> None:
     """Write the upper triangle of the linear system for the change of the speeds."""
-    design, state = machine.design[0], machine.state[0]
-    system = state.system
+    system, efficiency = sim.state.system, sim.powertrain_state.efficiency
     for j in range(FREEDOMS):
         for k in range(FREEDOMS + 1):
-            system[j, k] = design.inertia[j, k] if j < 4 and k < 4 else 0.0
-    system[ENGINE, ENGINE] = state.efficiency * design.engine_inertia
-    system[FORWARD, FORWARD] = system[SIDEWAYS, SIDEWAYS] = design.mass
-    system[YAW, YAW] = design.yaw_inertia
-    system[ENGINE, _RIGHT] = state.efficiency * step * torque
-    system[FORWARD, _RIGHT], system[SIDEWAYS, _RIGHT] = step * pull[0], step * pull[1]
-    _add_tyres(machine, step)
-    add_joints(machine, step)
+            system[j][k] = sim.powertrain.wheel_inertia[j][k] if j < 4 and k < 4 else 0.0
+    system[ENGINE][ENGINE] = efficiency * sim.powertrain.engine_inertia
+    system[VX][VX] = system[VY][VY] = sim.body.mass
+    system[YAW_RATE][YAW_RATE] = sim.body.yaw_inertia
+    system[ENGINE][RIGHT_SIDE] = efficiency * step * engine_torque
+    system[VX][RIGHT_SIDE], system[VY][RIGHT_SIDE] = step * external.x, step * external.y
+    _add_tyres(sim, step)
+    add_joints(sim, step)
 
 
-@step_part
-def solve(state: Any, size: int) -> None:
+def solve(state: State, size: int) -> None:
     """Solve for the first `size` speeds. The system is symmetric and positive definite."""
     system = state.system
     for j in range(size):
-        system[j, j] = 1 / system[j, j]
+        system[j][j] = 1 / system[j][j]
         for k in range(j + 1, size):
-            factor = system[j, k] * system[j, j]
+            factor = system[j][k] * system[j][j]
             for column in range(k, size):
-                system[k, column] -= factor * system[j, column]
-            system[k, _RIGHT] -= factor * system[j, _RIGHT]
+                system[k][column] -= factor * system[j][column]
+            system[k][RIGHT_SIDE] -= factor * system[j][RIGHT_SIDE]
     for back in range(size):
         j = size - 1 - back
-        change = system[j, _RIGHT]
+        change = system[j][RIGHT_SIDE]
         for k in range(j + 1, size):
-            change -= system[j, k] * system[k, _RIGHT]
-        system[j, _RIGHT] = change * system[j, j]
-        state.speeds[j] = state.previous[j] + system[j, _RIGHT]
+            change -= system[j][k] * system[k][RIGHT_SIDE]
+        system[j][RIGHT_SIDE] = change * system[j][j]
+        state.speeds[j] = state.previous[j] + system[j][RIGHT_SIDE]
 
 
-@step_part
-def _joints_agree(machine: Machine, step: float) -> bool:
-    """Check what was assumed of each joint, and change the first that proved wrong.
+def _joints_agree(sim: Simulation, step: float) -> bool:
+    """Check whether each joint slides or sticks as assumed, and change the first that does not.
 
     Changing only the first cannot go round in circles (Murty's least-index rule).
     """
-    stiffness = machine.design[0].joint_stiffness / step
-    for index in range(len(machine.joints)):
-        joint = machine.joints[index]
-        holding = stiffness * rubbing(joint, machine.state[0].speeds)
-        if joint.limit == 0:
+    damping = sim.run.joint_damping / step
+    for index in range(sim.joint_count):
+        joint = sim.joints[index]
+        holding = damping * relative_speed(joint, sim.state.speeds)
+        if joint.capacity == 0:
             joint.sliding = 1.0 if holding >= 0 else -1.0
-        elif joint.sliding and holding * joint.sliding < joint.limit * _SLIDING_SHARE:
+        elif joint.sliding != 0 and holding * joint.sliding < joint.capacity * _SLIDING_SHARE:
             joint.sliding = 0.0
             return False
-        elif not joint.sliding and abs(holding) > joint.limit:
+        elif joint.sliding == 0 and abs(holding) > joint.capacity:
             joint.sliding = 1.0 if holding > 0 else -1.0
             return False
-        joint.torque = joint.limit * joint.sliding if joint.sliding else holding
+        joint.torque = joint.capacity * joint.sliding if joint.sliding else holding
     return True
 
 
-@step_part
-def _next_point(slip: float, line_slip: float, scale: float) -> tuple[float, bool]:
-    """Return the slip at which to draw the next tangent, and whether the last could be trusted."""
-    trusted = abs(slip - line_slip) <= _TRUSTED_SHARE * (scale + abs(line_slip))
+def _move_line(line: Linearised, slip: float, scale: float) -> bool:
+    """Set the slip of the next tangent, and return whether the last could be trusted at `slip`."""
+    trusted = abs(slip - line.slip) <= _TRUSTED_SHARE * (scale + abs(line.slip))
     # From its steep middle, Newton's method climbs a tyre's curve without overshooting.
-    return (slip if trusted or slip * line_slip >= 0 else 0.0), trusted
+    line.slip = slip if trusted or slip * line.slip >= 0 else 0.0
+    return trusted
 
 
-@step_part
-def _tangents_held(machine: Machine) -> bool:
+def _tyres_converged(sim: Simulation) -> bool:
     """Take each force from its tangent, and say whether all stayed close enough to trust."""
-    held = True
+    converged = True
     for i in range(4):
-        wheel = machine.wheels[i]
-        contact = machine.contacts[i, wheel.contact]
-        slip, lateral_slip = slips(wheel, i, machine.state[0].speeds)
-        wheel.force, wheel.side_force = _on_lines(wheel, slip, lateral_slip)
-        wheel.line_slip, along = _next_point(slip, wheel.line_slip, contact.slip_scale)
-        wheel.line_lateral_slip, across = _next_point(
-            lateral_slip, wheel.line_lateral_slip, contact.lateral_scale
-        )
-        held = held and along and across
-    return held
+        wheel = sim.wheels[i]
+        tyre = wheel.tyres[wheel.tyre]
+        slip, lateral_slip = slips(wheel, i, sim.state.speeds)
+        wheel.fx, wheel.fy = _force_at(wheel.fx_line, slip), _force_at(wheel.fy_line, lateral_slip)
+        converged &= _move_line(wheel.fx_line, slip, tyre.slip_scale)
+        converged &= _move_line(wheel.fy_line, lateral_slip, tyre.lateral_slip_scale)
+    return converged
 
 
-@step_part
-def advance_speeds(machine: Machine, step: float, torque: float, pull: tuple[float, float]) -> None:
-    """Advance the speeds under the engine's `torque`, and the `pull` of drag and grade."""
-    state = machine.state[0]
+def advance_speeds(sim: Simulation, step: float, engine_torque: float, external: Force) -> None:
+    """Advance the speeds under the engine's torque, and the `external` force of air and grade."""
+    state = sim.state
     for _ in range(_NEWTON_STEPS):
-        draw_lines(machine)
+        linearise_tyres(sim)
         for _ in range(_JOINT_CHANGES):
-            _assemble(machine, step, torque, pull)
+            _assemble(sim, step, engine_torque, external)
             if state.turning:  # With a constant size, the compiler unrolls each.
                 solve(state, FREEDOMS)
             else:
-                solve(state, SIDEWAYS)
-            if _joints_agree(machine, step):
+                solve(state, VX + 1)
+            if _joints_agree(sim, step):
                 break
-        if _tangents_held(machine):
+        if _tyres_converged(sim):
             break
     for i in range(4):
-        if not machine.joints[i].sliding:
+        if not sim.joints[i].sliding:  # Its brake holds it.
             state.speeds[i] = 0.0

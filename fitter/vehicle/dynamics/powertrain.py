@@ -1,16 +1,18 @@
 """What turns the throttle into torque at the wheels: engine, gearbox and clutch."""
 
-from typing import Any
-
-from fitter.compiled import step_part
+from fitter.vehicle.dynamics.parameters import PerWheel
 from fitter.vehicle.dynamics.records import (
     CLUTCH,
     ENGINE,
-    FORWARD,
-    Machine,
-    clip,
-    look_up,
+    FIRST_LOCK,
+    FRONT_LEFT,
+    FRONT_RIGHT,
+    REAR_LEFT,
+    REAR_RIGHT,
+    VX,
+    Simulation,
 )
+from fitter.vehicle.dynamics.tables import clip, delayed, map_torque, remember
 
 IDLE_BAND = 0.3
 """The governor opens the throttle fully at this share below the idle speed."""
@@ -24,103 +26,96 @@ LAUNCH_CREEP = 2.0
 """Below this speed [m/s], the launch control allows the slip speed that it would at this speed."""
 
 
-@step_part
-def _ratio(machine: Machine) -> float:
-    return machine.numbers[machine.design[0].ratios_at + machine.state[0].gear]
+def _ratio(sim: Simulation) -> float:
+    return sim.powertrain.ratios[sim.powertrain_state.gear]
 
 
-@step_part
-def steady_torque(machine: Machine, throttle: float) -> float:
+def steady_torque(sim: Simulation, throttle: float) -> float:
     """Return the map's torque, with the throttle that the governor and limiter let through."""
-    design, speed = machine.design[0], machine.state[0].speeds[ENGINE]
-    least = clip((1 - speed / design.idle_speed) / IDLE_BAND, 0.0, 1.0)
-    most = clip(1 - (speed / design.limit_speed - 1) / LIMITER_BAND, 0.0, 1.0)
-    return look_up(machine.numbers, design.engine_map_at, speed, clip(throttle, least, most))[0]
+    powertrain, speed = sim.powertrain, sim.state.speeds[ENGINE]
+    least = clip((1 - speed / powertrain.idle_speed) / IDLE_BAND, 0.0, 1.0)
+    most = clip(1 - (speed / powertrain.limiter_speed - 1) / LIMITER_BAND, 0.0, 1.0)
+    return map_torque(powertrain.engine_map, speed, clip(throttle, least, most))
 
 
-@step_part
-def _delayed_throttle(machine: Machine) -> float:
-    design, state, past = machine.design[0], machine.state[0], machine.numbers
-    first, mask = design.past_throttle_at, design.throttle_mask
-    past[first + (state.steps & mask)] = state.throttle
-    back = int(design.delay_steps)
-    newer = past[first + ((state.steps - back) & mask)]
-    older = past[first + ((state.steps - back - 1) & mask)]
-    return newer + (design.delay_steps - back) * (older - newer)
+def _delayed_throttle(sim: Simulation) -> float:
+    past, now, delay = sim.powertrain_state.throttles, sim.state.steps, sim.powertrain.delay_steps
+    remember(past, now, sim.controls.throttle)
+    back = int(delay)
+    newer, older = delayed(past, now - back), delayed(past, now - back - 1)
+    return newer + (delay - back) * (older - newer)
 
 
-@step_part
-def _shift(machine: Machine) -> None:
+def _shift(sim: Simulation) -> None:
     """Shift by road speed, so that a spinning wheel does not run up through the gears."""
-    design, state = machine.design[0], machine.state[0]
-    engine_speed = state.speeds[FORWARD] / design.gear_radius * _ratio(machine)
-    up = engine_speed > design.shift_up and state.gear < design.top_gear
-    down = engine_speed < design.shift_down and state.gear > 1
+    powertrain, now = sim.powertrain, sim.powertrain_state
+    engine_speed = sim.state.speeds[VX] / powertrain.driven_radius * _ratio(sim)
+    up = engine_speed > powertrain.upshift_speed and now.gear < powertrain.top_gear
+    down = engine_speed < powertrain.downshift_speed and now.gear > 1
     if up or down:
-        state.gear += 1 if up else -1
-        state.shifted_at = state.time
+        now.gear += 1 if up else -1
+        now.shifted_at = sim.state.time
 
 
-@step_part
-def _control_launch(machine: Machine, step: float, most: float) -> float:
+def _control_launch(sim: Simulation, step: float, most: float) -> float:
     """Return the torque allowed at the wheels, by a PI law on their mean speed."""
-    design, state = machine.design[0], machine.state[0]
-    speed = state.speeds[FORWARD]
-    rim_speed = speed + design.traction_slip * max(speed, LAUNCH_CREEP)
+    now, speeds = sim.powertrain_state, sim.state.speeds
+    tread_speed = speeds[VX] + sim.powertrain.launch_slip * max(speeds[VX], LAUNCH_CREEP)
     margin = 0.0
     for i in range(4):
-        wheel = machine.wheels[i]
-        margin += wheel.torque_share * (rim_speed / wheel.radius - state.speeds[i])
+        wheel = sim.wheels[i]
+        margin += wheel.drive_share * (tread_speed / wheel.radius - speeds[i])
     response = max(LAUNCH_RESPONSE, 2 * step)
-    change = margin - state.spin_margin + margin * step / (LAUNCH_RESET * response)
-    state.spin_margin = margin
-    allowed = state.allowed_torque + design.driven_inertia / response * change
-    state.allowed_torque = clip(allowed, 0.0, most)
-    return state.allowed_torque
+    change = margin - now.spin_margin + margin * step / (LAUNCH_RESET * response)
+    now.spin_margin = margin
+    allowed = now.allowed_torque + sim.powertrain.driven_inertia / response * change
+    now.allowed_torque = clip(allowed, 0.0, most)
+    return now.allowed_torque
 
 
-@step_part
-def hold_to_weakest(machine: Machine, room: Any) -> None:
-    """Lower what each wheel can take of the drive, to what its open differentials let it have."""
-    front = rear = centre = False
-    for lock in range(CLUTCH + 1, len(machine.joints)):
-        coupling = machine.joints[lock].coupling
-        front |= coupling[0] * coupling[1] < 0
-        rear |= coupling[2] * coupling[3] < 0
-        centre |= coupling[0] * coupling[2] < 0
-    if not front:
-        room[0] = room[1] = min(room[0], room[1])
-    if not rear:
-        room[2] = room[3] = min(room[2], room[3])
-    ahead, behind = machine.wheels[0].torque_share, machine.wheels[2].torque_share
-    if ahead > 0 and behind > 0 and not centre:
-        ahead, behind = (room[0] + room[1]) / ahead, (room[2] + room[3]) / behind
+def limit_by_open_differentials(sim: Simulation, forces: PerWheel) -> None:
+    """Lower the drive force that each wheel could take, to what the differentials let it have."""
+    front_locked = rear_locked = centre_locked = False
+    for lock in range(FIRST_LOCK, sim.joint_count):
+        coupling = sim.joints[lock].coupling
+        front_locked |= coupling[FRONT_LEFT] * coupling[FRONT_RIGHT] < 0
+        rear_locked |= coupling[REAR_LEFT] * coupling[REAR_RIGHT] < 0
+        centre_locked |= coupling[FRONT_LEFT] * coupling[REAR_LEFT] < 0
+    if not front_locked:
+        forces[FRONT_LEFT] = forces[FRONT_RIGHT] = min(forces[FRONT_LEFT], forces[FRONT_RIGHT])
+    if not rear_locked:
+        forces[REAR_LEFT] = forces[REAR_RIGHT] = min(forces[REAR_LEFT], forces[REAR_RIGHT])
+    front_share, rear_share = sim.wheels[FRONT_LEFT].drive_share, sim.wheels[REAR_LEFT].drive_share
+    if front_share > 0 and rear_share > 0 and not centre_locked:
+        front = (forces[FRONT_LEFT] + forces[FRONT_RIGHT]) / front_share
+        rear = (forces[REAR_LEFT] + forces[REAR_RIGHT]) / rear_share
         for i in range(4):
-            own = ahead if i < 2 else behind
-            room[i] *= min(ahead, behind) / own if own > 0 else 1.0
+            own = front if i < REAR_LEFT else rear
+            forces[i] *= min(front, rear) / own if own > 0 else 1.0
 
 
-@step_part
-def drive(machine: Machine, step: float) -> float:
-    """Set the gear and the clutch's grip, and return the engine's mean torque in this step."""
-    design, state, clutch = machine.design[0], machine.state[0], machine.joints[CLUTCH]
-    if design.automatic and state.time >= state.shifted_at + 2 * design.shift_time:
-        _shift(machine)
-    closing = (state.time - state.shifted_at) / design.shift_time - 1
-    throttle = _delayed_throttle(machine)
-    before = state.engine_torque
-    wanted = steady_torque(machine, throttle if closing >= 0 else 0.0)
-    state.engine_torque += design.lag_share * (wanted - before)
+def drive(sim: Simulation, step: float) -> float:
+    """Set the gear and the clutch's capacity, and return the engine's mean torque in this step."""
+    powertrain, now, clutch = sim.powertrain, sim.powertrain_state, sim.joints[CLUTCH]
+    if powertrain.automatic and sim.state.time >= now.shifted_at + 2 * powertrain.shift_time:
+        _shift(sim)
+    # The clutch is open for one shift time, and closes over another.
+    closing = (sim.state.time - now.shifted_at) / powertrain.shift_time - 1
+    throttle = _delayed_throttle(sim)
+    before = now.engine_torque
+    wanted = steady_torque(sim, throttle if closing >= 0 else 0.0)
+    now.engine_torque += powertrain.lag_share * (wanted - before)
 
-    bite = (state.speeds[ENGINE] - design.bite_speed) / (design.engaged_speed - design.bite_speed)
-    grip = clip(bite, 0.0, 1.0) * clip(closing, 0.0, 1.0) if state.gear else 0.0
+    above_bite = sim.state.speeds[ENGINE] - powertrain.bite_speed
+    bite = above_bite / (powertrain.engaged_speed - powertrain.bite_speed)
+    engagement = clip(bite, 0.0, 1.0) * clip(closing, 0.0, 1.0) if now.gear else 0.0
     # The gears lose a share of the power whichever way it flows. The clutch's joint works with
     # the torque that reaches the wheels, and the solver scales the engine to match.
-    state.efficiency = design.efficiency if clutch.torque >= 0 else 1 / design.efficiency
-    clutch.limit = design.clutch_torque * grip * state.efficiency
-    if design.traction_slip and state.gear:
-        ratio = _ratio(machine)
-        clutch.limit = _control_launch(machine, step, clutch.limit * ratio) / ratio
+    now.efficiency = powertrain.efficiency if clutch.torque >= 0 else 1 / powertrain.efficiency
+    clutch.capacity = powertrain.clutch_torque * engagement * now.efficiency
+    ratio = _ratio(sim)
+    if powertrain.launch_slip > 0 and now.gear > 0:
+        clutch.capacity = _control_launch(sim, step, clutch.capacity * ratio) / ratio
     for i in range(4):
-        clutch.coupling[i] = -_ratio(machine) * machine.wheels[i].torque_share
-    return (before + state.engine_torque) / 2
+        clutch.coupling[i] = -ratio * sim.wheels[i].drive_share
+    return (before + now.engine_torque) / 2

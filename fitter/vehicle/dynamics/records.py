@@ -1,214 +1,385 @@
-"""The named fields that the compiled step works on, and its flat tables. Units are SI."""
+"""What changes through a run, and the `Simulation` that holds it beside the parameters."""
 
-from typing import Any, NamedTuple
+from collections.abc import MutableSequence
+from enum import IntEnum
+from typing import Annotated, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from fitter.arrays import Array
-from fitter.compiled import step_part
-from fitter.results.run import BY_WHEEL, SERIES_GROUPS
-
-# The places in `speeds`. The wheels come first, in the order of `wheel.POSITIONS`. The body's
-# speeds are along its own axes. A vehicle that runs straight keeps the last two at zero.
-ENGINE, FORWARD, SIDEWAYS, YAW, FREEDOMS = range(4, 9)
-SHAFTS = FORWARD
-# The places in `joints`. The four brakes come first, and any differential locks last.
-CLUTCH = 4
-UNREGULATED, OPEN_LOOP, ABS = range(3)
-BY_PEDALS, HELD, TOWED = range(3)  # What sets the speed.
-BY_TRACE, ON_CIRCLE, ON_PATH = range(3)  # What sets the steering.
-RUNNING, FINISHED, DIVERGED = range(3)
-
-TABLES = [
-    "throttle",
-    "brake",
-    "steer",
-    "speed",
-    "acceleration",
-    "bank",
-    "grade",
-    "path",
-    "engine_map",
-    "ratios",
-    "edges",
-    "patches",
-    "past_throttle",
-    "past_valves",
-]
-"""What lies in `Machine.numbers`. The design has the start of each, such as `steer_at`."""
-
-
-def _record(reals: str, integers: str = "", **arrays: tuple[int, ...]) -> np.dtype[Any]:
-    members: list[Any] = [(name, "f8") for name in reals.split()]
-    members += [(name, "i8") for name in integers.split()]
-    return np.dtype(members + [(name, "f8", shape) for name, shape in arrays.items()], align=True)
-
-
-DESIGN = _record(
-    # Body and road. The weight acts across the road and along it.
-    "mass yaw_inertia weight_across weight_along front_share wheelbase centre_height drag "
-    "downforce front_lift_share front_roll_share front_track rear_track roll_per_force "
-    "relaxing_speed "
-    # Steering and driver.
-    "ackermann lock radius off_path hold_steer_from moving_mass "
-    # Engine, clutch and gearbox.
-    "engine_inertia idle_speed limit_speed delay_steps lag_share clutch_torque bite_speed "
-    "engaged_speed shift_up shift_down shift_time efficiency gear_radius "
-    # Brakes.
-    "build_up exponent apply_rate release_rate period gain cut_out frequency depth duty "
-    "valve_delay "
-    # The run. A target or a `traction_slip` of 0 is none.
-    "step duration top_speed target_speed target_distance traction_slip driven_inertia "
-    "joint_stiffness plane_reach",
-    "regulator estimate_speed cycling select_low automatic ends_at_rest ends_at_limit pace "
-    "guidance tilted lateral crossing top_gear stripes throttle_mask valve_mask "
-    + " ".join(f"{name}_at" for name in TABLES),
-    inertia=(4, 4),
+from fitter.symbolic.records import Pointer, record
+from fitter.vehicle.dynamics.parameters import (
+    BodyParameters,
+    BrakeParameters,
+    DriverParameters,
+    OperatingPoint,
+    PerWheel,
+    PowertrainParameters,
+    RoadParameters,
+    RunParameters,
+    TangentPlane,
+    TyreOnRoad,
 )
-"""What stays fixed through a run. `inertia` couples the wheels through the driveline."""
+from fitter.vehicle.dynamics.tables import DelayLine
 
-STATE = _record(
-    # `speed` and `distance` are along the path, and negative when rolling back. `x`, `y` and
-    # `yaw` are on the ground, from the start. `traction` and `side_force` are the tyres' sums.
-    "time distance speed speed_before speed_rate acceleration lateral_acceleration x y yaw "
-    "cos_yaw sin_yaw traction side_force "
-    # What presses the vehicle onto the road, and the pull of a logged road along its own axes.
-    "weight_across downhill_forward downhill_sideways "
-    # Driver.
-    "throttle pedal steer steer_trim felt_sideslip path_error "
-    # Powertrain.
-    "engine_torque efficiency shifted_at spin_margin allowed_torque "
-    # Brakes.
-    "braking_time next_sample estimate estimate_slope fixed_speed fixed_at probe_rim",
-    "started steps samples gear parked turning status intervened probing probe",
-    speeds=(FREEDOMS,),
-    previous=(FREEDOMS,),
-    system=(FREEDOMS, FREEDOMS + 1),
-)
-"""`previous` holds the speeds before the step, and `system` is the solver's scratch space."""
+FRONT_LEFT, FRONT_RIGHT, REAR_LEFT, REAR_RIGHT, ENGINE, VX, VY, YAW_RATE, FREEDOMS = range(9)
+Speeds = Annotated[MutableSequence[float], FREEDOMS]
+"""The spins of the wheels and the engine [rad/s], then the body's speeds along its own axes.
 
-WHEEL = _record(
-    # Fixed. `side` is 1 on the left and −1 on the right, and `x`, `y` are from the centre of mass.
-    "side x y setback free_radius dynamic_yield rolling_yield rolling_coefficient "
-    "rolling_arm side_share torque_share brake_share full_torque target_slip driving_slip "
-    "toe static_camber roll_camber compliance_steer aligning_compliance "
-    # Changing. `lateral_slip` is tan α, `along` the hub's speed along the wheel, and
-    # `slope` that of Fx by κ.
-    "load radius camber angle cos sin along_arm across_arm deflection along slip lateral_slip "
-    "slope force side_force moment rolling_torque drive_torque brake_torque valve_torque "
-    "target_spin speed_error sampled_speed patch_from patch_to "
-    # For the solver: each slip as `memory + gain · slip speed`, and each force as a line.
-    "expected lag lateral_lag gain lateral_gain memory lateral_memory "
-    "line_slip line_force line_slope line_lateral_slip line_side_force line_side_slope",
-    "patch contact plane_contact",
-    plane_at=(5,),
-    plane=(3, 5),
-)
-"""`plane` is the tangent plane of the tyre's equation at `plane_at`: see `contact`."""
-
-CONTACT = _record(
-    "friction side_friction stretch side_stretch mirror peak slip_scale lateral_scale "
-    "relaxation lateral_relaxation bump_drag uneven_drag lowest_slip highest_slip "
-    "lowest_lateral_slip highest_lateral_slip lowest_load highest_load",
-    "equation start follows_speed",
-)
-"""One wheel's tyre on one patch: the address of its `equation`, and the `start` of its numbers.
-
-Each force is the equation's at `stretch` times the slip, multiplied by `friction`.
+A vehicle that runs straight keeps the last two at zero.
 """
+SHAFTS = VX
+"""How many of the speeds are spins."""
+RIGHT_SIDE = FREEDOMS
+"""The column of `State.system` that holds its right-hand side, and in the end its solution."""
 
-JOINT = _record("limit torque sliding past_peak", coupling=(SHAFTS,))
-"""Dry friction. It holds `coupling · speeds` at 0, until that takes more than `limit`.
-
-`past_peak` is for the ABS: see `brakes._aim`.
-"""
-
-LOSSES = ("clutch", "driveline", "brakes", "rolling", "slip", "drag")
-TALLY = _record(
-    f"engine {' '.join(LOSSES)} top_speed peak_acceleration peak_deceleration "
-    "peak_lateral_acceleration peak_yaw_rate peak_sideslip_sine peak_path_error fast_time "
-    "locked_time moving_time outside_time outside_slips_time outside_loads_time lifted_time "
-    "tipping_time traction_time climb",
-    "rows stride spun",
-)
-"""Work, extremes and times, summed over every step."""
-
-TRIM = _record(
-    # What is asked: `side` is 1 in a left turn, `wanted` the acceleration along the path, and
-    # `total` the sum of both axles' slip angles.
-    "speed side wanted total "
-    # What is found. `split` is the front's slip angle less the rear's, `along` and `across` the
-    # accelerations in the path's axes, and `effort` the force at the rims, per unit mass.
-    "split along across effort "
-    # The acceleration across the path that the vehicle could keep up.
-    "sustained",
-    # Whether the rear has less left to give than the front.
-    "oversteers",
-    damping=(4,),
-    room=(4,),
-)
-"""A steady state: see `steady`. `damping` and `room` are its solver's scratch space."""
-
-ROW = np.dtype([(name, "f8", (4,) if name in BY_WHEEL else ()) for name in SERIES_GROUPS])
+CLUTCH, FIRST_LOCK, MOST_JOINTS = 4, 5, 8
+"""`Simulation.joints` has the four brakes, the clutch, and then any locked differentials."""
 
 
-class Machine(NamedTuple):
-    """A vehicle on a road, as arrays. Those of one record have the length 1."""
-
-    design: Any
-    state: Any
-    tally: Any
-    wheels: Any
-    joints: Any
-    contacts: Any
-    """By wheel and patch. Where wheels can cross to the other side, its patches follow."""
-    numbers: Array
-    """`TABLES`, and the tyres' numbers. Each further array would slow every call."""
-    rows: Any
+class Status(IntEnum):
+    RUNNING = 0
+    FINISHED = 1
+    DIVERGED = 2
 
 
-SINGLE_VALUE = 4
-"""The place of the value in a flat table that has only one."""
+class Force(NamedTuple):
+    """Along the body's axes [N]."""
+
+    x: float
+    y: float
 
 
-def flat_table(xs: ArrayLike, ys: ArrayLike, lines: ArrayLike) -> Array:
-    """Pack a table that has one line of values over `xs` for each of `ys`."""
-    return np.concatenate([[np.size(xs), np.size(ys)], np.ravel(xs), np.ravel(ys), np.ravel(lines)])
+@record
+class State:
+    """Of the body, and of the run as a whole."""
+
+    status: Status
+    started: bool
+    parked: bool
+    turning: bool
+    """Whether it is free to yaw and to move sideways."""
+    steps: int
+    time: float
+    speeds: Speeds
+    previous: Speeds
+    """The speeds before the step."""
+    travel: Speeds
+    """Their integrals over the step [rad or m]."""
+    system: Annotated[MutableSequence[Annotated[MutableSequence[float], FREEDOMS + 1]], FREEDOMS]
+    """The linear equations for the change of the speeds in a step."""
+    distance: float
+    speed: float
+    previous_speed: float
+    speed_rate: float
+    """These four are along the path, and negative when rolling back."""
+    ax: float
+    ay: float
+    """The accelerations along the body's axes."""
+    x: float
+    y: float
+    yaw: float
+    """On the ground, from the start."""
+    cos_yaw: float
+    sin_yaw: float
+    fx: float
+    fy: float
+    """The sums of the tyres' forces, along the body's axes."""
+    normal_force: float
+    """What presses the vehicle onto the road, without the air."""
+    logged_gravity_x: float
+    logged_gravity_y: float
+    """The weight's pull along the body's axes on a logged road [N]."""
 
 
-@step_part
-def bracket(grid: Array, start: int, count: int, x: float) -> tuple[int, int, float]:
-    """Return the nodes around `x` in `count` nodes from `start`, and how far between it lies."""
-    low, high = 0, count - 1
-    if x >= grid[start + high]:
-        return high, high, 0.0
-    if not x >= grid[start]:
-        return 0, 0, 0.0
-    while high - low > 1:
-        middle = (low + high) // 2
-        if grid[start + middle] <= x:
-            low = middle
-        else:
-            high = middle
-    return low, high, (x - grid[start + low]) / (grid[start + high] - grid[start + low])
+@record
+class Controls:
+    """What the driver does, and keeps in mind."""
+
+    throttle: float
+    brake: float
+    steer: float
+    """The mean angle of the front wheels [rad]."""
+    steer_trim: float
+    """The part of that which makes up for understeer."""
+    filtered_sideslip: float
+    """The sine of the sideslip that the driver has got used to."""
+    path_error: float
+    """To the left of the path [m]."""
 
 
-@step_part
-def look_up(numbers: Array, start: int, x: float, y: float) -> tuple[float, float]:
-    """Return the value of the table at `start`, and its slope by `x`. It holds its edges."""
-    width, height = int(numbers[start]), int(numbers[start + 1])
-    xs = start + 2
-    left, right, along = bracket(numbers, xs, width, x)
-    lower, upper, up = bracket(numbers, xs + width, height, y)
-    below = xs + width + height + lower * width
-    above = xs + width + height + upper * width
-    first = (1 - up) * numbers[below + left] + up * numbers[above + left]
-    rise = (1 - up) * numbers[below + right] + up * numbers[above + right] - first
-    slope = rise / (numbers[xs + right] - numbers[xs + left]) if right > left else 0.0
-    return first + along * rise, slope
+@record
+class PowertrainState:
+    gear: int
+    shifted_at: float
+    """The time of the last shift [s]."""
+    throttles: DelayLine
+    engine_torque: float
+    efficiency: float
+    """The torque past the gears over that before them, ratio aside. Above 1 in engine braking."""
+    spin_margin: float
+    """By how much the driven wheels could spin faster [rad/s], as the launch control last saw."""
+    allowed_torque: float
+    """What the launch control lets reach the wheels [N·m]."""
 
 
-@step_part
-def clip(value: float, low: float, high: float) -> float:
-    return low if value < low else high if value > high else value
+@record
+class BrakeState:
+    braking_time: float
+    """Since the pedal was pressed [s]."""
+    samples: int
+    next_sample: float
+    """How often the ABS has run, and the time at which it runs next."""
+    intervened: bool
+    """Whether it has had to release a wheel in this stop."""
+    estimated_speed: float
+    estimated_deceleration: float
+    known_speed: float
+    known_at: float
+    """The last speed that a freely rolling wheel showed, and its time."""
+    probing: bool
+    probe: int
+    """The rear wheel that is released to show the speed, or is next: 0 or 1."""
+    probe_speed: float
+    """Its tread's speed [m/s] at the last sample, or −1 while it is still braked."""
+
+
+@record
+class SlipLaw:
+    """How a slip at the end of the step follows from the slip speed: `carried + gain · that`."""
+
+    relaxation: float
+    """The relaxation length over the step [m/s]."""
+    gain: float
+    carried: float
+
+
+@record
+class Linearised:
+    """A force as a straight line over its own slip, with a slope that keeps the solver stable."""
+
+    slip: float
+    force: float
+    slope: float
+
+
+@record
+class Wheel:
+    """Its forces and speeds are along its own axes."""
+
+    # Fixed through a run.
+    side: float
+    """1 on the left, and −1 on the right."""
+    x: float
+    y: float
+    """From the centre of mass [m]."""
+    setback: float
+    """Behind the front axle [m]."""
+    free_radius: float
+    loaded_radius_slope: float
+    rolling_radius_slope: float
+    """The change of each radius with the load [m/N]."""
+    rolling_coefficient: float
+    rolling_arm: float
+    """The rolling resistance is given by one of these two."""
+    load_share: float
+    """Of its axle's load at rest."""
+    drive_share: float
+    brake_share: float
+    """Of the torque at all four wheels."""
+    full_brake_torque: float
+    braking_slip: float
+    driving_slip: float
+    """The magnitudes of κ that the controllers aim for."""
+    toe: float
+    """As a steer angle to the left [rad]."""
+    static_camber: float
+    roll_camber: float
+    """The camber for each radian of roll."""
+    compliance_steer: float
+    aligning_compliance: float
+    """The steer angle against Fy [rad/N], and with Mz [rad/(N·m)]."""
+    tyres: Pointer[TyreOnRoad]
+    """For each patch. If it can cross to the other side of the road, those of that side follow."""
+
+    # Where it stands, and how.
+    patch: int
+    patch_from: float
+    patch_to: float
+    """The distances [m] between which it stays on that patch."""
+    tyre: int
+    """Which of `tyres` acts."""
+    load: float
+    radius: float
+    """The rolling radius."""
+    camber: float
+    """γ, which is positive leaning to the right."""
+    compliance_angle: float
+    steer: float
+    """The whole steer angle, with toe and `compliance_angle`."""
+    cos_steer: float
+    sin_steer: float
+    fx_arm: float
+    fy_arm: float
+    """The yaw moment of each newton of Fx, and of Fy [m]."""
+
+    # Its motion and forces.
+    vx: float
+    """The hub's speed."""
+    slip: float
+    lateral_slip: float
+    """κ and tan α."""
+    fx: float
+    fy: float
+    mz: float
+    fx_slope: float
+    """By κ. It is negative past the peak."""
+    drive_torque: float
+    """The ideal torque, where that takes the engine's place."""
+    rolling_torque: float
+    valve_torque: float
+    """The brake's torque at the end of the step."""
+    brake_torque: float
+    """Its mean over the step, with any ideal torque that brakes."""
+
+    # For the ABS.
+    target_spin: float
+    spin_error: float
+    sampled_spin: float
+    """All three as of its last sample [rad/s]."""
+    valve_rates: DelayLine
+    """Its commands, in full torques per second."""
+
+    # For the solver.
+    predicted_vx: float
+    """At the end of the step."""
+    slip_law: SlipLaw
+    lateral_slip_law: SlipLaw
+    fx_line: Linearised
+    fy_line: Linearised
+    plane: TangentPlane
+    plane_at: OperatingPoint
+    plane_tyre: int
+    """The last result of a tyre's equation: see `contact`. Before the first, `plane_tyre` is −1."""
+
+
+@record
+class Joint:
+    """Dry friction between shafts. It holds `coupling · speeds` at 0, up to its `capacity`."""
+
+    coupling: Annotated[MutableSequence[float], SHAFTS]
+    capacity: float
+    torque: float
+    sliding: float
+    """The sign of `coupling · speeds`, or 0 while it sticks."""
+    past_peak: float
+    """Of a locked differential, from 0 to 1: see `brakes._set_target_spins`."""
+
+
+@record
+class Work:
+    """Since the start [J]. The engine gives it, and all the others take it."""
+
+    engine: float
+    clutch: float
+    driveline: float
+    brakes: float
+    rolling: float
+    slip: float
+    drag: float
+    climb: float
+    """Against gravity on a logged road."""
+
+
+@record
+class Peaks:
+    """Magnitudes, over every step."""
+
+    speed: float
+    acceleration: float
+    deceleration: float
+    lateral_acceleration: float
+    yaw_rate: float
+    sideslip_sine: float
+    path_error: float
+    spun: bool
+
+
+@record
+class Times:
+    """For how long [s] each has held."""
+
+    moving: float
+    fast: float
+    """Above the speed from which a locked wheel counts."""
+    locked: float
+    outside_slips: float
+    outside_loads: float
+    outside: float
+    """A wheel was outside the measured slips, the measured loads, and either."""
+    traction_limited: float
+    one_wheel_lifted: float
+    tipping: float
+
+
+@record
+class Row:
+    """One row of the time series, in the order and the units of `results.run.SERIES`."""
+
+    time: float
+    distance: float
+    speed: float
+    acceleration: float
+    throttle: float
+    brake: float
+    gear: float
+    engine_speed: float
+    engine_torque: float
+    slip: PerWheel
+    load: PerWheel
+    force: PerWheel
+    torque: PerWheel
+    slip_power: PerWheel
+    wheel_speed: PerWheel
+    brake_torque: PerWheel
+    steer: float
+    yaw_rate: float
+    sideslip: float
+    lateral_acceleration: float
+    x: float
+    y: float
+    yaw: float
+    slip_angle: PerWheel
+    side_force: PerWheel
+    camber: PerWheel
+
+
+@record
+class Recorder:
+    rows: Pointer[Row]
+    capacity: int
+    count: int
+    stride: int
+    """The steps from one row to the next."""
+
+
+@record
+class Simulation:
+    """A vehicle on a road, at one moment of a run."""
+
+    body: BodyParameters
+    road: RoadParameters
+    driver: DriverParameters
+    powertrain: PowertrainParameters
+    brakes: BrakeParameters
+    run: RunParameters
+
+    state: State
+    controls: Controls
+    powertrain_state: PowertrainState
+    brake_state: BrakeState
+    wheels: Annotated[MutableSequence[Wheel], 4]
+    joints: Annotated[MutableSequence[Joint], MOST_JOINTS]
+    joint_count: int
+
+    work: Work
+    peaks: Peaks
+    times: Times
+    recorder: Recorder

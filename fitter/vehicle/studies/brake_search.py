@@ -3,7 +3,6 @@
 import logging
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -29,16 +28,16 @@ _FAILED = 1e12
 
 def tune(scenario: Scenario) -> Tuning:
     """Return the target slip, gain and torques with the shortest stop that locks no wheel."""
-    from scipy.optimize import differential_evolution
+    from scipy.optimize import OptimizeResult, differential_evolution
 
     if not (scenario.manoeuvre.brake.values.any() and scenario.manoeuvre.speed):
         raise DataError(f"The run {scenario.manoeuvre.name} is no stop. Give it speed and brake.")
     scenario = scenario.changed(until="rest", duration=None).with_brakes(regulator="abs")
     untuned = outcome(scenario)
     wheels = assemble(Mounting(scenario), 1.0).wheels
-    front, rear = wheels["full_torque"].reshape(2, 2).max(axis=1)
+    front, rear = (max(w.full_brake_torque for w in axle) for axle in (wheels[:2], wheels[2:]))
     start = {
-        "target_slip": wheels["target_slip"][0],
+        "target_slip": wheels[0].braking_slip,
         "gain": scenario.manoeuvre.brakes.gain,
         "front_torque": front,
         "rear_torque": rear,
@@ -46,7 +45,7 @@ def tune(scenario: Scenario) -> Tuning:
     bounds = np.array([_SLIPS, _GAINS, *((_LEAST_TORQUE * x, x) for x in (front, rear))])
     patience = 3 * untuned.duration  # A weak setting need not be followed to its end.
 
-    def settings(values: Array) -> dict[str, Any]:
+    def settings(values: Array) -> dict[str, float]:
         # Rounded here, so that the figures shown are those that were simulated.
         return {name: float(f"{x:.4g}") for name, x in zip(start, values, strict=True)}
 
@@ -56,7 +55,7 @@ def tune(scenario: Scenario) -> Tuning:
             return 2 * _FAILED + abs(stop.final_speed)
         return _FAILED * (1 + stop.locked_share / 2) if stop.locked_share else stop.distance
 
-    def report(intermediate_result: Any) -> None:
+    def report(intermediate_result: OptimizeResult) -> None:
         logging.getLogger("fitter").info("Tried %d stops", intermediate_result.nfev)
 
     best = differential_evolution(

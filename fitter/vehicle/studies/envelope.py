@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitter.arrays import Array, Indices
 from fitter.errors import DataError
-from fitter.vehicle.assembly import assemble
+from fitter.symbolic.records import pointer_to
+from fitter.vehicle.assembly import assemble, start_recording
 from fitter.vehicle.description.manoeuvre import Manoeuvre, Scenario
-from fitter.vehicle.dynamics.records import TRIM, Machine
-from fitter.vehicle.dynamics.steady import settle
+from fitter.vehicle.dynamics.steady import Trim, settle
 from fitter.vehicle.mounting import Mounting
 from fitter.vehicle.simulator import series
 from fitter.vehicle.track.profile import SHARES, Envelope
@@ -28,7 +29,18 @@ _FIRST_SLIP = 1.6  # In those spans. Few limits lie below it.
 _GENTLER = np.array([0.0, 0.12, 0.25, 0.42, 0.65])  # Of the limit's slip, for the tyres' drag.
 _SPEEDS = 160  # In an envelope's tables: enough to show each gear.
 _SHIFT_LOSS = 1.5  # In shift times. The clutch is open for one, and closes over another.
-_FRICTIONS = {"Fx": "friction", "Fy": "side_friction"}
+_TRIM = np.dtype(Trim)
+
+Trims = NDArray[np.void]
+"""An array of `steady.Trim`, whose fields are its columns."""
+
+
+class _Found(NamedTuple):
+    """Steady states, by case and then in the order asked for."""
+
+    trims: Trims
+    rows: Array
+    """Each as a row of a run's time series."""
 
 
 class Edge(NamedTuple):
@@ -65,22 +77,22 @@ class Limits:
         self.sides = (1.0, -1.0)[: 1 + car.vehicle.lopsided]
         cases = len(self.sides) * len(speeds)
         sizes = (2 * (_STEPS + 1), len(_EFFORTS), len(_GENTLER))
-        self._machine = assemble(self.tyres, 1.0, cases * sum(sizes))
-        scale = float(self._machine.contacts["lateral_scale"].mean())
+        self._sim = assemble(self.tyres, 1.0)
+        self._recorded = start_recording(self._sim, cases * sum(sizes))
+        scale = float(np.mean([wheel.tyres[0].lateral_slip_scale for wheel in self._sim.wheels]))
         reach = np.arcsinh(min(_MOST_SLIP / scale, _MOST_BENDS))
         totals = scale * np.sinh(np.linspace(0, reach, _STEPS + 1))
 
         flat = self._found(np.repeat([_FLAT_OUT, -_FLAT_OUT], _STEPS + 1), np.tile(totals, 2))
-        most, least = (flat[0]["along"][:, [i]] for i in (0, _STEPS + 1))
+        most, least = (flat.trims["ax"][:, [i]] for i in (0, _STEPS + 1))
         # Air and rolling may leave no drive at all, and the wheels' slips then stay at their peak.
         wanted = np.where(_EFFORTS > 0, np.maximum(most, 0.0), -least) * _EFFORTS
         tips = self._found(wanted, np.full(len(_EFFORTS), _FIRST_SLIP * scale), search=True)
-        gentle = self._found(np.zeros(len(_GENTLER)), tips[0]["total"][:, :1] * _GENTLER)
-        self.trims: Any
-        self.trims, self._spins, self._rows = (
-            np.concatenate(x, axis=1).reshape(-1, *x[0].shape[2:])
-            for x in zip(flat, tips, gentle, strict=True)
+        gentle = self._found(
+            np.zeros(len(_GENTLER)), tips.trims["slip_angle_sum"][:, :1] * _GENTLER
         )
+        self.trims: Trims = np.hstack([flat.trims, tips.trims, gentle.trims]).ravel()
+        self._rows = np.hstack([flat.rows, tips.rows, gentle.rows]).reshape(len(self.trims), -1)
         along, across = _accelerations(self.trims)
         self.edges = []
         """For each side, and within it for each speed."""
@@ -92,7 +104,7 @@ class Limits:
                     f"{car.vehicle.name} cannot corner on {car.name} at {speed:.3g} km/h. Check "
                     "its body.lift_area, its wheels' angles, and that its weight suits the tyre."
                 )
-            turning = own[(self.trims["total"][own] > 0) & (across[own] > 0)]
+            turning = own[(self.trims["slip_angle_sum"][own] > 0) & (across[own] > 0)]
             turning = turning[np.argsort(across[turning])]
             drive, brake = (
                 _hull(np.append(straight, turning), across, way * along)
@@ -101,39 +113,38 @@ class Limits:
             gentle_ones = np.append(own[-1] + 1 + np.arange(sizes[2]), steady)
             self.edges.append(Edge(steady, drive, brake, gentle_ones))
 
-    def _found(self, wanted: Array, totals: Array, search: bool = False) -> tuple[Any, Array, Any]:
-        """Return states for each side and speed, with their wheels' slips and their rows."""
-        trims = np.zeros((len(self.sides) * len(self.speeds), totals.shape[-1]), TRIM)
+    def _found(self, wanted: Array, totals: Array, search: bool = False) -> _Found:
+        """Return states for each side and speed, at these accelerations and sums of slip angles."""
+        trims = np.zeros((len(self.sides) * len(self.speeds), totals.shape[-1]), _TRIM)
         trims["side"] = np.repeat(self.sides, len(self.speeds))[:, None]
         trims["speed"] = np.tile(self.speeds, len(self.sides))[:, None]
-        trims["wanted"], trims["total"] = wanted, totals
-        spins = np.zeros((*trims.shape, 2, 4))
-        settle(self._machine, trims.reshape(-1), spins.reshape(-1, 2, 4), search)
-        rows = self._machine.rows[: trims.size].view(np.float64).reshape(*trims.shape, -1)
-        return trims, spins, rows.copy()
+        trims["wanted_ax"], trims["slip_angle_sum"] = wanted, totals
+        settle(self._sim, pointer_to(trims, Trim), trims.size, search)
+        return _Found(trims, self._recorded[: trims.size].reshape(*trims.shape, -1).copy())
 
     def series(self, states: Indices) -> Mapping[str, Array]:
         """Return some of the states, as a run's time series has them."""
         return series(self._rows[states])
 
-    def scaled(self, force: str, wheel: int, factor: float) -> Any:
+    def scaled(self, force: str, wheel: int, factor: float) -> Trims:
         """Return the states with one wheel's force multiplied, at the same slip angles.
 
         `wheel` is as in a left turn. In a right turn it is the one across from that.
         """
         trims, each = self.trims.copy(), len(self.speeds)
         for side in range(len(self.sides)):
-            machine: Machine = self._machine._replace(contacts=self._machine.contacts.copy())
-            machine.contacts[_FRICTIONS[force]][wheel ^ side] *= factor
-            used = self._corners[side * each : (side + 1) * each]
-            states = np.concatenate(used)
-            some = trims[states]
-            settle(machine, some, self._spins[states], False)
+            states = np.concatenate(self._corners[side * each : (side + 1) * each])
+            some, tyre = trims[states], self._sim.wheels[wheel ^ side].tyres[0]
+            factors = tyre.fx_factor, tyre.fy_factor
+            tyre.fx_factor *= factor if force == "Fx" else 1.0
+            tyre.fy_factor *= factor if force == "Fy" else 1.0
+            settle(self._sim, pointer_to(some, Trim), len(some), False)
+            tyre.fx_factor, tyre.fy_factor = factors
             trims[states] = some
         return trims
 
     @cached_property
-    def unscaled(self) -> Any:
+    def unscaled(self) -> Trims:
         """What to compare `scaled` with. A state that had not quite settled moves on in both."""
         return self.scaled("Fx", 0, 1.0)
 
@@ -141,7 +152,7 @@ class Limits:
     def _corners(self) -> list[Indices]:
         return [np.unique([edge.steady, *edge.drive, *edge.brake]) for edge in self.edges]
 
-    def moves(self, trims: Any) -> Array:
+    def moves(self, trims: Trims) -> Array:
         """Return by what share each `scaled` state has moved the edge in or out."""
         (along, across), (new_along, new_across) = map(_accelerations, (self.unscaled, trims))
         ends = [(e.drive[0], e.brake[0], e.steady) for e in self.edges]
@@ -172,7 +183,7 @@ class Limits:
         own = np.eye(len(self.speeds))
         return np.transpose([np.interp(speeds**2, self.speeds**2, line) for line in own])
 
-    def by_grip(self, top_speed: float, trims: Any = None) -> Envelope:
+    def by_grip(self, top_speed: float, trims: Trims | None = None) -> Envelope:
         """Return what the tyres allow, in its own states or in `scaled` ones.
 
         No corner is taken faster than it could be held at a steady speed.
@@ -196,8 +207,8 @@ class Limits:
 
     def by_engine(self, speeds: Array, *, shifting: bool = True) -> Array:
         """Return the acceleration that the engine allows, by side, speed and `SHARES`."""
-        design, across = self._machine.design[0], _accelerations(self.trims)[1]
-        force = design["mass"] * self.trims["effort"] - design["drag"] * self.trims["speed"] ** 2
+        body, across = self._sim.body, _accelerations(self.trims)[1]
+        force = body.mass * self.trims["rim_force"] - body.drag * self.trims["speed"] ** 2
         by_case = [
             np.interp(
                 SHARES * across[e.steady], np.maximum.accumulate(across[e.gentle]), force[e.gentle]
@@ -205,15 +216,15 @@ class Limits:
             for e in self.edges
         ]
         resisting = self.weights(speeds) @ self._by_side(np.array(by_case))
-        pull = engine_pull(self.car, speeds, float(design["moving_mass"]), shifting=shifting)
-        return ((pull.force - design["drag"] * speeds**2)[:, None] - resisting) / pull.mass[:, None]
+        pull = engine_pull(self.car, speeds, body.equivalent_mass, shifting=shifting)
+        return ((pull.force - body.drag * speeds**2)[:, None] - resisting) / pull.mass[:, None]
 
     def _by_side(self, table: Array) -> Array:
         return table.reshape(len(self.sides), len(self.speeds), -1)
 
 
-def _accelerations(trims: Any) -> tuple[Array, Array]:
-    return trims["along"], np.maximum(trims["sustained"], 0.0) * (trims["total"] > 0)
+def _accelerations(trims: Trims) -> tuple[Array, Array]:
+    return trims["ax"], np.maximum(trims["sustained_ay"], 0.0) * (trims["slip_angle_sum"] > 0)
 
 
 def _hull(states: Indices, x: Array, y: Array) -> Indices:
@@ -242,7 +253,9 @@ def top_speed(car: Scenario) -> float:
     return car.vehicle.engine.speeds[-1] / car.vehicle.overall_ratios[-1] * _geared_radius(car)
 
 
-def engine_pull(car: Scenario, speeds: Array, moving_mass: float, *, shifting: bool = True) -> Pull:
+def engine_pull(
+    car: Scenario, speeds: Array, equivalent_mass: float, *, shifting: bool = True
+) -> Pull:
     """Return the pull at full throttle. With `shifting`, a gear bears the cost of its upshift."""
     vehicle, engine, efficiency = car.vehicle, car.vehicle.engine, car.vehicle.driveline.efficiency
     ratios = np.array(vehicle.overall_ratios)[:, None] / _geared_radius(car)
@@ -254,7 +267,7 @@ def engine_pull(car: Scenario, speeds: Array, moving_mass: float, *, shifting: b
         np.interp(turning, engine.speeds, engine.torques[-1]), vehicle.clutch.torque
     )
     force = torque * ratios * efficiency * (turning <= ends * (1 + 1e-9))
-    mass = moving_mass + efficiency * engine.inertia * ratios**2 * ~slipping
+    mass = equivalent_mass + efficiency * engine.inertia * ratios**2 * ~slipping
     spans = np.diff(ends / ratios, axis=0, prepend=-np.inf)
     mass += shifting * np.maximum(force, 0.0) * _SHIFT_LOSS * vehicle.gearbox.shift_time / spans
     best = np.argmax(force / mass, axis=0), np.arange(len(speeds))

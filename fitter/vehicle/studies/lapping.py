@@ -6,11 +6,11 @@ the fit says by what share that force is in doubt, in the states that limit the 
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import Array, Indices
 from fitter.errors import DataError
 from fitter.findings import Finding, option
 from fitter.results.fit import Fit
@@ -121,7 +121,7 @@ class Lapping:
             slopes[wheel] = (time - self.time(weaker)) / NUDGE * weights / (weights.sum() or 1.0)
         return np.where(limits.trims["side"] > 0, slopes, slopes[[1, 0, 3, 2]])
 
-    def states(self, ax: Array) -> tuple[Any, Array]:
+    def states(self, ax: Array) -> tuple[Indices, Array]:
         """Return the two of the limit's states that each point is nearest to, and their weights.
 
         A point's weights add up to 1 on the edge of the diagram, and to 0 well within it.
@@ -177,7 +177,7 @@ def timed(fit: Fit, lapping: Lapping) -> Timed:
     spent = np.gradient(time)
     ax = np.gradient(speed) / spent
     states, weights = lapping.states(ax)
-    counts: Any = np.bincount(states.ravel(), (weights * spent).ravel(), len(limits.trims))
+    counts = np.bincount(states.ravel(), (weights * spent).ravel(), len(limits.trims)).astype(float)
     used, outside = np.flatnonzero(counts), np.zeros(len(counts))
     changes = np.zeros(1) if fit.uncertainty else None  # If the engine alone decides the lap.
     if used.size:
