@@ -1,66 +1,113 @@
 """The tyres of both axles: a Magic Formula found whole, or a known one that is scaled."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fitter.identification.recurrence import AXLES, Contact
-from fitter.identification.unknowns import Quantity, Tie
-from fitter.symbolic.tracing import Value, gradient
-from fitter.tyres.characteristics import STIFFNESS_OF
-from fitter.tyres.model import Model
+from fitter.identification import keys
+from fitter.identification.keys import Key, Values
+from fitter.identification.tyre_equation import CombinedSlip, TyreEquation
+from fitter.identification.unknowns import AxleDifference, Quantity
+from fitter.identification.variables import AxleTyre, CurveSize, SlipLimits
+from fitter.identification.wheels import Axle
+from fitter.symbolic.tracing import Value
 from fitter.tyres.models import MODELS
-from fitter.tyres.point import FORCES, Point, output_of
+from fitter.tyres.point import FORCES
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.description.vehicle import Vehicle
-from fitter.vehicle.equations import LEAST_SLIP, combined
 from fitter.vehicle.grip import grip
 from fitter.vehicle.mounting import lacks_combined_slip
 
-SCALE_FACTORS = {"Fx": ("LMUX", "LKX"), "Fy": ("LMUY", "LKY")}
-"""Of each force's peak and of its stiffness."""
 
-STIFFNESS_TERMS = {"Fx": "PKX1", "Fy": "PKY1"}
+class CurveTerms(NamedTuple):
+    """The Magic Formula's coefficients of one pure-slip curve."""
+
+    peak: str
+    slope: str
+    peak_factor: str
+    stiffness_factor: str
+    """The two scale factors, which are all that is sought of a known curve."""
+    stiffness: Quantity
+    """Per unit load, at the nominal load. It is sought in place of `slope`."""
+    shape: tuple[Quantity, ...]
+
+    @property
+    def scale_factors(self) -> tuple[str, str]:
+        return self.peak_factor, self.stiffness_factor
+
+    @property
+    def names(self) -> set[str]:
+        sought = (one.key.name for one in (self.stiffness, *self.shape))
+        return {self.peak, self.slope, *self.scale_factors, *sought}
+
 
 # A log shows an axle's two tyres together, so what they lose with load can hardly be told from
 # their peak. The priors of the load terms are therefore what most predictions of a change in load
 # transfer rest on. They span the tyres of cars, racing cars and trucks.
-_SHAPES = {
-    "Fx": (
-        Quantity("slip_stiffness", 20.0, 0.6, 0.0),
-        Quantity("PCX1", 1.6, 0.8, 1.0, 2.0),
-        Quantity("PEX1", 0.2, 0.9, -4.0, 1.0),
-        Quantity("PDX2", -0.02, 0.2, -0.5, 0.5, subtle=True),
-        Quantity("PKX3", 0.0, 0.25, -1.0, 1.0, subtle=True),
+TERMS = {
+    "Fx": CurveTerms(
+        peak="PDX1",
+        slope="PKX1",
+        peak_factor="LMUX",
+        stiffness_factor="LKX",
+        stiffness=Quantity(keys.tyre("slip_stiffness"), 20.0, 0.6, 0.0),
+        shape=(
+            Quantity(keys.tyre("PCX1"), 1.6, 0.8, 1.0, 2.0),
+            Quantity(keys.tyre("PEX1"), 0.2, 0.9, -4.0, 1.0),
+            Quantity(keys.tyre("PDX2"), -0.02, 0.2, -0.5, 0.5, secondary=True),
+            Quantity(keys.tyre("PKX3"), 0.0, 0.25, -1.0, 1.0, secondary=True),
+        ),
     ),
-    "Fy": (
-        Quantity("cornering_stiffness", 17.0, 0.6, 0.0),
-        Quantity("PCY1", 1.4, 0.6, 1.0, 1.9),
-        Quantity("PEY1", -0.2, 0.8, -4.0, 1.0),
-        Quantity("PDY2", -0.1, 0.6, -0.45, 0.05, subtle=True),
-        Quantity("PKY2", 4.2, 0.7, 2.0, 30.0, subtle=True),
+    "Fy": CurveTerms(
+        peak="PDY1",
+        slope="PKY1",
+        peak_factor="LMUY",
+        stiffness_factor="LKY",
+        stiffness=Quantity(keys.tyre("cornering_stiffness"), 17.0, 0.6, 0.0),
+        shape=(
+            Quantity(keys.tyre("PCY1"), 1.4, 0.6, 1.0, 1.9),
+            Quantity(keys.tyre("PEY1"), -0.2, 0.8, -4.0, 1.0),
+            Quantity(keys.tyre("PDY2"), -0.1, 0.6, -0.45, 0.05, secondary=True),
+            Quantity(keys.tyre("PKY2"), 4.2, 0.7, 2.0, 30.0, secondary=True),
+        ),
     ),
 }
-_OF_FX = {"PDX1", "PKX1", *SCALE_FACTORS["Fx"], *(one.key for one in _SHAPES["Fx"])}
-# Combined slip. Each slope factor of the formula's weights is a multiple of a pure curve's
-# stiffness over its peak. At the usual multiple, the two forces share a friction ellipse.
-_WEIGHTS = {"RBY1": "Fx", "RBY2": "Fy", "RBX1": "Fy", "RBX2": "Fx"}
-_ELLIPSE = Quantity("{}_ratio", 0.6, 0.4, 0.05, 3.0, subtle=True)
+
+
+class _Weighting(NamedTuple):
+    """A slope factor of combined slip, sought as a `ratio` to a curve's stiffness over its peak."""
+
+    coefficient: str
+    ratio: Key
+    force: str
+
+
+_WEIGHTINGS = (
+    _Weighting("RBY1", keys.tyre("RBY1_ratio"), "Fx"),
+    _Weighting("RBY2", keys.tyre("RBY2_ratio"), "Fy"),
+    _Weighting("RBX1", keys.tyre("RBX1_ratio"), "Fy"),
+    _Weighting("RBX2", keys.tyre("RBX2_ratio"), "Fx"),
+)
+_ELLIPSE_RATIO = 0.6  # At this ratio, the two forces share a friction ellipse.
 _PEAK_SPREAD, _SCALE_SPREAD = 0.35, 0.4
+
+
+def _differences(centre: float, spread: float, *names: str) -> list[AxleDifference]:
+    return [AxleDifference(keys.tyre(name), centre, spread) for name in names]
+
+
 # Most vehicles are set up to understeer: the rear is the stiffer, and grips a little better.
-_TIES = (
-    *(Tie(name, 0.03, 0.1) for name in ("PDY1", "LMUY")),
-    *(Tie(name, 0.1, 0.4) for name in ("cornering_stiffness", "LKY")),
-    *(Tie(name, 0.0, 0.05) for name in ("PDX1", "LMUX", "PKX3")),
-    *(Tie(name, 0.0, 0.05) for name in ("slip_stiffness", "LKX")),
-    *(Tie(name, 0.0, 0.3) for name in ("PCX1", "PEX1")),
-    *(Tie(name, 0.0, 0.5) for name in ("PCY1", "PEY1", "PKY2", "PDY2")),
-    *(Tie(_ELLIPSE.key.format(name), 0.0, 0.25) for name in _WEIGHTS),
-    Tie("PDX2", 0.0, 0.08),
+TYRE_DIFFERENCES = (
+    *_differences(0.03, 0.1, "PDY1", "LMUY"),
+    *_differences(0.1, 0.4, "cornering_stiffness", "LKY"),
+    *_differences(0.0, 0.05, "PDX1", "LMUX", "PKX3", "slip_stiffness", "LKX"),
+    *_differences(0.0, 0.3, "PCX1", "PEX1"),
+    *_differences(0.0, 0.5, "PCY1", "PEY1", "PKY2", "PDY2"),
+    *(AxleDifference(one.ratio, 0.0, 0.25) for one in _WEIGHTINGS),
+    *_differences(0.0, 0.08, "PDX2"),
 )
 # Times the most friction that the log used: a usual peak, and one too high to slide on.
 _USUAL_MARGIN, _SAFE_MARGIN = 1.05, 1.25
@@ -68,223 +115,174 @@ _ROUNDS = 6  # Each leaves a fifth of the error in an axle's peak, or less.
 _LEAST_GUESS = 0.5  # A gentle log is more likely a careful driver than ice.
 
 
-class Form(NamedTuple):
-    """All that decides a tyre's compiled code."""
-
-    model: Model
-    outputs: tuple[str, ...]
-    varied: tuple[str, ...]
-    given: tuple[str, ...]
-    held: tuple[str, ...]
-    """The inputs that have a span, beyond which their terms are held."""
-    combining: str
-    """`own`, `similarity`, or `isotropic` for one odd curve."""
-
-    def contact(self, *, lateral: bool) -> Contact:
-        """Return the equation of pure Fx and its slope or, with `lateral`, of Fx, Fy and Mz."""
-        return partial(self._forces, lateral)
-
-    def _forces(
-        self, lateral: bool, numbers: Mapping[str, Value], slip: Value, tangent: Value, *at: Value
-    ) -> list[Value]:
-        values = {name: x for name, x in numbers.items() if name in self.model.declared}
-        held = {name: (numbers[f"least_{name}"], numbers[f"most_{name}"]) for name in self.held}
-
-        def tyre(names: list[str], slip: Value, tangent: Value) -> list[Value]:
-            point = Point(at[0], slip, np.arctan(tangent), at[1], None, at[2])
-            had = [name for name in names if output_of(name) in self.outputs]
-            found = dict(zip(had, self.model.forces(values, point, had, held), strict=True))
-            return [found.get(name, 0.0) for name in names]
-
-        if not lateral:
-            (force,) = tyre(["Fx0"], slip, 0.0)
-            return [force, *gradient(force, [slip])]
-        if self.combining == "own":
-            return tyre(["Fx", "Fy", "Mz"], slip, tangent)
-        if self.combining == "similarity":
-            return combined([tyre], [self.outputs], slip, tangent, numbers.get("aspect", 1.0))
-        # The same as `combined`, for a third of the work.
-        resultant = np.sqrt(slip**2 + tangent**2 + LEAST_SLIP**2)
-        secant = tyre(["Fy0"], 0.0, resultant)[0] / resultant
-        return [-secant * slip, secant * tangent, 0.0]
-
-
-class Curves:
-    """Turns quantities into the two sets.
+class AxleCurves:
+    """Turns values of the unknowns into the two sets.
 
     `used` has the most friction that the log asks of each force that it shows. A `start` must be
-    a whole Magic Formula. The sets' nominal loads are `pressed` times those at rest.
+    a whole Magic Formula. The sets' nominal loads are `load_factor` times those at rest.
     """
 
     def __init__(
-        self, vehicle: Vehicle, used: Mapping[str, float], start: Tyre | None, pressed: float
+        self, vehicle: Vehicle, used: Mapping[str, float], start: Tyre | None, load_factor: float
     ) -> None:
-        self.used, self.start, self.pressed = used, start, pressed
-        loads = [pressed * load for load in vehicle.static_loads]
-        self.loads = {axle: sum(loads[2 * i : 2 * i + 2]) / 2 for i, axle in enumerate(AXLES)}
-        self.kept = tuple(force for force in FORCES if start and force in start.outputs)
-        """The forces whose shape is the start's."""
-        self.outputs = tuple(force for force in FORCES if force in used or force in self.kept)
-        self.weighted = self.outputs == FORCES != self.kept
-        """Whether combined slip is sought too."""
-        self.bases = {
-            axle: _base(start, self.loads[axle], vehicle.wheels[2 * i].pressure, self.weighted)
-            for i, axle in enumerate(AXLES)
+        self.used, self.start, self.load_factor = used, start, load_factor
+        self.loads = {
+            axle: sum(load_factor * vehicle.static_loads[corner] for corner in axle.corners) / 2
+            for axle in Axle
         }
+        """On one wheel [N]."""
+        self.scaled = tuple(force for force in FORCES if start and force in start.outputs)
+        """The forces whose curve is the start's, with other scale factors."""
+        self.outputs = tuple(force for force in FORCES if force in used or force in self.scaled)
+        seeks_combined_slip = self.outputs == FORCES and self.scaled != FORCES
+        self._weightings = _WEIGHTINGS if seeks_combined_slip else ()
+        self.bases = {
+            axle: _base(start, load, vehicle.wheels[axle.left].pressure, seeks_combined_slip)
+            for axle, load in self.loads.items()
+        }
+        """The sets before anything is found."""
+        self._spans = {axle: base.held_ranges for axle, base in self.bases.items()}
         self._grips = {
             (axle, force): grip(self.bases[axle], self.loads[axle], force=force)
-            for axle in AXLES
-            for force in self.kept
+            for axle in Axle
+            for force in self.scaled
         }
-        base = self.bases["front"]
-        usual = {one.key: one.usual for one in self.quantities()}
-        varied = tuple(self.coefficients(usual, "front"))
-        both = self.outputs == FORCES
-        if self.weighted or (both and not lacks_combined_slip(base, base.nominal_load)):
-            combining = "own"
-        else:
-            combining = "similarity" if start else "isotropic"
-        self._held = tuple(name for name in base.held_ranges if name in base.ranges and name != "p")
-        acting = {
-            k.name: None
+        self.equation = self._equation()
+
+    def _equation(self) -> TyreEquation:
+        base = self.bases[Axle.FRONT]
+        centres = {one.key: one.centre for one in self.quantities()}
+        fitted = tuple(self.coefficients(centres, Axle.FRONT))
+        acting = dict.fromkeys(
+            k.name
             for tyre in self.bases.values()
             for k in base.definition.coefficients
             if tyre.coefficients[k.name] != k.default or k.name in base.definition.references
-        }
-        self.form = Form(
-            base.definition,
-            (*self.outputs, *["Mz"] * ("Mz" in base.outputs)),
-            (*varied, *["aspect"] * (both and combining == "similarity")),
-            (
-                *(name for name in acting if name not in varied),
-                *(f"{end}_{name}" for name in self._held for end in ("least", "most")),
-            ),
-            self._held,
-            combining,
+        )
+        has_both = self.outputs == FORCES
+        if self._weightings or (has_both and not lacks_combined_slip(base, base.nominal_load)):
+            combined_slip = CombinedSlip.OWN
+        else:
+            combined_slip = CombinedSlip.SIMILARITY if self.start else CombinedSlip.ISOTROPIC
+        return TyreEquation(
+            model=base.definition,
+            outputs=(*self.outputs, "Mz") if "Mz" in base.outputs else self.outputs,
+            fitted=fitted,
+            given=tuple(name for name in acting if name not in fitted),
+            spanned=tuple(name for name in base.held_ranges if name in base.ranges and name != "p"),
+            combined_slip=combined_slip,
         )
 
     def peak_name(self, force: str) -> str:
-        """Return the coefficient to which a force's peak is proportional."""
-        return SCALE_FACTORS[force][0] if force in self.kept else f"PD{force[1].upper()}1"
+        """Return the fitted coefficient to which a force's peak is proportional."""
+        return TERMS[force].peak_factor if force in self.scaled else TERMS[force].peak
+
+    def slope_name(self, force: str) -> str:
+        """Return the one to which its stiffness is."""
+        return TERMS[force].stiffness_factor if force in self.scaled else TERMS[force].slope
 
     def quantities(self) -> list[Quantity]:
         own: list[Quantity] = []
         for force, used in self.used.items():
-            if force in self.kept:
-                own += [Quantity(name, 1.0, _SCALE_SPREAD, 0.0) for name in SCALE_FACTORS[force]]
+            terms = TERMS[force]
+            if force in self.scaled:
+                factors = map(keys.tyre, terms.scale_factors)
+                own += [Quantity(key, 1.0, _SCALE_SPREAD, 0.0) for key in factors]
             else:
                 usual = max(1.0, _USUAL_MARGIN * used)
-                peak = Quantity(self.peak_name(force), usual, _PEAK_SPREAD, 0.0)
-                own += [peak, *_SHAPES[force]]
-        own += [_ELLIPSE._replace(key=_ELLIPSE.key.format(n)) for n in _WEIGHTS] * self.weighted
-        return [one._replace(key=f"{axle}.{one.key}") for axle in AXLES for one in own]
+                peak = Quantity(keys.tyre(terms.peak), usual, _PEAK_SPREAD, 0.0)
+                own += [peak, terms.stiffness, *terms.shape]
+        for one in self._weightings:
+            own.append(Quantity(one.ratio, _ELLIPSE_RATIO, 0.4, 0.05, 3.0, secondary=True))
+        return [one.of(axle) for axle in Axle for one in own]
 
-    def ties(self) -> list[Tie]:
-        return [tie._replace(name=f"{{}}.{tie.name}") for tie in _TIES]
-
-    def first_guess(self) -> dict[str, float]:
+    def first_guess(self) -> dict[Key, float]:
         """Return peaks with a margin over what was used, so that the first run does not slide."""
         return {
-            f"{axle}.{self.peak_name(force)}": max(_SAFE_MARGIN * used, _LEAST_GUESS)
-            / (self._grips[axle, force].peak if force in self.kept else 1.0)
-            for axle in AXLES
+            keys.tyre(self.peak_name(force), axle): max(_SAFE_MARGIN * used, _LEAST_GUESS)
+            / (self._grips[axle, force].peak if force in self.scaled else 1.0)
+            for axle in Axle
             for force, used in self.used.items()
         }
 
-    def _factors(self, values: Mapping[str, Value], axle: str, force: str) -> list[Value]:
+    def _factors(self, values: Values, axle: Axle, force: str) -> CurveSize:
         """Return what multiplies the start's peak and stiffness. One road sets both peaks."""
         if force in self.used:
-            return [values[f"{axle}.{name}"] for name in SCALE_FACTORS[force]]
-        others = (self._factors(values, axle, f)[0] for f in self.kept if f in self.used)
-        return [next(others, 1.0), 1.0]
+            return CurveSize(*(values[keys.tyre(x, axle)] for x in TERMS[force].scale_factors))
+        others = (self._factors(values, axle, f).peak for f in self.scaled if f in self.used)
+        return CurveSize(peak=next(others, 1.0), stiffness=1.0)
 
-    def coefficients(self, values: Mapping[str, Value], axle: str) -> dict[str, Value]:
-        """Return the coefficients that depend on the quantities."""
+    def coefficients(self, values: Values, axle: Axle) -> dict[str, Value]:
+        """Return the coefficients that depend on the unknowns."""
         found: dict[str, Value] = {}
         base = self.bases[axle].coefficients
         for force in self.outputs:
-            if force in self.kept:
-                factors = zip(SCALE_FACTORS[force], self._factors(values, axle, force), strict=True)
+            terms = TERMS[force]
+            if force in self.scaled:
+                factors = zip(terms.scale_factors, self._factors(values, axle, force), strict=True)
                 found |= {name: base[name] * factor for name, factor in factors}
                 continue
-            names = (self.peak_name(force), *(one.key for one in _SHAPES[force][1:]))
-            found |= {name: values[f"{axle}.{name}"] for name in names}
-            stiffness = values[f"{axle}.{STIFFNESS_OF[force]}"]
+            found[terms.peak], stiffness = self.size(values, axle, force)
+            found |= {one.key.name: values[one.key.of(axle)] for one in terms.shape}
             if force == "Fx":
                 found["PKX1"] = stiffness
             else:  # sin(2·atan(1/z)) = 2 / (z + 1/z)
                 found["PKY1"] = -stiffness * (found["PKY2"] + 1 / found["PKY2"]) / 2
-        for name, force in _WEIGHTS.items() if self.weighted else ():
-            peak, stiffness = self.outline(values, axle, force)
-            found[name] = values[f"{axle}.{_ELLIPSE.key.format(name)}"] * stiffness / peak
+        for one in self._weightings:
+            size = self.size(values, axle, one.force)
+            found[one.coefficient] = values[one.ratio.of(axle)] * size.stiffness / size.peak
         return found
 
-    def outline(self, values: Mapping[str, Value], axle: str, force: str) -> Sequence[Value]:
-        """Return the peak and the stiffness per unit load. A lacking force is like the other."""
-        force = force if force in self.outputs else self.outputs[0]
-        if force not in self.kept:
-            return [
-                values[f"{axle}.{name}"] for name in (self.peak_name(force), STIFFNESS_OF[force])
-            ]
-        known, (friction, stiffness) = self._grips[axle, force], self._factors(values, axle, force)
-        return [known.peak * friction, known.peak / known.slip_scale * stiffness]
+    def size(self, values: Values, axle: Axle, force: str) -> CurveSize:
+        """Return a curve's peak and stiffness. A force that the sets lack is like the other."""
+        if force not in self.outputs:
+            (force,) = self.outputs
+        if force not in self.scaled:
+            peak, slope = keys.tyre(TERMS[force].peak), TERMS[force].stiffness.key
+            return CurveSize(values[peak.of(axle)], values[slope.of(axle)])
+        known, factors = self._grips[axle, force], self._factors(values, axle, force)
+        stiffness = known.peak / known.slip_scale
+        return CurveSize(known.peak * factors.peak, stiffness * factors.stiffness)
 
-    def axle_peak(self, values: Mapping[str, Value], axle: str, transfer: Value) -> Value:
+    def axle_peak(self, values: Values, axle: Axle, transfer: Value) -> Value:
         """Return the most lateral friction of an axle's two tyres together.
 
         `transfer` is the share of the inner wheel's load that a friction of 1 moves outwards.
         """
-        peak = own = values[f"{axle}.PDY1"]
+        peak = nominal = values[keys.tyre("PDY1", axle)]
+        load_sensitivity = values[keys.tyre("PDY2", axle)]
         for _ in range(_ROUNDS):
             moved = peak * transfer
-            peak = own + values[f"{axle}.PDY2"] * np.where(np.real(moved) < 1, moved, 1.0) ** 2
+            peak = nominal + load_sensitivity * np.where(np.real(moved) < 1, moved, 1.0) ** 2
         return peak
 
-    def numbers(self, values: Mapping[str, Value]) -> dict[str, Value]:
-        """Return what a step reads of the tyres that depends on the quantities."""
-        found: dict[str, Value] = {}
-        for axle in AXLES:
-            (along, slip_stiffness), (across, stiffness) = (
-                self.outline(values, axle, force) for force in FORCES
-            )
-            found |= {f"{axle}.{name}": x for name, x in self.coefficients(values, axle).items()}
-            found |= {
-                f"{axle}_slip_stiffness": slip_stiffness,
-                f"{axle}_cornering_stiffness": stiffness,
-                f"{axle}_slip_scale": along / slip_stiffness,
-                f"{axle}_lateral_scale": across / stiffness,
-                f"{axle}.aspect": across / stiffness * slip_stiffness / along,
-            }
-        return found
+    def slip_limits(self, values: Values, axle: Axle) -> SlipLimits:
+        usable = grip(self.tyre(values, axle), self.loads[axle])
+        return SlipLimits(usable.braking_slip, usable.driving_slip)
 
-    def constants(self, values: Mapping[str, float]) -> dict[str, float]:
-        """Return the rest, with the slips at which the driver eases off at these values."""
-        found: dict[str, float] = {}
-        for axle, base in self.bases.items():
-            found |= {f"{axle}.{name}": x for name, x in base.coefficients.items()}
-            for name in self._held:
-                low, high = base.held_ranges[name]
-                found |= {f"{axle}.least_{name}": low, f"{axle}.most_{name}": high}
-            usable = grip(self.tyre(values, axle), self.loads[axle])
-            found[f"{axle}_braking_slip"] = usable.braking_slip
-            found[f"{axle}_driving_slip"] = usable.driving_slip
-        return found
+    def parameters(self, values: Values, axle: Axle, limits: SlipLimits) -> AxleTyre:
+        """Return what a step reads of an axle's tyres."""
+        along, across = self.size(values, axle, "Fx"), self.size(values, axle, "Fy")
+        return AxleTyre(
+            coefficients={**self.bases[axle].coefficients, **self.coefficients(values, axle)},
+            spans=self._spans[axle],
+            slip_stiffness=along.stiffness,
+            cornering_stiffness=across.stiffness,
+            reference_slip=along.reference_slip,
+            reference_lateral_slip=across.reference_slip,
+            braking_slip=limits.braking,
+            driving_slip=limits.driving,
+        )
 
-    def tyre(self, values: Mapping[str, float], axle: str) -> Tyre:
+    def tyre(self, values: Values, axle: Axle) -> Tyre:
         base = self.bases[axle]
         return replace(base, coefficients={**base.coefficients, **self.coefficients(values, axle)})
 
 
-def _base(start: Tyre | None, load: float, pressure: float | None, weighted: bool) -> Tyre:
-    """Return an axle's set before anything is found."""
+def _base(start: Tyre | None, load: float, pressure: float | None, combines: bool) -> Tyre:
     tyre = start or Tyre.of(MODELS["mf52"], {"FNOMIN": float(f"{load:.4g}")})
-    changes = {"RCX1": 1.0, "RCY1": 1.0} if weighted else {}
+    changes = {"RCX1": 1.0, "RCY1": 1.0} if combines else {}
     if "INFLPRES" in tyre.coefficients:
         span = tyre.held_ranges.get("p", (0.0, math.inf))
         changes["INFLPRES"] = float(np.clip(pressure or tyre.coefficients["INFLPRES"], *span))
     return replace(tyre, coefficients={**tyre.coefficients, **changes})
-
-
-def shapes_fx(name: str) -> bool:
-    """Tell whether a coefficient, or a quantity by its key, belongs to Fx in pure slip."""
-    return name.rpartition(".")[2] in _OF_FX

@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitter.arrays import NORMAL_95, Array, averaged, quantile
-from fitter.findings import Finding
+from fitter.arrays import NORMAL_95
+from fitter.findings import Finding, Level
 from fitter.fitting.solve.plan import FIXED
-from fitter.identification.axle_curves import SCALE_FACTORS, STIFFNESS_TERMS
-from fitter.identification.estimation import MOSTLY_OPEN
+from fitter.identification import keys
+from fitter.identification.clouds import axle_clouds
 from fitter.identification.evidence import LogEvidence
-from fitter.identification.recurrence import AXLES
+from fitter.identification.keys import Part
+from fitter.identification.wheels import Axle
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
 from fitter.results.identification import Cloud
 from fitter.results.uncertainty import Uncertainty
 from fitter.text import number
-from fitter.tyres.characteristics import FIGURES_OF, PEAK_OF, STIFFNESS_OF
-from fitter.tyres.point import OUTPUTS, Point, Span
+from fitter.tyres.characteristics import FIGURES_OF, PEAK_OF, STIFFNESS_OF, pure_force
+from fitter.tyres.point import OUTPUTS, Span
 from fitter.tyres.tyre import RELAXATION_KEYS, Tyre
 from fitter.units import GRAVITY
 
@@ -30,244 +31,218 @@ _VAGUE_ON_BANK = 0.05  # Less is allowed of a peak there, since much of its doub
 # The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
 # which covers the tyres of an independent single-track model.
 _UNSEEN_RISE = 0.5
-_DWELL = 6  # Rows. A slip counts as visited if the axle spent this long beyond it.
-_SMOOTHING = 5.0  # Rows, for a force taken from the accelerations.
-# No stretch tells what all of them miss alike: the body's roll and pitch, and the formula's shape.
-_SHARED_ERROR = {"peak": 0.012, "stiffness": 0.014}
+# Standard deviations, as shares. No stretch tells an error that all of them have alike, from the
+# body's roll and pitch and from the formula's shape.
+_PEAK_MODEL_ERROR, _STIFFNESS_MODEL_ERROR = 0.012, 0.014
 # With no sideslip, only the quickness of the yaw rate shows a stiffness, and any other lag or loss
 # passes for it. This covers most synthetic vehicles that another simulator drove.
-_BY_RESPONSE_ALONE = 0.06
-_WORDS = {"Fx": "longitudinal", "Fy": "lateral"}
+_NO_SIDESLIP_ERROR = 0.06
+_CURVES = {"Fx": "longitudinal", "Fy": "lateral"}
+_STIFFNESSES = {"Fx": "slip stiffness", "Fy": "cornering stiffness"}
 _MANOEUVRES = {
-    ("Fy", "front"): "a ramp steer: at a steady speed, wind on lock until the front runs wide",
-    ("Fy", "rear"): "a slalom or a step steer that grows until the rear starts to slide",
-    ("Fx", "front"): "a straight stop, hard enough to bring the front wheels near to locking",
-    ("Fx", "rear"): "a launch that spins the rear wheels, or a stop that nearly locks them",
+    ("Fy", Axle.FRONT): "a ramp steer: at a steady speed, wind on lock until the front runs wide",
+    ("Fy", Axle.REAR): "a slalom or a step steer that grows until the rear starts to slide",
+    ("Fx", Axle.FRONT): "a straight stop, hard enough to bring the front wheels near to locking",
+    ("Fx", Axle.REAR): "a launch that spins the rear wheels, or a stop that nearly locks them",
 }
 
 
-class Axle(NamedTuple):
+class AxleSet(NamedTuple):
     fit: Fit
     """With its own findings only, and no verdict yet."""
     clouds: list[Cloud]
 
 
-def axle_set(evidence: LogEvidence, axle: str, *, followed: Mapping[str, bool]) -> Axle:
+class _Peak(NamedTuple):
+    """What a log showed of one curve's peak friction."""
+
+    estimate: Estimate
+    """That of the fitted curve, whether or not it is claimed."""
+    used: float
+    """The friction that the axle is known to have given."""
+    is_neared: bool
+    is_reached: bool
+    is_claimed: bool
+    on_bank: bool
+
+
+def axle_set(evidence: LogEvidence, axle: Axle, *, followed: Mapping[str, bool]) -> AxleSet:
     """Return an axle's set. `followed` tells for each force whether the fit follows the log."""
-    search = evidence.search
-    tyre = _with_sizes(search.curves.tyre(search.values, axle), evidence, axle)
-    clouds = {force: _cloud(evidence, axle, force) for force in search.terms}
-    ranges = {OUTPUTS[force].slip: cloud.visited for force, cloud in clouds.items()}
-    if "Fz" not in tyre.ranges and not search.curves.start:
-        ranges["Fz"] = _loads(evidence, axle)
+    estimator, clouds = evidence.estimator, axle_clouds(evidence, axle)
+    tyre = _with_sizes(estimator.curves.tyre(estimator.values, axle), evidence, axle)
+    ranges = {OUTPUTS[cloud.force].slip: cloud.visited for cloud in clouds}
+    if "Fz" not in tyre.ranges and not estimator.curves.start:
+        ranges["Fz"] = _load_range(evidence, axle)
     uncertainty = _uncertainty(evidence, tyre, axle)
     figures = estimates(replace(tyre, ranges={**tyre.ranges, **ranges}), uncertainty)
-    if "Fy" in clouds and not search.has_sideslip:
+    if evidence.cornering and not estimator.has_sideslip:
         figures["cornering_stiffness"] = _without_sideslip(figures["cornering_stiffness"])
     findings: list[Finding] = []
-    for force, cloud in clouds.items():
-        used, peak = _used(tyre, force, cloud.visited), figures[PEAK_OF[force]]
-        if force == "Fy" and force not in search.curves.kept and peak.value:
-            used, peak = _of_axle(evidence, axle, used, peak)
-        peak = _as_far_as_shown(evidence, force, used, peak)
-        is_reached = followed[force] and used >= _REACHED * (peak.value or math.inf)
-        is_neared = followed[force] and used > _NEARED * (peak.value or math.inf)
-        on_bank = force == "Fy" and evidence.lean.may_be_banked
-        if not (is_neared and _share(peak) < (_VAGUE_ON_BANK if on_bank else _VAGUE)):
-            if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
-                used = min(used, search.curves.used[force])
-            used *= evidence.lean.share_left(force) - NORMAL_95 * evidence.lean.bank_error(force)
-            figures |= {
-                name: Estimate(None) for name in FIGURES_OF[force] if name != STIFFNESS_OF[force]
-            }
-            figures[PEAK_OF[force]] = Estimate(None, used if followed[force] else None, None, True)
-        elif not is_reached:
-            figures[PEAK_OF[force]] = replace(peak, extrapolated=True)
+    for cloud in clouds:
+        force, name = cloud.force, PEAK_OF[cloud.force]
+        peak = _judged_peak(evidence, axle, tyre, cloud, figures[name], followed[force])
+        if peak.is_claimed:
+            figures[name] = replace(peak.estimate, extrapolated=not peak.is_reached)
         else:
-            figures[PEAK_OF[force]] = replace(peak, extrapolated=False)
-            if force in search.curves.kept:  # Beyond the peak, the rig's shape holds.
-                del ranges[OUTPUTS[force].slip]
-        findings += _findings(axle, force, used, figures, peak if is_neared else None)
-        if figures[PEAK_OF[force]].extrapolated and (on_bank or not is_reached):
-            findings.append(_drive_next(axle, force, used, on_bank=on_bank))
-    half = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
+            figures |= {x: Estimate(None) for x in FIGURES_OF[force] if x != STIFFNESS_OF[force]}
+            figures[name] = Estimate(None, peak.used if followed[force] else None, None, True)
+        if peak.is_claimed and peak.is_reached and force in estimator.curves.scaled:
+            del ranges[OUTPUTS[force].slip]  # Beyond the peak, the rig's shape holds.
+        findings += _findings(axle, force, peak, figures)
+    margins = NORMAL_95 * np.sqrt(np.diag(np.array(uncertainty.covariance, ndmin=2)))
+    held = (key.name for key in estimator.plan.held if key.part is Part.TYRE and key.axle is axle)
     fit = Fit(
         tyre=replace(tyre, ranges={**tyre.ranges, **ranges}),
         origin="identified",
         characteristics=figures,
         intervals={
-            name: (tyre.coefficients[name] - width, tyre.coefficients[name] + width)
-            for name, width in zip(uncertainty.names, half.tolist(), strict=False)
+            name: (tyre.coefficients[name] - margin, tyre.coefficients[name] + margin)
+            for name, margin in zip(uncertainty.names, margins.tolist(), strict=False)
         },
-        held={
-            key.partition(".")[2]: FIXED
-            for key in search.plan.held
-            if key.startswith(axle) and key.partition(".")[2] in tyre.coefficients
-        },
+        held={name: FIXED for name in held if name in tyre.coefficients},
         uncertainty=uncertainty if uncertainty.names else None,
         findings=tuple(findings),
     )
-    return Axle(fit, list(clouds.values()))
+    return AxleSet(fit, clouds)
+
+
+def _judged_peak(
+    evidence: LogEvidence, axle: Axle, tyre: Tyre, cloud: Cloud, peak: Estimate, is_followed: bool
+) -> _Peak:
+    """`peak` is that of one tyre at its nominal load."""
+    force, curves, roll = cloud.force, evidence.estimator.curves, evidence.body_roll
+    visited = pure_force(tyre, force, np.linspace(*cloud.visited, 201), tyre.nominal_load)
+    used = float(np.abs(visited).max()) / tyre.nominal_load
+    if force == "Fy" and force not in curves.scaled and peak.value:
+        used, peak = _with_load_transfer(evidence, axle, used, peak)
+    peak = _as_far_as_shown(evidence, force, used, peak)
+    is_reached = is_followed and used >= _REACHED * (peak.value or math.inf)
+    is_neared = is_followed and used > _NEARED * (peak.value or math.inf)
+    on_bank = force == "Fy" and roll.may_be_banked
+    is_claimed = is_neared and _relative_margin(peak) < (_VAGUE_ON_BANK if on_bank else _VAGUE)
+    if not is_claimed:
+        if force == "Fy":  # The curve may be wrong, but what the whole vehicle did is known.
+            used = min(used, curves.used[force])
+        used *= roll.share_left(force) - NORMAL_95 * roll.bank_error(force)
+    return _Peak(peak, used, is_neared, is_reached, is_claimed, on_bank)
 
 
 def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estimate) -> Estimate:
-    """Return a peak whose interval allows for the rise beyond `used`, and for a hidden lean."""
+    """Return a peak whose interval allows for the rise beyond `used`, and for hidden body roll."""
     if not peak.value or peak.low is None or peak.high is None:
         return peak
     unseen = NORMAL_95 * _UNSEEN_RISE * max(peak.value - used, 0.0)
     below, above = (math.hypot(end - peak.value, unseen) for end in (peak.low, peak.high))
     low = max(peak.value - below, peak.low * min(used / peak.value, 1.0))  # It was used, at least.
-    return replace(peak, low=low * evidence.lean.share_left(force), high=peak.value + above)
+    return replace(peak, low=low * evidence.body_roll.share_left(force), high=peak.value + above)
 
 
 def _without_sideslip(stiffness: Estimate) -> Estimate:
     """Return it with the doubt that both axles share, and that leaves their balance alone."""
     if stiffness.value is None or stiffness.low is None:
         return stiffness
-    half = stiffness.value * math.hypot(_share(stiffness), NORMAL_95 * _BY_RESPONSE_ALONE)
+    half = stiffness.value * math.hypot(_relative_margin(stiffness), NORMAL_95 * _NO_SIDESLIP_ERROR)
     return replace(stiffness, low=max(stiffness.value - half, 0.0), high=stiffness.value + half)
 
 
-def _shared_error(evidence: LogEvidence, force: str, kind: str) -> float:
-    """Return the standard deviation of a peak or a stiffness that no stretch tells, as a share."""
-    return math.hypot(_SHARED_ERROR[kind], evidence.lean.bank_error(force))
-
-
-def _of_axle(
-    evidence: LogEvidence, axle: str, used: float, peak: Estimate
+def _with_load_transfer(
+    evidence: LogEvidence, axle: Axle, used: float, peak: Estimate
 ) -> tuple[float, Estimate]:
     """Return the friction used and the peak of one tyre at its nominal load, as the axle's own.
 
     That is what the log shows, whatever the tyres lose as load moves across the axle.
     """
-    search, body = evidence.search, evidence.search.vehicle.body
-    varied = search.plan.varied(search.x)
-    numbers, is_front = search.numbers(varied), axle == "front"
-    roll, share = (
-        x if is_front else 1 - x for x in (numbers["front_roll_share"], body.front_share)
-    )
-    transfer = 2 * numbers["centre_height"] * roll / (numbers[f"{axle}_track"] * share)
-    whole, half = evidence.of(search.curves.axle_peak(varied, axle, transfer))
-    ratio = whole / search.values[f"{axle}.PDY1"]
+    estimator = evidence.estimator
+    perturbed = estimator.plan.perturbed(estimator.x)
+    chassis = estimator.model.chassis(perturbed)
+    roll_share, weight_share = axle.share(chassis.front_roll_share), axle.share(chassis.front_share)
+    transfer = 2 * chassis.centre_height * roll_share / (chassis.track(axle) * weight_share)
+    whole, margin = evidence.with_margin(estimator.curves.axle_peak(perturbed, axle, transfer))
+    ratio = whole / estimator.values[keys.tyre("PDY1", axle)]
     value = ratio * (peak.value or 0.0)
     if peak.low is None:
         return ratio * used, Estimate(value)
-    half = math.hypot(half, NORMAL_95 * _shared_error(evidence, "Fy", "peak") * value)
-    return ratio * used, Estimate(value, max(value - half, 0.0), value + half)
+    model_error = math.hypot(_PEAK_MODEL_ERROR, evidence.body_roll.bank_error("Fy"))
+    margin = math.hypot(margin, NORMAL_95 * model_error * value)
+    return ratio * used, Estimate(value, max(value - margin, 0.0), value + margin)
 
 
-def _with_sizes(tyre: Tyre, evidence: LogEvidence, axle: str) -> Tyre:
+def _with_sizes(tyre: Tyre, evidence: LogEvidence, axle: Axle) -> Tyre:
     """Return a set with the radius and the relaxation length that are known, for its exports."""
-    search, radius = evidence.search, None
-    if search.signals.has_spins:
-        radius = search.values.get(f"wheels.{axle}.radius")
-    if radius is None and "wheels.radius" not in search.vehicle.assumed:
-        radius = search.vehicle.wheels[2 * AXLES.index(axle)].radius
-    if radius and not search.curves.start:
+    estimator, values = evidence.estimator, evidence.estimator.values
+    radius = values.get(keys.RADIUS.of(axle)) if estimator.signals.shows_radii else None
+    if radius is None and str(keys.RADIUS) not in estimator.vehicle.assumed:
+        radius = estimator.vehicle.wheels[axle.left].radius
+    if radius and not estimator.curves.start:
         tyre = replace(tyre, coefficients=tyre.definition.with_radius(tyre.coefficients, radius))
-    key = f"wheels.{axle}.relaxation_length"
-    if evidence.left_open.get(key, 1.0) > MOSTLY_OPEN:
+    if not evidence.shows(key := keys.RELAXATION_LENGTH.of(axle)):
         return tyre
-    return replace(tyre, properties={**tyre.properties, RELAXATION_KEYS["Fy"]: search.values[key]})
+    return replace(tyre, properties={**tyre.properties, RELAXATION_KEYS["Fy"]: values[key]})
 
 
-def _share(figure: Estimate) -> float:
+def _relative_margin(figure: Estimate) -> float:
     """Return half a figure's interval as a share of it. One that was given has none."""
     if figure.value is None:
         return np.inf
     return ((figure.high or 0.0) - (figure.low or 0.0)) / 2 / abs(figure.value)
 
 
-def _uncertainty(evidence: LogEvidence, tyre: Tyre, axle: str) -> Uncertainty:
-    search = evidence.search
-    varied = search.curves.coefficients(search.plan.varied(search.x), axle)
-    names = [name for name, value in varied.items() if np.any(np.imag(value))]
-    covariance = evidence.covariance_of([varied[name] for name in names])
-    for force in search.curves.outputs:
-        slope = SCALE_FACTORS[force][1] if force in search.curves.kept else STIFFNESS_TERMS[force]
-        leaning = (1 - evidence.lean.share_left(force)) / NORMAL_95
-        for kind, name in ("peak", search.curves.peak_name(force)), ("stiffness", slope):
+def _uncertainty(evidence: LogEvidence, tyre: Tyre, axle: Axle) -> Uncertainty:
+    """Return the coefficients' covariance, with what the model and a bank add to it."""
+    estimator, curves, roll = evidence.estimator, evidence.estimator.curves, evidence.body_roll
+    perturbed = curves.coefficients(estimator.plan.perturbed(estimator.x), axle)
+    names = [name for name, value in perturbed.items() if np.any(np.imag(value))]
+    covariance = evidence.covariance_of([perturbed[name] for name in names])
+    for force in curves.outputs:
+        of_road = roll.bank_error(force), (1 - roll.share_left(force)) / NORMAL_95
+        for name, of_model in (
+            (curves.peak_name(force), _PEAK_MODEL_ERROR),
+            (curves.slope_name(force), _STIFFNESS_MODEL_ERROR),
+        ):
             if name in names:
-                place = names.index(name)
-                share = math.hypot(_shared_error(evidence, force, kind), leaning)
+                place, share = names.index(name), math.hypot(of_model, *of_road)
                 covariance[place, place] += (share * tyre.coefficients[name]) ** 2
     return Uncertainty(tuple(names), tuple(map(tuple, covariance.tolist())))
 
 
-def _loads(evidence: LogEvidence, axle: str) -> Span:
-    first = 2 * AXLES.index(axle)
+def _load_range(evidence: LogEvidence, axle: Axle) -> Span:
     loads = [
-        run[f"load{i}"][evidence.search.terms[force].counted]
-        for force, run in evidence.fitted.items()
-        for i in (first, first + 1)
+        runs.fitted.load[corner][runs.term.counted]
+        for runs in evidence.runs
+        for corner in axle.corners
     ]
     return min(float(x.min()) for x in loads), max(float(x.max()) for x in loads)
 
 
-def _cloud(evidence: LogEvidence, axle: str, force: str) -> Cloud:
-    """Return an axle's slips and frictions as the sensors alone give them."""
-    search, first = evidence.search, 2 * AXLES.index(axle)
-    term, run, body = search.terms[force], evidence.fitted[force], search.vehicle.body
-    columns, rows = term.grid.columns, np.arange(term.grid.rows, dtype=np.float64)
-
-    def both(name: str) -> Array:
-        return np.asarray(run[f"{name}{first}"] + run[f"{name}{first + 1}"], dtype=np.float64)
-
-    if force == "Fy":
-        own = np.arctan(both("lateral_slip") / 2)
-        arm, other = body.axles if axle == "front" else (-body.axles[1], -body.axles[0])
-        sign = search.sensors(search.values).sideslip_sign
-        slip = own - sign * run["sideslip_miss"] - arm * run["miss0"] / columns["speed"]
-        ay = np.where(columns["has_ay"], run["miss2"], columns["speed"] * run["miss0"])
-        turning = search.values["body.yaw_inertia"] * np.gradient(run["miss0"], term.grid.step)
-        missed = (body.mass * ay * other + turning) / (arm + other)
-    else:
-        own = slip = both("slip") / 2
-        share = (np.abs(both("Fx")) + 1.0) / sum(np.abs(run[f"Fx{i}"]) + 0.5 for i in range(4))
-        missed = body.mass * share * (run["logged_ax"] - columns["ax"])
-    friction = (both(force) - averaged(rows, missed, rows, _SMOOTHING)) / (both("load") + 1e-9)
-    seen = own[term.counted]
-    edge = min(_DWELL / len(seen), 0.25)
-    low, high = min(quantile(seen, edge), 0.0), max(quantile(seen, 1 - edge), 0.0)
-    visited = (low, high) if force == "Fx" else (-max(high, -low), max(high, -low))
-    load = search.curves.loads[axle]
-    return Cloud(axle, force, load, visited, slip[term.counted], friction[term.counted])
-
-
-def _used(tyre: Tyre, force: str, visited: Span) -> float:
-    """Return the highest friction of a curve over the slips that were visited."""
-    at = Point(tyre.nominal_load, **{OUTPUTS[force].slip: np.linspace(*visited, 201)})
-    return float(np.abs(tyre.forces(at, [f"{force}0"])[f"{force}0"]).max()) / tyre.nominal_load
-
-
-def _drive_next(axle: str, force: str, used: float, *, on_bank: bool) -> Finding:
-    hard = f", past {number(used * GRAVITY, 2)} m/s²" if force == "Fy" else ""
-    text = f"{'On a level road, drive' if on_bank else 'Drive'} {_MANOEUVRES[force, axle]}{hard}."
-    return Finding("drive-next", "advice", text, output=force)
-
-
 def _findings(
-    axle: str, force: str, used: float, figures: Mapping[str, Estimate], neared: Estimate | None
+    axle: Axle, force: str, peak: _Peak, figures: Mapping[str, Estimate]
 ) -> Iterator[Finding]:
-    """`neared` is the peak, claimed or not, if the axle was driven near it."""
-    peak, vagueness = figures[PEAK_OF[force]], _share(figures[STIFFNESS_OF[force]])
-    curve = f"The {axle} axle's {_WORDS[force]} curve"
-    if peak.value is None and neared and neared.low and neared.high:
-        span = f"from {number(neared.low, 2)} to {number(neared.high, 2)}"
+    """`figures` has only what is claimed."""
+    claim, low, high = figures[PEAK_OF[force]], peak.estimate.low, peak.estimate.high
+    curve = f"The {axle} axle's {_CURVES[force]} curve"
+    if claim.value is None and peak.is_neared and low and high:
+        span = f"from {number(low, 2)} to {number(high, 2)}"
         text = f"{curve} was driven near its peak, which may be anything {span}."
         yield Finding("peak-vague", "caution", text, output=force)
-    elif peak.value is None:
-        bound = f"It is at least {number(used, 2)}. " if peak.low else ""
+    elif claim.value is None:
+        bound = f"It is at least {number(peak.used, 2)}. " if claim.low else ""
         text = f"{curve} has no peak that the log shows. {bound}Beyond that, the curve is a guess."
         yield Finding("peak-not-reached", "caution", text, output=force)
-    elif peak.extrapolated:
-        text = f"{curve} was driven to {used / peak.value:.0%} of its peak, which is extrapolated."
+    elif claim.extrapolated:
+        share = peak.used / claim.value
+        text = f"{curve} was driven to {share:.0%} of its peak, which is extrapolated."
         yield Finding("peak-neared", "caution", text, output=force)
     else:
         yield Finding("peak-reached", "good", f"{curve} was driven to its peak.", output=force)
-    if vagueness > _VAGUE:
-        name = STIFFNESS_OF[force].replace("_", " ")
-        remedy = "Log quick steering at several speeds, or the sideslip." * (force == "Fy")
-        text = f"The {axle} {name} is known only to ±{vagueness:.0%}."
-        level = "poor" if vagueness > _UNKNOWN and peak.value is None else "caution"
-        yield Finding("stiffness-vague", level, text, remedy, force)  # type: ignore[arg-type]
+
+    if (margin := _relative_margin(figures[STIFFNESS_OF[force]])) > _VAGUE:
+        remedy = "Log quick steering at several speeds, or the sideslip." if force == "Fy" else ""
+        text = f"The {axle} {_STIFFNESSES[force]} is known only to ±{margin:.0%}."
+        level: Level = "poor" if margin > _UNKNOWN and claim.value is None else "caution"
+        yield Finding("stiffness-vague", level, text, remedy, force)
+
+    if claim.extrapolated and (peak.on_bank or not peak.is_reached):
+        drive = "On a level road, drive" if peak.on_bank else "Drive"
+        hard = f", past {number(peak.used * GRAVITY, 2)} m/s²" if force == "Fy" else ""
+        text = f"{drive} {_MANOEUVRES[force, axle]}{hard}."
+        yield Finding("drive-next", "advice", text, output=force)

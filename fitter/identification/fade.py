@@ -7,70 +7,78 @@ import numpy as np
 
 from fitter.arrays import NORMAL_95
 from fitter.findings import Finding
+from fitter.identification import keys
 from fitter.identification.evidence import LogEvidence
 from fitter.identification.laps import pieces
-from fitter.identification.recurrence import AXLES
 from fitter.identification.unknowns import grip_drift
+from fitter.identification.wheels import Axle
 from fitter.results.figures import Estimate
 from fitter.results.identification import Lap
+from fitter.symbolic.tracing import Value
 
 _CHANGE = 0.15  # How far a lap's grip may be from the rest's, as a standard deviation.
 _SHOWN = 0.1  # Half of the widest interval at which a lap still shows its grip, as a share.
-_NOTABLE = {"fade": 0.015, "drift": 0.03}  # Of the grip, and of the stiffness.
+_NOTABLE_GRIP, _NOTABLE_STIFFNESS = 0.015, 0.03  # Changes during a log, as shares.
 
 
-def grip_by_lap(evidence: LogEvidence, peaks: Mapping[str, float | None]) -> tuple[Lap, ...]:
+def grip_by_lap(evidence: LogEvidence, peaks: Mapping[Axle, float | None]) -> tuple[Lap, ...]:
     """Return each axle's lateral peak in each lap, where the sets' own are `peaks`.
 
     All else is held as it was found, so the intervals are for comparing one lap with another.
     """
-    search = evidence.search
-    keys = [f"{axle}.{search.curves.peak_name('Fy')}" for axle in AXLES]
-    if "Fy" not in search.terms or not any(peaks.values()) or set(keys) - search.plan.places.keys():
+    estimator = evidence.estimator
+    plan, term = estimator.plan, estimator.cornering
+    peak_keys = [keys.tyre(estimator.curves.peak_name("Fy"), axle) for axle in Axle]
+    if not term or not any(peaks.values()) or set(peak_keys) - plan.places.keys():
         return ()
-    grid = search.terms["Fy"].grid
-    found = list(pieces(grid, search.signals.logs, search.vehicle.scale))
+    found = list(pieces(term.grid, estimator.signals.logs, estimator.vehicle.scale))
     if len(found) < 2:
         return ()
-    edges = [*(piece.first for piece in found), grid.rows]
-    places = [search.plan.places[key] for key in keys]
-    spreads = np.array([search.plan.free[place].spread for place in places])
-    laps, columns = [], grid.columns
-    grams = search.term_grams("Fy", search.x, parts=np.array(edges[:-1]))
-    for piece, gram, stop in zip(found, grams, edges[1:], strict=True):
+    firsts = [piece.first for piece in found]
+    places = [plan.places[key] for key in peak_keys]
+    spreads = np.array([plan.free[place].spread for place in places])
+    laps, logged, values = [], term.inputs.logged, estimator.values
+    grams = estimator.grams(term, estimator.x, parts=np.array(firsts))
+    for piece, gram, stop in zip(found, grams, [*firsts[1:], term.grid.rows], strict=True):
+        # One step of Newton's method on this lap alone, in the logarithms of the two peaks.
         own = gram[np.ix_(places, places)] / np.outer(spreads, spreads)
         covariance = np.linalg.inv(own + np.eye(2) / _CHANGE**2)
         changes = -covariance @ (gram[places, -1] / spreads)
-        before_end, figures = columns["before_end"][piece.first : stop].mean(), []
-        for axle, change, variance in zip(AXLES, changes, np.diag(covariance), strict=True):
+        to_come, figures = term.inputs.drift_to_come[piece.first : stop].mean(), []
+        for axle, change, variance in zip(Axle, changes, np.diag(covariance), strict=True):
             peak, half = peaks[axle], NORMAL_95 * math.sqrt(variance)
             if peak is None or half > _SHOWN:
                 figures.append(Estimate(None))
                 continue
-            peak *= (1 - grip_drift(search.values, axle) * before_end) * math.exp(change)
+            peak *= (1 - grip_drift(values, axle) * to_come) * math.exp(change)
             value, low, high = (float(peak * math.exp(x)) for x in (0, -half, half))
             figures.append(Estimate(value, low, high))
-        log = search.signals.logs[int(columns["log"][piece.first])]
-        start, end = (float(columns["t"][row] - log["t"][0]) for row in (piece.first, stop - 1))
+        log = estimator.signals.logs[logged.log[piece.first]]
+        start, end = (float(logged.time[row] - log["t"][0]) for row in (piece.first, stop - 1))
         laps.append(Lap(piece.kind, log.name, start, end, *figures))
     return tuple(laps) if any(lap.front.value or lap.rear.value for lap in laps) else ()
 
 
 def drift_findings(evidence: LogEvidence) -> Iterator[Finding]:
     """Say what changed during the log, beyond doubt and by enough to matter."""
-    search = evidence.search
-    if "Fy" not in search.terms:
+    estimator = evidence.estimator
+    if not estimator.cornering:
         return
-    varied = search.plan.varied(search.x)
-    drifts = {f"{axle} axle's grip": ("fade", grip_drift(varied, axle)) for axle in AXLES}
-    drifts["tyres' stiffness"] = "drift", varied["stiffness_drift"]
-    span = search.terms["Fy"].grid.columns["before_end"].max()
-    for what, (code, drift) in drifts.items():
-        value, half = (span * x for x in evidence.of(drift))
-        if abs(value) > max(half, _NOTABLE[code]):
-            change = value / (1 - value)  # A drift is a share of the value at the end.
-            text = (
-                f"The {what} changed by {change:+.1%} (±{half:.1%}) during the log, as warmth or "
-                "wear does. The sets are as at its end."
-            )
-            yield Finding(code, "note", text)
+    perturbed = estimator.plan.perturbed(estimator.x)
+    span = estimator.cornering.inputs.drift_to_come.max()
+
+    def described(what: str, drift: Value, notable: float) -> str | None:
+        value, margin = (span * x for x in evidence.with_margin(drift))
+        if not abs(value) > max(margin, notable):
+            return None
+        change = value / (1 - value)  # A drift is a share of the value at the end.
+        return (
+            f"The {what} changed by {change:+.1%} (±{margin:.1%}) during the log, as warmth or "
+            "wear does. The sets are as at its end."
+        )
+
+    for axle in Axle:
+        if text := described(f"{axle} axle's grip", grip_drift(perturbed, axle), _NOTABLE_GRIP):
+            yield Finding("fade", "note", text)
+    if text := described("tyres' stiffness", perturbed[keys.STIFFNESS_DRIFT], _NOTABLE_STIFFNESS):
+        yield Finding("drift", "note", text)

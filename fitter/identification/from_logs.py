@@ -1,19 +1,20 @@
 """From a vehicle's logs to its tyres."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding
-from fitter.identification.estimation import Search
+from fitter.identification.estimation import Estimator
 from fitter.identification.evidence import LogEvidence
-from fitter.identification.free_runs import follows, judged
+from fitter.identification.free_runs import judge_runs
+from fitter.identification.keys import Settings
 from fitter.identification.options import IdentifyOptions
+from fitter.identification.result import gathered
 from fitter.identification.signals import Signals
-from fitter.identification.vehicle_file import with_findings
+from fitter.identification.vehicle_file import identified_settings
 from fitter.measurement import Measurement
 from fitter.results.identification import Identification
 from fitter.tyres.tyre import Tyre
@@ -31,7 +32,7 @@ _WHEELS_UNEXPLAINED = Finding(
 def identified(
     logs: Sequence[Measurement],
     vehicle: Vehicle,
-    settings: Mapping[str, Any],
+    settings: Settings,
     start: Tyre | None,
     options: IdentifyOptions,
     name: str,
@@ -40,19 +41,21 @@ def identified(
 
     def solved(*, wheels: bool) -> LogEvidence:
         signals = Signals(logs, vehicle, wheels=wheels)
-        search = Search(signals, settings, start, options.fix, options.free)
-        read_vehicle(with_findings(settings, search, name, name))  # Refuses an impossible `fix`.
-        found = search.solve()
+        estimator = Estimator(signals, settings, start, options.fix, options.free)
+        read_vehicle(identified_settings(settings, estimator, name))  # Refuses an impossible `fix`.
+        found = estimator.solve()
         if not np.isfinite(found.gram).all():
             raise DataError(
                 "No simulation follows this log. Check the vehicle's figures and the log's units."
             )
-        return LogEvidence(search, found)
+        return LogEvidence(estimator, found)
 
     evidence = solved(wheels=True)
-    if len(evidence.search.terms) > 1 and not follows(evidence, "Fx"):
+    runs = judge_runs(evidence)
+    if evidence.cornering and evidence.straight and not runs["Fx"].is_followed:
         # A wrong longitudinal curve would spoil the lateral one too, through combined slip.
         with suppress(DataError):  # As where the user has fixed a part of that curve.
             evidence = solved(wheels=False)
-            evidence.search.findings.append(_WHEELS_UNEXPLAINED)
-    return judged(evidence, name, settings)
+            evidence.estimator.findings.append(_WHEELS_UNEXPLAINED)
+            runs = judge_runs(evidence)
+    return gathered(evidence, runs, name, settings)

@@ -3,39 +3,37 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fitter.arrays import Array, Indices, run_starts
-from fitter.identification.signals import TimeGrid
+from fitter.identification.signals import Logged, TimeGrid
 from fitter.measurement import Measurement
 from fitter.vehicle.description.scale import Scale
 
 _SHORTEST_LAP, _SHORTEST_LAP_TIME = 15.0, 8.0  # In wheelbases, and in a car's seconds.
-_ALIKE = 0.75  # The correlation between one lap's bends and the next's.
+_LEAST_CORRELATION = 0.75  # The correlation between one lap's bends and the next's.
 _NEARLY = 0.93  # Of the best correlation, which two laps at a time may have by chance.
 _LAPS_SEEN = 1.7  # A shorter log has too little of the second lap to know it by.
 _WARMING = 240.0  # s: about as long as tyres take to change, as they warm up.
 
 
 class Piece(NamedTuple):
-    kind: str
+    kind: Literal["lap", "stint"]
     first: int
     """Its first row in the grid."""
 
 
-def pieces(grid: TimeGrid, logs: Sequence[Measurement], scale: Scale) -> Iterator[Piece]:
+def pieces(grid: TimeGrid[Logged], logs: Sequence[Measurement], scale: Scale) -> Iterator[Piece]:
     """Yield the laps of each log, by its `lap` channel or its bends, or else its stints."""
-    columns = grid.columns
-    for start, stop in pairwise([*run_starts(columns["log"]), grid.rows]):
-        log, times = logs[int(columns["log"][start])], columns["t"][start:stop]
+    logged = grid.logged
+    for start, stop in pairwise([*run_starts(logged.log), grid.rows]):
+        log, times = logs[logged.log[start]], logged.time[start:stop]
         if "lap" in log and np.ptp(log["lap"]):
             firsts = run_starts(log["lap"][np.searchsorted(log["t"], times) - 1])
         else:
-            firsts = _laps(
-                columns["speed"][start:stop], columns["yaw_rate"][start:stop], grid.step, scale
-            )
+            firsts = _laps(logged.speed[start:stop], logged.yaw_rate[start:stop], grid.step, scale)
         if len(firsts) > 1:
             yield from (Piece("lap", start + int(first)) for first in firsts)
             continue
@@ -57,31 +55,31 @@ def _laps(speed: Array, yaw_rate: Array, step: float, scale: Scale) -> Indices:
     if distance[-1] < _LAPS_SEEN * shortest:
         return np.zeros(1, dtype=np.intp)
     places = np.linspace(distance[0], distance[-1], len(distance))
-    bends = np.interp(places, distance, yaw_rate / speed)
-    own, spacing = bends - bends.mean(), places[1] - places[0]
+    curvature = np.interp(places, distance, yaw_rate / speed)
+    own, spacing = curvature - curvature.mean(), places[1] - places[0]
     squares = np.cumsum(own**2)
     sizes = np.sqrt(squares[::-1] * np.cumsum(own[::-1] ** 2)[::-1]) + 1e-300
-    alike = (correlate(own, own, method="fft")[len(own) - 1 :] / sizes)[
+    correlation = (correlate(own, own, method="fft")[len(own) - 1 :] / sizes)[
         : int(len(own) / _LAPS_SEEN)
     ]
-    lags = find_peaks(alike, height=_ALIKE)[0]
+    lags = find_peaks(correlation, height=_LEAST_CORRELATION)[0]
     if not len(lags := lags[lags * spacing > shortest]):
         return np.zeros(1, dtype=np.intp)
-    length = spacing * lags[alike[lags] > _NEARLY * alike[lags].max()][0]
-    if abs(abs(bends.mean()) * length / math.pi - 1) < 0.2:  # An oval's halves are alike.
+    length = spacing * lags[correlation[lags] > _NEARLY * correlation[lags].max()][0]
+    if abs(abs(curvature.mean()) * length / math.pi - 1) < 0.2:  # An oval's halves are alike.
         length *= 2
     return np.searchsorted(distance, length * np.arange(max(round(distance[-1] / length), 1)))
 
 
-def before_end(grid: TimeGrid, logs: Sequence[Measurement], scale: Scale) -> Array:
+def drift_to_come(grid: TimeGrid[Logged], logs: Sequence[Measurement], scale: Scale) -> Array:
     """Return how much of a drift is yet to come at each row: from 1 to 0 through each log.
 
     A brief log has less of it, unless it is of laps. Unlike manoeuvres, each of them at its own
     speed, those cannot pass a flaw of the model off as a change in time.
     """
-    owners = grid.columns["log"].astype(np.intp)
+    owners = grid.logged.log
     laps = [owners[one.first] for one in pieces(grid, logs, scale) if one.kind == "lap"]
     first, last = (np.array([log["t"][end] for log in logs]) for end in (0, -1))
     shares = np.minimum((last - first) / _WARMING, 1) ** 2
     shares[np.bincount(laps, minlength=len(logs)) > 2] = 1.0
-    return (last[owners] - grid.columns["t"]) * (shares / (last - first))[owners]
+    return (last[owners] - grid.logged.time) * (shares / (last - first))[owners]

@@ -1,259 +1,407 @@
-"""The simulator's vehicle as it follows a log, in equations that can be traced.
+"""The equations of a two-track vehicle that follows a log. `variables.py` has units and signs.
 
 Forces and loads are as in `vehicle.dynamics`. The step is forty times as long: the body's is of
-second order, and each wheel is kept near the slip that its torque calls for.
-
-`c` has the vehicle's numbers and its sensors', `row` one row of the log, and `state` what the row
-before left. Wheels are numbered as in `POSITIONS`.
+second order, and each wheel is kept near the slip that its torque calls for. The equations are
+traced, so they choose with `np.where`, and never with `if` on a value.
 """
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from fitter.identification.recurrence import AXLES, Step
-from fitter.identification.steering import command_angle
+from fitter.identification.variables import (
+    Chassis,
+    Contact,
+    CorneringChannels,
+    CorneringInputs,
+    CorneringState,
+    CorneringStep,
+    Features,
+    Parameters,
+    StraightInputs,
+    StraightResiduals,
+    StraightStep,
+    WheelState,
+)
+from fitter.identification.wheels import Axle, Corner, PerWheel, axle_sum, per_wheel
 from fitter.symbolic.tracing import Value
 from fitter.units import GRAVITY
 from fitter.vehicle.description.sensors import logged_ay, logged_sideslip
 from fitter.vehicle.description.wheel import radii
 from fitter.vehicle.dynamics.body import axle_loads, pressing, roll_transfer
 
-Tyres = Callable[..., list[Value]]
+Tyres = Callable[[Corner, Contact], list[Value]]
+"""Gives a wheel's Fx, Fy and Mz in cornering, and its Fx and ∂Fx/∂κ in straight running."""
 
 # A step is stable if it takes the tyres to be stiffer than they are, as light loads make them.
-_STIFFER = 1.2
-_FORESIGHT = 0.8  # Of the side force's last change. Less than all, to keep the loads damped.
+_STIFFNESS_MARGIN = 1.2
+_EXTRAPOLATED = 0.8  # Of the side force's last change. Less than all, to keep the loads damped.
 _SPLIT_NOISE = 0.005  # The accelerometer hardly enters the split, but a sliding tyre must not rule.
-_SETTLING = 0.75  # What each step leaves of the pull with which a run starts.
-_SLIP_DOUBT = 0.01  # What a wheel's logged slip may be off by, through its radius and its path.
-_LEAST_UNFOLLOWED = 0.2  # Of the accelerometer's noise, so that no row's weight is unbounded.
+_STARTING_DECAY = 0.75  # What each step leaves of the extra gain with which a run starts.
+_SLIP_ERROR = 0.01  # What a wheel's logged slip may be off by, through its radius and its path.
+_LEAST_AX_NOISE = 0.2  # Of the accelerometer's noise, so that no row's weight is unbounded.
 
 
-def _of(c: Any, name: str, wheel: int) -> Value:
-    return getattr(c, f"{name}{wheel}")
+def _wheel_y(p: Parameters, corner: Corner) -> Value:
+    """Return how far [m] a wheel is to the left of the centre of mass."""
+    return p.wheels[corner].y_per_track * p.chassis.track(corner.axle)
 
 
-def _axle(c: Any, name: str, wheel: int) -> Value:
-    return getattr(c, f"{AXLES[wheel // 2]}_{name}")
+def _wheel_loads(
+    chassis: Chassis, weight: Value, speed: Value, traction: Value, side_force: Value
+) -> PerWheel[Value]:
+    """Return the loads [N], with downforce and the transfer by the tyres' forces along x and y."""
+    front, rear = axle_loads(chassis, weight, speed, traction)
+    left, right = chassis.left_share, 1 - chassis.left_share
+    upright = PerWheel(front * left, front * right, rear * left, rear * right)
+    to_right = roll_transfer(chassis, upright, side_force)
+    return per_wheel(lambda corner: upright[corner] - corner.side * corner.axle.pick(*to_right))
 
 
-def _leftwards(c: Any, wheel: int) -> Value:
-    return _of(c, "track_share", wheel) * (c.front_track if wheel < 2 else c.rear_track)
+def _wheel_losses(p: Parameters, ax: Value, loads: PerWheel[Value]) -> PerWheel[Value]:
+    """Return the force [N] at each wheel's rim that goes into rolling it and spinning it up."""
+    return per_wheel(
+        lambda corner: (
+            p.wheels[corner].rolling_resistance * loads[corner] + p.axle(corner.axle).spin_mass * ax
+        )
+    )
 
 
-def _loads(c: Any, weight: Value, speed: Value, traction: Value, side_force: Value) -> list[Value]:
-    sides = c.left_share, 1 - c.left_share
-    own = [axle * side for axle in axle_loads(c, weight, speed, traction) for side in sides]
-    ahead, behind = roll_transfer(c, own, side_force)
-    return [own[0] - ahead, own[1] + ahead, own[2] - behind, own[3] + behind]
+# Cornering
 
 
-def _lost(c: Any, ax: Value, loads: list[Value], spin_masses: list[Value]) -> list[Value]:
-    """Return the force at each wheel's rim that goes into rolling it and into spinning it up."""
-    return [_of(c, "rolling", i) * loads[i] + spin_masses[i] * ax for i in range(4)]
+class _Midstep(NamedTuple):
+    """The body in the middle of a step, as the last step's rates predict it."""
+
+    speed: Value
+    """[m/s] of the centre of mass, along its path."""
+    forward: Value
+    sideways: Value
+    """The same along x and y."""
+    yaw_rate: Value
+    steer: Value
+    """[rad], the mean of the front wheels."""
+    side_force: Value
+    """[N] of all tyres."""
 
 
-def _wanted(c: Any, ax: Value, resisting: Value, loads: list[Value]) -> list[Value]:
-    """Return the force that each tyre must give, where the torque is shared as in the vehicle."""
-    lost = _lost(c, ax, loads, [_of(c, "spin_mass", i) for i in range(4)])
-    force = c.mass * ax + resisting + sum(lost)
-    front = force * np.where(force > 0, c.front_torque_share, c.front_brake_share)
-    return [(front if i < 2 else force - front) / 2 - lost[i] for i in range(4)]
+class _Wheel(NamedTuple):
+    """One wheel in the middle of a step."""
+
+    state: WheelState
+    """With the slip κ that it has in this step."""
+    hub_speed: Value
+    """[m/s] along its heading."""
+    Fx: Value
+    Fy: Value
+    """Both [N], in its own axes."""
+    traction: Value
+    side_force: Value
+    """The same in the body's axes."""
+    cornering_drag: Value
+    """[N], the part of Fy that points backwards."""
+    yaw_moment: Value
+    """[N·m] about the centre of mass."""
+    damping: Value
+    """At least the side force that a lateral velocity takes away [N·s/m]."""
+    force_per_slip: Value
+    """At least the force [N] that it takes to raise κ by one within a step."""
+    normalised_slip: Value
 
 
-def _shifted(c: Any, row: Any, name: str) -> Value:
-    """Return a channel without the part of its delay that its column still has."""
-    return getattr(row, name) + getattr(c, f"{name}_shift") * getattr(row, f"{name}_rate")
+def command_angle(command: Value, gain: Value, skew: Value, bend: Value) -> Value:
+    """Return the wheels' angle [rad] at a command that runs from about −1 to 1.
 
-
-def _possible_slip(wanted: Value, row: Any, c: Any, wheel: int, hub: Value) -> Value:
-    """Return the slip nearest to the one that a wheel's torque calls for.
-
-    Near the peak a torque no longer tells the slip, but a spin that the `row` has does. Without
-    one, the driver is taken to ease off there.
+    `gain` is the mean angle at the ends. `skew` makes the two sides unequal, and `bend` makes the
+    middle flatter than the ends.
     """
-    eased = np.clip(wanted, -_axle(c, "braking_slip", wheel), _axle(c, "driving_slip", wheel))
-    if row is None:
+    return gain * command * (1 + skew * command + bend * (command * command - 1))
+
+
+def _steer_angle(
+    state: CorneringState, row: CorneringInputs, p: Parameters, features: Features
+) -> Value:
+    """Return the road wheels' angle [rad], with the sensor's offset still in it."""
+    steering, steer = p.steering, row.steer + p.errors_left.steer_delay * row.steer_rate
+    if not features.steer_command:
+        return steer * steering.gain
+    asked = command_angle(steer, steering.gain, steering.skew, steering.bend)
+    return asked + steering.lag / (steering.lag + p.step) * (state.servo_angle - asked)
+
+
+def _demanded_fx(
+    p: Parameters, ax: Value, resistance: Value, loads: PerWheel[Value]
+) -> PerWheel[Value]:
+    """Return the Fx [N] that each tyre must give for `ax`, with open differentials."""
+    chassis, losses = p.chassis, _wheel_losses(p, ax, loads)
+    force = chassis.mass * ax + resistance + sum(losses)
+    front = force * np.where(force > 0, chassis.front_torque_share, chassis.front_brake_share)
+    return per_wheel(lambda corner: corner.axle.pick(front, force - front) / 2 - losses[corner])
+
+
+def _limited_slip(
+    corner: Corner,
+    demanded: Value,
+    hub_speed: Value,
+    row: CorneringInputs,
+    p: Parameters,
+    features: Features,
+) -> Value:
+    """Return the possible slip κ that is nearest to the one that a wheel's torque calls for.
+
+    Near the peak a torque no longer tells the slip, but a logged wheel speed does. Without one,
+    the driver is taken to ease off there.
+    """
+    tyre = p.axle(corner.axle).tyre
+    eased = np.clip(demanded, -tyre.braking_slip, tyre.driving_slip)
+    if not features.wheel_speeds:
         return eased
-    logged = _of(row, "tread", wheel) / hub - 1
-    # On the rise, that doubt would be a large force, and the torque is the better witness.
-    doubt = _SLIP_DOUBT + np.maximum(_axle(c, "slip_scale", wheel) - abs(logged), 0.0)
-    near = np.clip(wanted, logged - doubt, logged + doubt)
-    return np.where(row.has_spins > 0, near, eased)
+    logged = row.tread_speed[corner] / hub_speed - 1
+    # On the rise, so small an error would be a large force, and the torque tells the slip better.
+    margin = _SLIP_ERROR + np.maximum(tyre.reference_slip - abs(logged), 0.0)
+    near = np.clip(demanded, logged - margin, logged + margin)
+    return np.where(row.logged.has_spins > 0, near, eased)
+
+
+def _wheel(
+    corner: Corner,
+    before: WheelState,
+    body: _Midstep,
+    load: Value,
+    row: CorneringInputs,
+    p: Parameters,
+    tyres: Tyres,
+    features: Features,
+) -> _Wheel:
+    """Return a wheel's slips and forces."""
+    wheel, axle, chassis = p.wheels[corner], p.axle(corner.axle), p.chassis
+    x, y, mirror, tyre = wheel.x, _wheel_y(p, corner), wheel.mirror, axle.tyre
+
+    angle = wheel.toe
+    if corner.axle is Axle.FRONT:
+        ackermann = p.steering.ackermann * chassis.front_track / (2 * chassis.wheelbase)
+        angle += body.steer + corner.side * (ackermann * np.sin(body.steer) ** 2)
+    if features.compliance_steer:
+        angle += before.compliance_angle
+    cos, sin = np.cos(angle), np.sin(angle)
+    vx, vy = body.forward - body.yaw_rate * y, body.sideways + body.yaw_rate * x
+    hub_speed = np.maximum(abs(cos * vx + sin * vy), p.crawl / 10)
+
+    slip = _limited_slip(corner, before.slip, hub_speed, row, p, features)
+    # A backward Euler step of σ·d(tan α)/dt + Vx·tan α = Vy, for the relaxation length σ.
+    lag = axle.relaxation_length / p.step
+    lateral_slip = (lag * before.lateral_slip + cos * vy - sin * vx) / (hub_speed + lag)
+    camber = wheel.camber + wheel.camber_per_force * body.side_force
+
+    # Earlier in the log, the curve is the final one with its peak and its slope scaled.
+    grip = 1 - axle.grip_drift * row.drift_to_come
+    stiffer = 1 - p.stiffness_drift * row.drift_to_come
+    scaled_slip = lateral_slip * mirror * stiffer / grip
+    Fx, Fy, Mz = tyres(corner, Contact(slip, scaled_slip, load, camber * mirror, body.speed))
+    Fy, Mz = Fy * mirror * grip, Mz * mirror
+    traction, side_force = Fx * cos - Fy * sin, Fx * sin + Fy * cos
+
+    stiffness, compliance_angle = _STIFFNESS_MARGIN * tyre.cornering_stiffness * load, None
+    if features.compliance_steer:  # Fy moves with the angle, so this is a step of Newton's method.
+        at_rest = wheel.aligning_compliance * Mz - wheel.compliance_steer * Fy
+        feedback = 1 + abs(wheel.compliance_steer) * stiffness / 2
+        compliance_angle = before.compliance_angle + (at_rest - before.compliance_angle) / feedback
+
+    squared = (slip / tyre.reference_slip) ** 2 + (lateral_slip / tyre.reference_lateral_slip) ** 2
+    # The secant of a curve that bends like this tyre's.
+    secant = _STIFFNESS_MARGIN * tyre.slip_stiffness * load / np.sqrt(1 + squared)
+    return _Wheel(
+        state=WheelState(slip=slip, lateral_slip=lateral_slip, compliance_angle=compliance_angle),
+        hub_speed=hub_speed,
+        Fx=Fx,
+        Fy=Fy,
+        traction=traction,
+        side_force=side_force,
+        cornering_drag=Fy * sin,
+        yaw_moment=x * side_force - y * traction + Mz,
+        damping=stiffness / (body.speed + lag),
+        force_per_slip=secant + axle.spin_mass * body.speed / p.step,
+        normalised_slip=np.sqrt(squared),
+    )
+
+
+def _next_wheel_states(
+    wheels: PerWheel[_Wheel],
+    demanded: PerWheel[Value],
+    speed: Value,
+    yaw_acceleration: Value,
+    p: Parameters,
+    features: Features,
+) -> PerWheel[WheelState]:
+    """Move each wheel's slip κ towards the one at which it gives the `demanded` Fx."""
+    slips = {}
+    for corner, wheel in zip(Corner, wheels, strict=True):
+        spinning_up = -p.axle(corner.axle).spin_mass * _wheel_y(p, corner) * yaw_acceleration
+        lacking = demanded[corner] - spinning_up - wheel.Fx
+        slips[corner] = wheel.state.slip + lacking / wheel.force_per_slip
+    for axle in features.locked_axles:
+        # Both treads have one speed, so their slips differ as their hubs' speeds do.
+        left, right = wheels[axle.left], wheels[axle.right]
+        apart = (right.hub_speed - left.hub_speed) / speed
+        weighted = left.force_per_slip * slips[axle.left]
+        weighted += right.force_per_slip * (slips[axle.right] + apart)
+        slips[axle.left] = weighted / (left.force_per_slip + right.force_per_slip)
+        slips[axle.right] = slips[axle.left] - apart
+    return per_wheel(lambda corner: replace(wheels[corner].state, slip=slips[corner]))
 
 
 def cornering(
-    state: Any,
-    row: Any,
-    c: Any,
-    tyre: Tyres,
-    *,
-    compliant: bool,
-    locked: Any,
-    commanded: bool,
-    spun: bool,
-) -> Step:
-    """Follow a row's steering, speed and acceleration, and miss its yaw rate, sideslip and ay.
+    state: CorneringState, row: CorneringInputs, p: Parameters, tyres: Tyres, *, features: Features
+) -> CorneringStep:
+    """Follow a row's steering, speed and ax, and compare its yaw rate, sideslip and ay.
 
-    A row stands for the middle of a step. Each step makes up the share `row.pull` of what is
-    missed, and more while a run settles from a guessed state. Under a light pull the misses are
-    those of a free run. Under a firm one the state is the logged one, and they are those of the
-    forces at the logged slips.
+    A row stands for the middle of a step. An observer takes a share of each error out of the
+    state. With a low gain, the residuals are those of a free run. With a high one the state is the
+    logged one, and they are those of the forces at the logged slips.
     """
-    half, speed = c.step / 2, row.speed + c.speed_position * row.yaw_rate
+    logged, chassis, mass, half = row.logged, p.chassis, p.chassis.mass, p.step / 2
+
+    # Predict the middle of the step, and find the wheels' forces there.
+    speed = logged.speed + p.sensors.speed_position * logged.yaw_rate
     sideslip = state.sideslip + half * state.sideslip_rate
     yaw_rate = state.yaw_rate + half * state.yaw_acceleration
-    cos, sin = np.cos(sideslip), np.sin(sideslip)
-    forward, sideways = speed * cos, speed * sin
-    after: dict[str, Value] = {}
-    steer = row.steer_input + c.steer_shift * row.steer_input_rate
-    if commanded:
-        asked = command_angle(steer, c.steer_gain, c.command_skew, c.command_bend)
-        kept = c.command_lag / (c.command_lag + c.step)
-        steer = after["steer"] = asked + kept * (state.steer - asked)
-    else:
-        steer = steer * c.steer_gain
-    steer = steer - c.steer_offset
-    spread = c.ackermann * c.front_track / (2 * c.wheelbase) * np.sin(steer) ** 2
-    weight = c.mass * pressing(row.bank, row.grade, forward * yaw_rate)
-    rolling = state.side_force + state.side_force_gain  # Or the loads would be a step late.
-    loads = _loads(c, weight, speed, state.surplus + c.mass * row.ax, rolling)
-    wanted = _wanted(c, row.next_ax, c.drag * (speed * speed) + state.scrub, loads)
-    stiffer = 1 - c.stiffness_drift * row.before_end
-
-    shown: dict[str, Value] = {}
-    traction = side_force = scrub = moment = swaying = yawing = 0.0
-    slips, lacking, firmness, hubs = [], [], [], []
-    for i, side in enumerate((1.0, -1.0, 1.0, -1.0)):
-        x, y, mirror = _of(c, "x", i), _leftwards(c, i), _of(c, "mirror", i)
-        angle = _of(c, "toe", i) + (steer + side * spread if i < 2 else 0.0)
-        angle += _of(state, "deflection", i) if compliant else 0.0
-        along, across = np.cos(angle), np.sin(angle)
-        ahead, aside = forward - yaw_rate * y, sideways + yaw_rate * x
-        hubs.append(np.maximum(abs(along * ahead + across * aside), c.crawl / 10))
-        lag = _axle(c, "relaxation", i) / c.step
-        slip = _possible_slip(_of(state, "slip", i), row if spun else None, c, i, hubs[i])
-        slips.append(slip)
-        lateral_slip = lag * _of(state, "lateral_slip", i) + along * aside - across * ahead
-        after[f"lateral_slip{i}"] = lateral_slip = lateral_slip / (hubs[i] + lag)
-        camber = _of(c, "camber", i) + _of(c, "camber_per_force", i) * rolling
-        grip = 1 - _axle(c, "grip_drift", i) * row.before_end
-        Fx, Fy, Mz = tyre(
-            i, slip, lateral_slip * mirror * stiffer / grip, loads[i], camber * mirror, speed
-        )
-        Fy, Mz = Fy * mirror * grip, Mz * mirror
-        pushing, turning = Fx * along - Fy * across, Fx * across + Fy * along
-        traction, side_force, scrub = traction + pushing, side_force + turning, scrub + Fy * across
-        moment += x * turning - y * pushing + Mz
-
-        stiffness = _STIFFER * _axle(c, "cornering_stiffness", i) * loads[i]
-        swaying += stiffness / (speed + lag)
-        yawing += stiffness / (speed + lag) * (x * x)
-        if compliant:
-            yielded = _of(c, "aligning_compliance", i) * Mz - _of(c, "compliance_steer", i) * Fy
-            left = yielded - _of(state, "deflection", i)
-            feedback = 1 + abs(_of(c, "compliance_steer", i)) * stiffness / 2
-            after[f"deflection{i}"] = _of(state, "deflection", i) + left / feedback
-        # The secant of a curve that bends like this tyre's, and the wheel's inertia.
-        used = (slip / _axle(c, "slip_scale", i)) ** 2
-        used += (lateral_slip / _axle(c, "lateral_scale", i)) ** 2
-        shown["strain"] = np.maximum(shown.get("strain", 0.0), np.sqrt(used))
-        secant = _STIFFER * _axle(c, "slip_stiffness", i) * loads[i] / np.sqrt(1 + used)
-        firmness.append(secant + _of(c, "spin_mass", i) * speed / c.step)
-        spinning_up = -_of(c, "spin_mass", i) * y * state.yaw_acceleration  # As the vehicle yaws.
-        lacking.append(wanted[i] - spinning_up - Fx)
-        shown |= {f"load{i}": loads[i], f"Fy{i}": Fy}
-
-    slips = [slips[i] + lacking[i] / firmness[i] for i in range(4)]
-    for i, j in ((0, 1), (2, 3)):
-        if locked[i // 2]:  # Both treads have one speed, so their slips differ as their hubs do.
-            apart = (hubs[j] - hubs[i]) / speed
-            both = firmness[i] + firmness[j]
-            slips[i] = (firmness[i] * slips[i] + firmness[j] * (slips[j] + apart)) / both
-            slips[j] = slips[i] - apart
-    after |= {f"slip{i}": slip for i, slip in enumerate(slips)}
-
-    # One step of Newton's method on the implicit midpoint rule, from the last step's rates.
-    across = (side_force / c.mass - GRAVITY * row.bank) * cos
-    across -= (traction / c.mass - GRAVITY * row.grade) * sin
-    sway = across / speed - yaw_rate - state.sideslip_rate
-    sway /= 1 + half * swaying / c.mass
-    turn = (moment - c.yaw_inertia * state.yaw_acceleration) / (c.yaw_inertia + half * yawing)
-    sideslip_rate, yaw_acceleration = state.sideslip_rate + sway, state.yaw_acceleration + turn
-    sideslip, yaw_rate = sideslip + half * sway, yaw_rate + half * turn
-    side_force -= half * swaying * sway * speed
-    ay = (side_force - c.drag * sideways * speed) / c.mass
-    simulated = {
-        "yaw_rate": yaw_rate + c.yaw_rate_offset,
-        "sideslip": logged_sideslip(c, sideslip, yaw_rate, speed, c.crawl),
-        "ay": logged_ay(c, ay, yaw_acceleration),
-    }
-    misses = [
-        simulated["yaw_rate"] - row.yaw_rate,
-        (simulated["sideslip"] - _shifted(c, row, "sideslip"))
-        * (row.has_sideslip * c.heeds_sideslip),
-        (simulated["ay"] - _shifted(c, row, "ay")) * row.has_ay,
-    ]
-    pull = c.pull * row.pull + state.settling
-    after |= {
-        "settling": _SETTLING * state.settling,
-        "sideslip": sideslip + half * sideslip_rate - pull * c.sideslip_sign * misses[1],
-        "yaw_rate": yaw_rate + half * yaw_acceleration - pull * misses[0],
-        "sideslip_rate": sideslip_rate,
-        "yaw_acceleration": yaw_acceleration,
-        "side_force": side_force,
-        "side_force_gain": _FORESIGHT * (side_force - state.side_force),
-        "surplus": traction - c.mass * row.ax,
-        "scrub": scrub,
-    }
-    shown["sideslip_miss"] = misses[1]
-    misses[1] -= row.sideslip_per_yaw_rate * misses[0]
-    return Step(after, misses, shown | {f"logged_{name}": x for name, x in simulated.items()})
-
-
-def straight(state: Any, row: Any, c: Any, tyre: Tyres) -> Step:
-    """Take each wheel's slip from its spin, and miss the row's acceleration.
-
-    The second miss is in the axles' shares of the force, where the driveline alone sets them.
-    """
-    speed, ax = _shifted(c, row, "speed"), _shifted(c, row, "ax") - c.ax_offset
-    drag = c.drag * (row.speed * row.speed)
-    loads = _loads(
-        c, c.mass * GRAVITY, row.speed, c.mass * ax + drag, c.mass * row.speed * row.yaw_rate
+    cos, sin, steer = np.cos(sideslip), np.sin(sideslip), _steer_angle(state, row, p, features)
+    body = _Midstep(
+        speed=speed,
+        forward=speed * cos,
+        sideways=speed * sin,
+        yaw_rate=yaw_rate,
+        steer=steer - p.sensors.steer_offset,
+        side_force=state.side_force + state.side_force_change,  # Or the loads would be a step late.
     )
-    forces, gains = [], []
-    shown: dict[str, Value] = {}
-    for i in range(4):
-        radius = radii(_axle(c, "radius", i), loads[i] * _of(c, "compliance", i))[1]
-        slip = _of(row, "spin", i) * radius / (speed - row.yaw_rate * _leftwards(c, i)) - 1
-        camber = _of(c, "camber", i) * _of(c, "mirror", i)
-        force, slope = tyre(i, slip, 0.0, loads[i], camber, row.speed)
-        forces.append(force)
-        gains.append(slope / (c.mass * row.speed))
-        shown |= {f"slip{i}": slip, f"load{i}": loads[i], f"Fx{i}": force}
+    weight = mass * pressing(row.bank, row.grade, body.forward * yaw_rate)
+    traction = state.excess_traction + mass * logged.ax
+    loads = _wheel_loads(chassis, weight, speed, traction, body.side_force)
+    wheels = per_wheel(
+        lambda at: _wheel(at, state.wheels[at], body, loads[at], row, p, tyres, features)
+    )
+    traction = sum(wheel.traction for wheel in wheels)
+    side_force = sum(wheel.side_force for wheel in wheels)
+    yaw_moment = sum(wheel.yaw_moment for wheel in wheels)
+    damping = sum(wheel.damping for wheel in wheels)
+    yaw_damping = sum(wheels[at].damping * p.wheels[at].x ** 2 for at in Corner)
 
-    def noise(shares: list[Value], own: Value) -> Value:
-        """Return that of a sum of the forces, over the accelerometer's.
+    # Correct the rates, by one step of Newton's method on the implicit midpoint rule.
+    across_path = (side_force / mass - GRAVITY * row.bank) * cos
+    across_path -= (traction / mass - GRAVITY * row.grade) * sin
+    rate_change = across_path / speed - yaw_rate - state.sideslip_rate
+    rate_change /= 1 + half * damping / mass
+    acceleration_change = yaw_moment - chassis.yaw_inertia * state.yaw_acceleration
+    acceleration_change /= chassis.yaw_inertia + half * yaw_damping
+    sideslip_rate = state.sideslip_rate + rate_change
+    yaw_acceleration = state.yaw_acceleration + acceleration_change
+    sideslip, yaw_rate = sideslip + half * rate_change, yaw_rate + half * acceleration_change
+    side_force -= half * damping * rate_change * speed
 
-        A miss is divided by it, or the noise of the speeds would favour the softest tyre.
+    # Compare with the sensors.
+    ay = (side_force - chassis.drag * body.sideways * speed) / mass
+    simulated = CorneringChannels(
+        yaw_rate=yaw_rate + p.sensors.yaw_rate_offset,
+        sideslip=logged_sideslip(p.sensors, sideslip, yaw_rate, speed, p.crawl),
+        ay=logged_ay(p.sensors, ay, yaw_acceleration),
+    )
+    errors = _errors(simulated, row, p)
+
+    gain = p.observer_on * row.observer_gain + state.starting_gain
+    resistance = chassis.drag * (speed * speed) + state.cornering_drag
+    demanded = _demanded_fx(p, logged.next_ax, resistance, loads)
+    after = CorneringState(
+        sideslip=sideslip + half * sideslip_rate - gain * p.sensors.sideslip_sign * errors.sideslip,
+        yaw_rate=yaw_rate + half * yaw_acceleration - gain * errors.yaw_rate,
+        sideslip_rate=sideslip_rate,
+        yaw_acceleration=yaw_acceleration,
+        wheels=_next_wheel_states(wheels, demanded, speed, state.yaw_acceleration, p, features),
+        servo_angle=steer if features.steer_command else None,
+        side_force=side_force,
+        side_force_change=_EXTRAPOLATED * (side_force - state.side_force),
+        excess_traction=traction - mass * logged.ax,
+        cornering_drag=sum(wheel.cornering_drag for wheel in wheels),
+        starting_gain=_STARTING_DECAY * state.starting_gain,
+    )
+    own_sideslip_error = errors.sideslip - row.sideslip_per_yaw_rate * errors.yaw_rate
+    return CorneringStep(
+        state=after,
+        residuals=replace(errors, sideslip=own_sideslip_error),
+        simulated=simulated,
+        sideslip_error=errors.sideslip,
+        load=loads,
+        Fy=per_wheel(lambda corner: wheels[corner].Fy),
+        normalised_slip=reduce(np.maximum, (wheel.normalised_slip for wheel in wheels), 0.0),
+    )
+
+
+def _errors(simulated: CorneringChannels, row: CorneringInputs, p: Parameters) -> CorneringChannels:
+    """Return the simulated channels less the logged ones, and 0 for those that do not count."""
+    logged = row.logged
+    sideslip = logged.sideslip + p.errors_left.sideslip_delay * logged.sideslip_rate
+    ay = logged.ay + p.errors_left.ay_delay * logged.ay_rate
+    return CorneringChannels(
+        yaw_rate=simulated.yaw_rate - logged.yaw_rate,
+        sideslip=(simulated.sideslip - sideslip) * (logged.has_sideslip * p.uses_sideslip),
+        ay=(simulated.ay - ay) * logged.has_ay,
+    )
+
+
+def constant_in_cornering(p: Parameters) -> list[Value]:
+    """Return the `Fitted` parameters that need no derivatives there.
+
+    Only straight running feels the wheels' inertia enough, and a sign has none.
+    """
+    return [p.front.spin_mass, p.rear.spin_mass, p.sensors.sideslip_sign]
+
+
+# Straight running
+
+
+def straight(state: None, row: StraightInputs, p: Parameters, tyres: Tyres) -> StraightStep:
+    """Take each wheel's slip from its spin, and compare the forces with ax and the torque split."""
+    logged, chassis, mass = row.logged, p.chassis, p.chassis.mass
+    speed = logged.speed + p.errors_left.speed_delay * logged.speed_rate
+    ax = logged.ax + p.errors_left.ax_delay * logged.ax_rate - p.errors_left.ax_offset
+    drag, side_force = chassis.drag * logged.speed**2, mass * logged.speed * logged.yaw_rate
+    loads = _wheel_loads(chassis, mass * GRAVITY, logged.speed, mass * ax + drag, side_force)
+
+    slips, forces, ax_per_speed = {}, {}, {}
+    for corner, wheel, load in zip(Corner, p.wheels, loads, strict=True):
+        _, rolling_radius = radii(p.axle(corner.axle).radius, load * wheel.vertical_compliance)
+        hub_speed = speed - logged.yaw_rate * _wheel_y(p, corner)
+        slips[corner] = logged.spin[corner] * rolling_radius / hub_speed - 1
+        contact = Contact(slips[corner], 0.0, load, wheel.camber * wheel.mirror, logged.speed)
+        forces[corner], slope = tyres(corner, contact)
+        ax_per_speed[corner] = slope / (mass * logged.speed)
+    Fx = PerWheel(*forces.values())
+
+    def noise(weight: Callable[[Corner], Value], own_variance: Value) -> Value:
+        """Return that of a weighted sum of the forces, over the accelerometer's.
+
+        A residual is divided by it, or the noise of the speeds would favour the softest tyre.
         """
-        parts = [share * gain for share, gain in zip(shares, gains, strict=True)]
-        of_wheels = row.spin_noise * sum(part * part for part in parts)
-        return np.sqrt(own + row.speed_noise * sum(parts) ** 2 + of_wheels)
+        parts = [weight(corner) * ax_per_speed[corner] for corner in Corner]
+        of_wheels = logged.spin_variance * sum(part * part for part in parts)
+        return np.sqrt(own_variance + logged.speed_variance * sum(parts) ** 2 + of_wheels)
 
-    simulated = (sum(forces) - drag) / c.mass
+    def in_split(corner: Corner) -> Value:
+        return corner.axle.pick(1 - chassis.front_torque_share, -chassis.front_torque_share)
+
+    simulated = (sum(Fx) - drag) / mass
     # The accelerometer's noise also moves the loads, and a tall vehicle would follow some of it.
-    ahead, behind = (sum(forces[i : i + 2]) / (sum(loads[i : i + 2]) + 1e-9) for i in (0, 2))
-    unfollowed = np.maximum(1 - (behind - ahead) * c.centre_height / c.wheelbase, _LEAST_UNFOLLOWED)
-    front = c.front_torque_share
-    shares = [1 - front, 1 - front, -front, -front]
-    spin_masses = [_axle(c, "spin_mass", i) for i in range(4)]
-    rims = zip(shares, forces, _lost(c, ax, loads, spin_masses), strict=True)
-    split = sum(share * (force + lost) for share, force, lost in rims) / c.mass
-    misses = [
-        (simulated - ax) / noise([1.0] * 4, unfollowed**2),
-        split * row.split_known / noise(shares, _SPLIT_NOISE),
-    ]
-    return Step({}, misses, shown | {"logged_ax": simulated})
+    front, rear = (axle_sum(Fx, axle) / (axle_sum(loads, axle) + 1e-9) for axle in Axle)
+    followed = (rear - front) * chassis.centre_height / chassis.wheelbase
+    ax_noise = np.maximum(1 - followed, _LEAST_AX_NOISE)
+    losses = _wheel_losses(p, ax, loads)
+    split = sum(in_split(corner) * (Fx[corner] + losses[corner]) for corner in Corner) / mass
+    residuals = StraightResiduals(
+        ax=(simulated - ax) / noise(lambda _: 1.0, ax_noise**2),
+        torque_split=split * row.is_unbraked / noise(in_split, _SPLIT_NOISE),
+    )
+    return StraightStep(
+        residuals=residuals, ax=simulated, slip=PerWheel(*slips.values()), load=loads, Fx=Fx
+    )

@@ -1,86 +1,91 @@
-"""What a log may show, what vehicles are usually like, and what is taken as given.
+"""The unknowns of a vehicle and its sensors, their priors, and the solver's view of them.
 
-The solver works on one number for each free quantity: how many prior spreads it lies from its
-usual value, on a scale that keeps it within its limits. So none can end on a bound of its own.
+The solver works on one number for each free quantity: its standard score under its prior, on a
+scale that keeps it within its limits. So none can end on a bound of its own.
 """
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.errors import unknown
 from fitter.fitting.solve.problem import Unknowns
-from fitter.identification.recurrence import AXLES
+from fitter.identification import keys
+from fitter.identification.keys import Key, Part, Values, sensor
+from fitter.identification.wheels import Axle
 from fitter.options import positive, quantity
 from fitter.symbolic.tracing import Value
 from fitter.vehicle.description.vehicle import Vehicle
 
 FURTHEST = 12.0
-"""Prior spreads. A quantity that goes so far is no vehicle's, and the log is misread."""
-TORQUE_SHARE, BRAKE_SHARE = "driveline.front_torque_share", "front_brake_share"
-DRIFTS = ("grip_drift", "balance_drift", "stiffness_drift")
-"""The shares that both axles' grip gains during a log, the rear's beyond the front's, and the
-stiffness. The sets are as at its end."""
-COMMAND_MAP = ("command_gain", "command_skew", "command_bend")
-"""See `steering.command_angle`."""
+"""A standard score. A quantity that goes so far is no vehicle's, and the log is misread."""
 
-_LEAST_AY_SCALE = 0.95  # A body leans out of a turn. If ay falls further short, the road is banked.
+_LEAST_AY_SCALE = 0.95  # A body rolls out of a turn. If ay falls further short, the road is banked.
 _IMAGINARY = 1e-20  # A complex step this small gives a derivative to every digit.
 
 
 class Quantity(NamedTuple):
-    """With one limit its spread is of a logarithm, and with two of the logarithm of the odds."""
+    """An unknown and its prior.
 
-    key: str
-    """Its setting in a vehicle's file, or an axle and a tyre's coefficient."""
-    usual: float
+    The prior is on the value itself if it has no limits, on its logarithm if it has one, and on
+    its logit if it has two.
+    """
+
+    key: Key
+    centre: float
+    """The usual value, in `unit`."""
     spread: float
+    """The prior's standard deviation, on that scale."""
     low: float = -math.inf
     high: float = math.inf
     unit: str = ""
-    subtle: bool = False
+    secondary: bool = False
     """True where it refines a fair solution, but would lead a first guess astray."""
-    least_doubt: float = 0.0
+    least_spread: float = 0.0
     """The share of its spread that no log takes away, since the step's own error is as large."""
 
     @property
-    def is_confined(self) -> bool:
-        """Whether it has two limits. Such shapes and shares get a prior that never lets go."""
+    def has_two_limits(self) -> bool:
+        """Such shapes and shares get a normal prior. The others' has heavy tails."""
         return math.isfinite(self.high - self.low)
 
-    def _stretched(self, value: float) -> float:
+    def of(self, axle: Axle) -> "Quantity":
+        return self._replace(key=self.key.of(axle))
+
+    def _unbounded(self, value: float) -> float:
         if math.isinf(self.low) and math.isinf(self.high):
             return value
         above = math.log(value - self.low) if math.isfinite(self.low) else 0.0
         return above - (math.log(self.high - value) if math.isfinite(self.high) else 0.0)
 
-    def spreads(self, value: float) -> float:
-        """Return how far a value lies from the usual one."""
-        return (self._stretched(value) - self._stretched(self.usual)) / self.spread
+    def score(self, value: float) -> float:
+        """Return how many spreads a value lies above the centre."""
+        return (self._unbounded(value) - self._unbounded(self.centre)) / self.spread
 
-    def value(self, spreads: Value) -> Value:
-        stretched = self._stretched(self.usual) + self.spread * spreads
+    def value(self, score: Value) -> Value:
+        unbounded = self._unbounded(self.centre) + self.spread * score
         if math.isinf(self.high):
-            return stretched if math.isinf(self.low) else self.low + np.exp(stretched)
+            return unbounded if math.isinf(self.low) else self.low + np.exp(unbounded)
         if math.isinf(self.low):
-            return self.high - np.exp(-stretched)
-        return self.low + (self.high - self.low) / (1 + np.exp(-stretched))
+            return self.high - np.exp(-unbounded)
+        return self.low + (self.high - self.low) / (1 + np.exp(-unbounded))
 
 
-class Tie(NamedTuple):
-    """A prior on how far the rear's quantity lies above the front's, on their stretched scale."""
+class AxleDifference(NamedTuple):
+    """A prior on how far the rear's quantity lies above the front's, on their own priors' scale."""
 
-    name: str
-    usual: float
+    key: Key
+    """With no axle."""
+    centre: float
     spread: float
 
 
-def brake_share(vehicle: Vehicle) -> float:
-    torques = [wheel.brake_torque for wheel in vehicle.wheels]
-    return sum(torques[:2]) / (sum(torques) or 1.0)
+WHEEL_DIFFERENCES = (
+    AxleDifference(keys.RELAXATION_LENGTH, 0.0, 0.5),
+    AxleDifference(keys.WHEEL_INERTIA, 0.0, 0.2),
+)
 
 
 def of_body(vehicle: Vehicle) -> list[Quantity]:
@@ -89,39 +94,35 @@ def of_body(vehicle: Vehicle) -> list[Quantity]:
     # Most vehicles have next to no downforce, and the prior's long side lets in those with wings.
     length, wings, drag = body.wheelbase, vehicle.scale.area(0.6, 1.5), vehicle.scale.area(0.7, 2.0)
     return [
-        Quantity("body.centre_height", 0.2 * length, 0.35, 0.0, 0.7 * length, "m", subtle=True),
-        Quantity("body.lift_area", 0.0, 0.45, -3 * wings, 12 * wings, unit="m^2", subtle=True),
-        Quantity("body.front_lift_share", body.front_share, 0.35, 0.0, 1.0, subtle=True),
-        Quantity("body.drag_area", drag, 0.5, 0.0, unit="m^2"),
-        Quantity(TORQUE_SHARE, 0.45, 2.0, 0.0, 1.0),
-        Quantity(BRAKE_SHARE, min(body.front_share + 0.17, 0.9), 0.5, 0.0, 1.0),
+        Quantity(keys.CENTRE_HEIGHT, 0.2 * length, 0.35, 0.0, 0.7 * length, "m", secondary=True),
+        Quantity(keys.LIFT_AREA, 0.0, 0.45, -3 * wings, 12 * wings, "m^2", secondary=True),
+        Quantity(keys.LIFT_SHARE, body.front_share, 0.35, 0.0, 1.0, secondary=True),
+        Quantity(keys.DRAG_AREA, drag, 0.5, 0.0, unit="m^2"),
+        Quantity(keys.TORQUE_SHARE, 0.45, 2.0, 0.0, 1.0),
+        Quantity(keys.BRAKE_SHARE, min(body.front_share + 0.17, 0.9), 0.5, 0.0, 1.0),
     ]
 
 
 def of_cornering(vehicle: Vehicle, relaxation: float | None) -> list[Quantity]:
-    body = vehicle.body
+    """`relaxation` [m] is the relaxation length of the set to start from, if it has one."""
+    body, length = vehicle.body, vehicle.body.wheelbase
     inertia = body.mass * math.prod(body.axles)
-    length = min(relaxation or 0.15 * body.wheelbase, body.wheelbase)
+    relaxation = min(relaxation or 0.15 * length, length)
     return [
-        Quantity("body.yaw_inertia", inertia, 0.33, 0.0, 4 * inertia, "kg*m^2", least_doubt=0.1),
-        Quantity(
-            "body.track", 0.6 * body.wheelbase, 0.25, 0.0, 1.4 * body.wheelbase, "m", subtle=True
-        ),
-        Quantity("body.front_roll_share", body.front_share, 0.5, 0.0, 1.0, subtle=True),
-        *(
-            Quantity(f"wheels.{axle}.relaxation_length", length, 0.7, 0.0, 20.0, "m")
-            for axle in AXLES
-        ),
-        Quantity("grip_drift", 0.0, 0.15, -0.5, 0.5, subtle=True),
-        Quantity("balance_drift", 0.0, 0.1, -0.5, 0.5, subtle=True),
-        Quantity("stiffness_drift", 0.0, 0.45, -0.5, 0.5, subtle=True),
+        Quantity(keys.YAW_INERTIA, inertia, 0.33, 0.0, 4 * inertia, "kg*m^2", least_spread=0.1),
+        Quantity(keys.TRACK, 0.6 * length, 0.25, 0.0, 1.4 * length, "m", secondary=True),
+        Quantity(keys.ROLL_SHARE, body.front_share, 0.5, 0.0, 1.0, secondary=True),
+        *map(Quantity(keys.RELAXATION_LENGTH, relaxation, 0.7, 0.0, 20.0, "m").of, Axle),
+        Quantity(keys.GRIP_DRIFT, 0.0, 0.15, -0.5, 0.5, secondary=True),
+        Quantity(keys.BALANCE_DRIFT, 0.0, 0.1, -0.5, 0.5, secondary=True),
+        Quantity(keys.STIFFNESS_DRIFT, 0.0, 0.45, -0.5, 0.5, secondary=True),
     ]
 
 
-def grip_drift(values: Mapping[str, Value], axle: str) -> Value:
+def grip_drift(values: Values, axle: Axle) -> Value:
     """Return the share that an axle's grip gains during a log."""
-    side = AXLES.index(axle) - 0.5
-    return values.get("grip_drift", 0.0) + side * values.get("balance_drift", 0.0)
+    balance = axle.pick(-0.5, 0.5) * values.get(keys.BALANCE_DRIFT, 0.0)
+    return values.get(keys.GRIP_DRIFT, 0.0) + balance
 
 
 def of_sensors(vehicle: Vehicle, has_sideslip: bool, from_pose: Collection[str]) -> list[Quantity]:
@@ -133,136 +134,110 @@ def of_sensors(vehicle: Vehicle, has_sideslip: bool, from_pose: Collection[str])
     length, found = vehicle.body.wheelbase, []
     by_marker, by_gyro = "lateral_velocity" in from_pose, "yaw_rate" not in from_pose
     if by_gyro:
-        found.append(Quantity("sensors.yaw_rate_offset", 0.0, 0.015, unit="rad/s"))
+        found.append(Quantity(sensor("yaw_rate_offset"), 0.0, 0.015, unit="rad/s"))
     if "speed" in from_pose:
-        found.append(Quantity("sensors.speed_position", 0.0, 0.05 * length, unit="m"))
+        found.append(Quantity(sensor("speed_position"), 0.0, 0.05 * length, unit="m"))
     if not has_sideslip:
         return found
     angle, position = (0.05, 0.3) if by_marker else (0.015, 0.08)
-    found.append(Quantity("sensors.sideslip_offset", 0.0, angle, unit="rad"))
+    found.append(Quantity(sensor("sideslip_offset"), 0.0, angle, unit="rad"))
     if not by_marker:
         drift = 0.1 * vehicle.scale.factor
-        found.append(Quantity("sensors.lateral_velocity_offset", 0.0, drift, unit="m/s"))
+        found.append(Quantity(sensor("lateral_velocity_offset"), 0.0, drift, unit="m/s"))
     if by_gyro or not by_marker:
-        found.append(Quantity("sensors.sideslip_delay", 0.0, 0.05, unit="s"))
-    return [*found, Quantity("sensors.sideslip_position", 0.0, position * length, unit="m")]
+        found.append(Quantity(sensor("sideslip_delay"), 0.0, 0.05, unit="s"))
+    return [*found, Quantity(sensor("sideslip_position"), 0.0, position * length, unit="m")]
 
 
 def of_ay(vehicle: Vehicle) -> list[Quantity]:
     return [
-        Quantity("sensors.ay_offset", 0.0, 0.3, unit="m/s^2"),
-        Quantity("sensors.ay_delay", 0.0, 0.05, unit="s"),
-        Quantity("sensors.ay_position", 0.0, 0.08 * vehicle.body.wheelbase, unit="m"),
-        Quantity("sensors.ay_scale", 1.0 + vehicle.body.roll_per_g, 0.5, _LEAST_AY_SCALE),
+        Quantity(sensor("ay_offset"), 0.0, 0.3, unit="m/s^2"),
+        Quantity(sensor("ay_delay"), 0.0, 0.05, unit="s"),
+        Quantity(sensor("ay_position"), 0.0, 0.08 * vehicle.body.wheelbase, unit="m"),
+        Quantity(keys.AY_SCALE, 1.0 + vehicle.body.roll_per_g, 0.5, _LEAST_AY_SCALE),
     ]
 
 
-WHEEL_TIES = Tie("wheels.{}.relaxation_length", 0.0, 0.5), Tie("wheels.{}.inertia", 0.0, 0.2)
-
-
-def of_wheels(vehicle: Vehicle, radii: Sequence[Quantity], has_ax: bool) -> list[Quantity]:
+def of_wheels(vehicle: Vehicle, radii: Mapping[Axle, Quantity], has_ax: bool) -> list[Quantity]:
     """A wheel that is not driven shows its inertia, in the slip that it takes to spin it up."""
-    inertias = (
-        (axle, wheel.inertia * (radius.usual / wheel.radius) ** 2)
-        for axle, wheel, radius in zip(AXLES, vehicle.wheels[::2], radii, strict=True)
-    )
-    return [
-        *(Quantity(f"wheels.{axle}.inertia", x, 0.5, 0.0, unit="kg*m^2") for axle, x in inertias),
-        Quantity("sensors.speed_delay", 0.0, 0.05, unit="s"),
-        *[Quantity("sensors.ax_delay", 0.0, 0.05, unit="s")] * has_ax,
-    ]
-
-
-def setting_of(vehicle: Vehicle, key: str) -> Any:
-    """Return what a vehicle has for a quantity."""
-    if key == TORQUE_SHARE:
-        return sum(vehicle.driveline.torque_shares[:2])
-    if key == BRAKE_SHARE:
-        return brake_share(vehicle)
-    part, *within, name = key.split(".")
-    owner = vehicle.wheels[2 * AXLES.index(within[0])] if within else getattr(vehicle, part)
-    return getattr(owner, name)
-
-
-def is_stated(settings: Mapping[str, Any], key: str) -> bool:
-    """Tell whether a vehicle's file settles a quantity. None settles a radius finely enough."""
-    if key == TORQUE_SHARE:
-        return "drive" in settings.get("driveline", {})
-    if key in (*DRIFTS, *COMMAND_MAP):
-        return False
-    part, *within, name = ("wheels", "brake_torque") if key == BRAKE_SHARE else key.split(".")
-    table = settings.get(part, {})
-    inner = (
-        x
-        for place, x in table.items()
-        if isinstance(x, Mapping) and place.startswith(tuple(within or AXLES))
-    )
-    return name != "radius" and any(name in x for x in (table, *inner))
-
-
-def matching(name: str, keys: Collection[str]) -> list[str]:
-    """Return the keys that a user's name stands for. It may leave out a table or the axle."""
-    words = set(name.lower().split("."))
-    last = name.lower().rpartition(".")[2]
-    found = [k for k in keys if words <= {*k.lower().split(".")} and k.lower().endswith(last)]
-    if not found:
-        raise unknown("quantity of this log", name, dict.fromkeys(k.split(".")[-1] for k in keys))
+    found = list(radii.values())
+    for axle, radius in radii.items():
+        wheel = vehicle.wheels[axle.left]
+        inertia = wheel.inertia * (radius.centre / wheel.radius) ** 2
+        found.append(Quantity(keys.WHEEL_INERTIA.of(axle), inertia, 0.5, 0.0, unit="kg*m^2"))
+    found.append(Quantity(sensor("speed_delay"), 0.0, 0.05, unit="s"))
+    if has_ax:
+        found.append(Quantity(sensor("ax_delay"), 0.0, 0.05, unit="s"))
     return found
 
 
-def fixed_values(fix: Mapping[str, Any], quantities: Sequence[Quantity]) -> dict[str, float]:
+def fixed_values(fix: Mapping[str, str], quantities: Sequence[Quantity]) -> dict[Key, float]:
     """Return the user's values by key, checked and in SI units."""
     by_key, fixed = {one.key: one for one in quantities}, {}
     for name, given in fix.items():
-        for key in matching(name, by_key):
+        for key in keys.matching(name, by_key):
             one = by_key[key]
-            of_tyre = key.partition(".")[0] in AXLES  # The vehicle checks its own settings.
-            fixed[key] = (positive if of_tyre and one.low >= 0 else quantity)(one.unit)(given, name)
+            # The vehicle checks its own settings.
+            kind = positive if key.part is Part.TYRE and one.low >= 0 else quantity
+            fixed[key] = kind(one.unit)(given, name)
     return fixed
 
 
 class Parametrisation:
-    """The free quantities, in the solver's order, and the values of those held."""
+    """The free quantities, in the order of the solver's vector `x`, and the values of the rest."""
 
     def __init__(
-        self, quantities: Sequence[Quantity], held: Mapping[str, float], ties: Sequence[Tie]
+        self,
+        quantities: Sequence[Quantity],
+        held: Mapping[Key, float],
+        differences: Sequence[AxleDifference],
     ) -> None:
         self.free, self.held = [one for one in quantities if one.key not in held], dict(held)
         self.places = {one.key: place for place, one in enumerate(self.free)}
         count = len(self.free)
         far = np.full(count, FURTHEST)
-        confined = np.array([one.is_confined for one in self.free], dtype=bool)
-        self.unknowns = Unknowns(np.full(count, True), -far, far, np.zeros(count), 1.0 - confined)
-        self._rows = np.vstack([np.zeros((len(ties), count + 1)), np.eye(count + 1)[:-1][confined]])
-        for row, tie in zip(self._rows, ties, strict=False):
-            keys = [tie.name.format(axle) for axle in AXLES]
-            if all(key in self.places for key in keys):
-                for sign, key in zip((-1, 1), keys, strict=True):
-                    row[self.places[key]] = sign * self.free[self.places[key]].spread / tie.spread
-                row[-1] = -tie.usual / tie.spread
+        is_normal = np.array([one.has_two_limits for one in self.free], dtype=bool)
+        self.unknowns = Unknowns(np.full(count, True), -far, far, np.zeros(count), 1.0 - is_normal)
+        linked = [self._difference(one) for one in differences]
+        self._prior_rows = np.vstack([*linked, np.eye(count, count + 1)[is_normal]])
 
-    def values(self, x: Any) -> dict[str, Value]:
+    def _difference(self, prior: AxleDifference) -> Array:
+        """Return its residual's derivatives by `x`, and then that residual at x = 0."""
+        row = np.zeros(len(self.free) + 1)
+        if all(prior.key.of(axle) in self.places for axle in Axle):
+            for axle in Axle:
+                place = self.places[prior.key.of(axle)]
+                row[place] = axle.pick(-1, 1) * self.free[place].spread / prior.spread
+            row[-1] = -prior.centre / prior.spread
+        return row
+
+    def values(self, x: Value) -> dict[Key, Value]:
         """Return every quantity by its key. `x` may have a further axis."""
         return self.held | {one.key: one.value(at) for one, at in zip(self.free, x, strict=True)}
 
-    def vector(self, values: Mapping[str, float]) -> Array:
-        """Return the solver's numbers for some values, and the usual ones of the rest."""
-        return np.array([one.spreads(values.get(one.key, one.usual)) for one in self.free])
+    def vector(self, values: Mapping[Key, float]) -> Array:
+        """Return `x` for some values, with the rest at their priors' centres."""
+        return np.array([one.score(values.get(one.key, one.centre)) for one in self.free])
 
-    def varied(self, x: Array) -> dict[str, Value]:
-        """Return `values`, each as complex numbers from which `slopes` reads the derivatives."""
+    def perturbed(self, x: Array) -> dict[Key, Value]:
+        """Return `values` with a complex step in each direction, from which `jacobian` reads."""
         return self.values(x[:, None] + 1j * _IMAGINARY * np.eye(len(x)))
 
-    def slopes(self, results: Sequence[Value]) -> Array:
-        """Return the derivatives of what was computed from `varied`, a line for each."""
-        slopes = np.zeros((len(results), len(self.free)))
-        for line, result in zip(slopes, results, strict=True):
+    def jacobian(self, results: Sequence[Value]) -> Array:
+        """Return the derivatives by `x` of what was computed from `perturbed`, a line for each."""
+        jacobian = np.zeros((len(results), len(self.free)))
+        for line, result in zip(jacobian, results, strict=True):
             line[:] = np.imag(result) / _IMAGINARY
-        return slopes
+        return jacobian
 
     def normal_priors(self, x: Array, gram: Array) -> float:
-        """The term of the normal priors: of what is confined, and that the axles are alike."""
-        rows = self._rows.copy()
+        """The problem's term for quantities with two limits, and for the axles' differences."""
+        rows = self._prior_rows.copy()
         rows[:, -1] += rows[:, :-1] @ x
         gram += rows.T @ rows
         return 0.0
+
+
+def unperturbed(result: Value) -> float:
+    """Return the value of something that was computed from `Parametrisation.perturbed`."""
+    return float(result.flat[0].real if isinstance(result, np.ndarray) else result)

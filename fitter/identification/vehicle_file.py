@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fitter.identification.estimation import Search
-from fitter.identification.recurrence import AXLES
-from fitter.identification.unknowns import BRAKE_SHARE, COMMAND_MAP, DRIFTS, TORQUE_SHARE
+from fitter.identification import keys
+from fitter.identification.estimation import Estimator
+from fitter.identification.keys import Key, Part, Settings
+from fitter.identification.wheels import Axle
 from fitter.vehicle.description.wheel import POSITIONS
 
-_SHARES = (0.05, 0.95)  # What a file may give for the front's share of the torque.
+_TORQUE_SHARES = (0.05, 0.95)  # What a file may give for the front's.
 
 
 def plain(value: Any) -> Any:
@@ -22,36 +23,48 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def with_findings(settings: Mapping[str, Any], search: Search, *names: str) -> dict[str, Any]:
-    """Return the settings on which a run repeats the fit. `names` are of the two sets."""
-    vehicle, result = search.vehicle, plain(settings)
-    tyres = tuple(f"{axle}." for axle in AXLES)
-    found: dict[str, Any] = {
-        key: float(f"{value:.6g}")
-        for key, value in search.values.items()
-        if key not in (*search.stated, *DRIFTS, *COMMAND_MAP) and not key.startswith(tyres)
+def set_name(name: str, axle: Axle) -> str:
+    return f"{name}-{axle}"
+
+
+def identified_settings(settings: Settings, estimator: Estimator, name: str) -> dict[str, Any]:
+    """Return the settings on which a run repeats the fit. `name` is the identification's."""
+    vehicle, left_out = estimator.vehicle, {*estimator.stated, *keys.DRIFTS, *keys.COMMAND_MAP}
+    if not estimator.signals.shows_radii:
+        left_out.update(map(keys.RADIUS.of, Axle))
+    found = {
+        key: _rounded(value)
+        for key, value in estimator.values.items()
+        if key not in left_out and key.part is not Part.TYRE
     }
-    if not search.signals.has_spins:  # A speed in m/s is a spin times a radius that is not known.
-        found = {key: value for key, value in found.items() if not key.endswith(".radius")}
-    if search.steering.seeks_map:
-        found["steering.command"] = search.steering.table(search.values)
-    sought = [key for key in (*vehicle.identified, *found) if key not in search.fixed]
-    changes: dict[str, Any] = dict(found)
-    if (share := changes.pop(TORQUE_SHARE, None)) is not None:
-        changes["driveline.drive"] = {0.0: "rear", 1.0: "front"}.get(share, "all")
-        changes |= {TORQUE_SHARE: float(np.clip(share, *_SHARES))} if 0 < share < 1 else {}
-    if (share := changes.pop(BRAKE_SHARE, None)) is not None:
-        total = sum(wheel.brake_torque for wheel in vehicle.wheels) / 2
-        for axle, own in zip(AXLES, (share, 1 - share), strict=True):
-            changes[f"wheels.{axle}.brake_torque"] = float(f"{total * own:.6g}")
-    changes |= {f"wheels.{axle}.tyre": name for axle, name in zip(AXLES, names, strict=True)}
+    changes: dict[Key, object] = dict(found)
+    if estimator.steering.seeks_map:
+        changes[keys.COMMAND_TABLE] = estimator.steering.table(estimator.values)
+    fixed = set(map(str, estimator.fixed))
+    sought = [key for key in (*vehicle.identified, *map(str, changes)) if key not in fixed]
+
+    if (share := found.get(keys.TORQUE_SHARE)) is not None:
+        del changes[keys.TORQUE_SHARE]
+        changes[keys.DRIVE] = {0.0: "rear", 1.0: "front"}.get(share, "all")
+        if 0 < share < 1:
+            changes[keys.TORQUE_SHARE] = float(np.clip(share, *_TORQUE_SHARES))
+    if (share := found.get(keys.BRAKE_SHARE)) is not None:
+        del changes[keys.BRAKE_SHARE]
+        one_side = sum(wheel.brake_torque for wheel in vehicle.wheels) / 2
+        changes |= {keys.BRAKE_TORQUE.of(x): _rounded(one_side * x.share(share)) for x in Axle}
+    changes |= {keys.WHEEL_TYRE.of(axle): set_name(name, axle) for axle in Axle}
+
+    result = plain(settings)
     for key, value in changes.items():
-        *tables, name = key.split(".")
         table = result
-        for part in tables:
+        for part in key.tables:
             table = table.setdefault(part, {})
-        table[name] = value
-        for position in POSITIONS:  # One wheel's own setting would hide its axle's.
-            if position.startswith(tables[-1]):
-                result["wheels"].get(position, {}).pop(name, None)
+        table[key.name] = value
+        for corner in key.axle.corners if key.axle else ():
+            # One wheel's own setting would hide its axle's.
+            result["wheels"].get(POSITIONS[corner], {}).pop(key.name, None)
     return result | ({"identified": list(dict.fromkeys(sought))} if sought else {})
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")

@@ -13,7 +13,8 @@ import fitter
 from benchmarks import logs
 from benchmarks.identify import FERRARI, FERRARI_BODY, IAC, IAC_BODY, free_run
 from fitter.arrays import averaged
-from fitter.identification.estimation import Search
+from fitter.identification import keys
+from fitter.identification.estimation import Estimator
 from fitter.identification.signals import Signals
 from fitter.identification.unknowns import Quantity
 from fitter.vehicle.description.scale import Scale
@@ -119,9 +120,9 @@ def test_a_written_file_is_identified_anew(found, log):
 
 def test_derivatives_are_those_of_the_cost(cornering):
     signals = Signals(fitter.read_log(cornering), read_vehicle(CAR), wheels=False)
-    search = Search(signals, CAR, None, {}, ())
-    search.solve()
-    objective, x = search.objective(), search.x + 0.02
+    estimator = Estimator(signals, CAR, None, {}, ())
+    estimator.solve()
+    objective, x = estimator.objective(), estimator.x + 0.02
     slope = 2 * objective(x)[:-1, -1]
     steps = 1e-5 * np.eye(len(x))
     numeric = [(objective(x + h)[-1, -1] - objective(x - h)[-1, -1]) / 2e-5 for h in steps]
@@ -300,10 +301,10 @@ def test_a_real_log_far_from_the_limit_claims_no_peak():
 
 @given(st.floats(-6, 6), st.sampled_from([(-np.inf, np.inf), (0, np.inf), (-np.inf, 1), (0, 1)]))
 def test_a_quantity_stays_within_its_limits(spreads, limits):
-    quantity = Quantity("share", 0.4, 0.5, *limits)
+    quantity = Quantity(keys.TORQUE_SHARE, 0.4, 0.5, *limits)
     value = quantity.value(spreads)
     assert limits[0] < value < limits[1]
-    assert quantity.spreads(value) == pytest.approx(spreads, abs=1e-9)
+    assert quantity.score(value) == pytest.approx(spreads, abs=1e-9)
 
 
 @given(st.integers(0, 1000), st.floats(0.01, 2))
