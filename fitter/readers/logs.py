@@ -1,5 +1,8 @@
 """From a raw table to a vehicle's log: its channels in SI units, on one rising clock."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from fitter.arrays import Array, Mask, quantile
@@ -20,7 +23,7 @@ from fitter.readers.options import ReadOptions
 from fitter.readers.pose import POSE, UNIT_MISMATCH, forget_lost_pose, has_position, settle_pose
 from fitter.readers.raw import RawTable
 from fitter.readers.unused_channels import name_unused
-from fitter.units import conversion
+from fitter.units import GRAVITY, conversion
 
 _READ = ("t", "Vx", *VEHICLE_QUANTITIES, *LABELS)
 _LATERAL = ("lateral_velocity", "sideslip", "yaw_rate", "steer", "steering_wheel", "ay")
@@ -30,7 +33,9 @@ _MOST_LATE = 0.1  # Of the rows. A few arrive out of turn; more mean that the ti
 _PEDAL_SLACK = 0.05  # How far a pedal's sensor may stray past its ends.
 _MOVING = 1.0  # m/s
 _CLEAR_CORRELATION = 0.5
-_LEAST_FELT = 0.5  # Of V·r, by ay. A steep bank carries the rest.
+_CORNERED = 0.9  # The correlation of ay with V·r, below which a log has too little of either.
+_LEAST_FELT = 0.5  # Of V·r, by ay. Hard cornering on a steep bank still gives this much.
+_STEEPEST_BANK = math.radians(35)  # About that of the steepest ovals.
 # What no vehicle passes, in SI units, and the unit that such a bare number is then likely in.
 _LARGEST = {
     "Vx": (150.0, "km/h"),
@@ -40,7 +45,7 @@ _LARGEST = {
     "steering_wheel": (14.0, "deg"),
 }
 _QUICKEST_MODEL, _HARDEST_TURN = 40.0, 60.0  # rad/s, of a model car; and m/s², of any.
-_STEEPEST = 0.8  # rad
+_MOST_ROLL = 0.8  # rad
 _MOST_ROAD_WHEEL = 0.8  # rad
 _LONGEST_APPARENT_WHEELBASE = 12.0  # m. Steer over curvature; understeer adds to the real one.
 
@@ -77,6 +82,8 @@ def interpret_log(table: RawTable, options: ReadOptions, name: str, file: str | 
         _check_time(draft)
         settle_pose(draft)
         _settle_units(draft)
+        _check_ay(draft)
+        _settle_wheel_units(draft)
         _settle_pedals(draft, is_typed=table.rows < _TYPED_ROWS)
         _settle_signs(draft)
         _settle_steering(draft)
@@ -216,9 +223,9 @@ def _check_time(draft: MeasurementDraft) -> None:
 def _settle_units(draft: MeasurementDraft) -> None:
     """Take bare angles as degrees where radians are impossible, and refuse what cannot be."""
     channels = draft.channels
-    if "roll" in draft and reach(sample(channels["roll"])) > _STEEPEST:
+    if "roll" in draft and reach(sample(channels["roll"])) > _MOST_ROLL:
         if "roll" in draft.units:
-            text = f"{draft.heading('roll')} was not read: no vehicle leans so far."
+            text = f"{draft.heading('roll')} was not read: no vehicle rolls so far."
             draft.warn("column-not-read", text, f"Give its unit with {unit_option('roll')}.")
             draft.drop("roll")
         else:
@@ -243,22 +250,64 @@ def _settle_units(draft: MeasurementDraft) -> None:
             )
         draft.convert(quantity, likely)
         draft.note("degrees", f"{draft.heading(quantity)} has no unit, and was read in {likely}.")
-    if not {"Vx", "yaw_rate", "ay"} <= channels.keys():
-        ratio = 1.0
-    else:
-        correlation, ratio = _relation(channels["Vx"] * channels["yaw_rate"], channels["ay"])
-        ratio = ratio if abs(correlation) > 0.9 else 1.0  # Else it never cornered.
-    if not _LEAST_FELT < ratio < UNIT_MISMATCH:
+
+
+def _level_ay(draft: MeasurementDraft) -> Array:
+    """Return ay as on a level road, as far as a logged roll shows the bank.
+
+    The signs are not settled yet, so each is tried.
+    """
+    channels = draft.channels
+    if not {"Vx", "yaw_rate", "roll"} <= channels.keys():
+        return channels["ay"]
+    centripetal, gravity = channels["Vx"] * channels["yaw_rate"], GRAVITY * np.sin(channels["roll"])
+    return min(
+        (channels["ay"] + share * gravity for share in (0, 1, -1)),
+        key=lambda ay: min(np.std(sample(ay - sign * centripetal)) for sign in (1, -1)),
+    )
+
+
+def _check_ay(draft: MeasurementDraft) -> None:
+    """Refuse an ay that is far from V·r, unless a steep bank is the likelier cause.
+
+    A wrong unit and a bank can give the same shortfall, so that takes units that are stated.
+    """
+    channels, names = draft.channels, {"Vx", "yaw_rate", "ay"}
+    if not names <= channels.keys():
+        return
+    centripetal = channels["Vx"] * channels["yaw_rate"]
+    correlation, ratio = _relation(centripetal, _level_ay(draft))
+    if abs(correlation) <= _CORNERED or _LEAST_FELT < ratio < UNIT_MISMATCH:
+        return
+    text = (
+        f"{draft.heading('ay')} is {ratio:.3g} times {draft.heading('Vx')} × "
+        f"{draft.heading('yaw_rate')}, and should be equal to it on a level road."
+    )
+    units = (
+        f"their units, as in {unit_option('ay', 'g')}, {unit_option('speed', 'km/h')} or "
+        f"{unit_option('yaw_rate', 'deg/s')}."
+    )
+    sine = (1 - ratio) * reach(sample(centripetal)) / GRAVITY
+    if not 0 < sine < math.sin(_STEEPEST_BANK):
+        raise DataError(f"{text} Give {units}")
+    bank = f"banked by about {math.degrees(math.asin(sine)):.0f}°"
+    if not names <= {*draft.units, *draft.derived}:
         raise DataError(
-            f"{draft.heading('ay')} is {ratio:.3g} times {draft.heading('Vx')} × "
-            f"{draft.heading('yaw_rate')}, and should be equal to it. Give their units, as in "
-            f"{unit_option('ay', 'g')}, {unit_option('speed', 'km/h')} or "
-            f"{unit_option('yaw_rate', 'deg/s')}."
+            f"{text} Either a unit is wrong, or the turns are {bank}. To settle which, give all "
+            f"{units}"
         )
+    text = f"{text} The turns are taken to be {bank}."
+    draft.warn("steep-bank", text, f"If they are not, correct {units}")
+
+
+def _settle_wheel_units(draft: MeasurementDraft) -> None:
+    """Take bare wheel speeds that are about as large as the speed to be in its unit."""
+    channels = draft.channels
     for quantity in (f"wheel_speed_{wheel}" for wheel in WHEELS):
         if quantity in draft and quantity not in draft.units and "Vx" in draft:
             unit = draft.units.get("Vx", "m/s")
-            road = reach(sample(channels["Vx"])) / (conversion(unit, "m/s") or (1, 0))[0]
+            to_si = conversion(unit, "m/s")
+            road = reach(sample(channels["Vx"])) / (to_si.factor if to_si else 1.0)
             if 0.8 * road < reach(sample(channels[quantity])) < 1.25 * road:
                 draft.convert(quantity, unit, "m/s")
                 draft.note(
@@ -315,18 +364,16 @@ def _settle_signs(draft: MeasurementDraft) -> None:
         channels |= {name: -channels[name] for name in _LATERAL if name in draft}
     turning = [name for name in ("yaw_rate", "ay", "steer", "steering_wheel") if name in draft]
     forward = np.sign(channels["Vx"]) if "Vx" in draft else 1.0
-    against = [
-        name
-        for name in turning[1:]
-        if _relation(forward * channels[turning[0]], channels[name])[0] < -_CLEAR_CORRELATION
-    ]
+    # Slowly round a steep bank, ay truly runs against the yaw rate.
+    level = {name: _level_ay(draft) if name == "ay" else channels[name] for name in turning}
+    against = [name for name in turning[1:] if _opposes(forward * level[turning[0]], level[name])]
     if 2 * len(against) > len(turning):
         against = [name for name in turning if name not in against]
     if "ax" in draft and "Vx" in draft:
         # Over half a second, as the difference of neighbouring speeds is mostly noise.
         lag = max(1, int(0.25 / quantile(np.diff(channels["t"][:1000]))))
         gain = channels["Vx"][2 * lag :] - channels["Vx"][: -2 * lag]
-        against += ["ax"] * (_relation(gain, channels["ax"][lag:-lag])[0] < -_CLEAR_CORRELATION)
+        against += ["ax"] if _opposes(gain, channels["ax"][lag:-lag]) else []
     if "yaw_rate" in against and "yaw_rate" in draft.derived:  # The pose's axes set the sense.
         against = [name for name in (*turning, "ax") if (name in against) == (name == "ax")]
     for name in against:
@@ -360,12 +407,21 @@ def _settle_steering(draft: MeasurementDraft) -> None:
         draft.rename("steer", "steering_wheel")
 
 
-def _relation(x: Array, y: Array) -> tuple[float, float]:
-    """Return the correlation of two channels, and the ratio of y's spread to x's."""
+class _Relation(NamedTuple):
+    correlation: float = 0.0
+    ratio: float = 1.0
+    """Of the second channel's spread to the first's."""
+
+
+def _opposes(x: Array, y: Array) -> bool:
+    return _relation(x, y).correlation < -_CLEAR_CORRELATION
+
+
+def _relation(x: Array, y: Array) -> _Relation:
     x, y = sample(x), sample(y)
     if len(x) < _TYPED_ROWS // 2:
-        return 0.0, 1.0
+        return _Relation()
     x, y = (np.clip(v, quantile(v, 0.01), quantile(v, 0.99)) for v in (x, y))  # Without glitches.
     if not (np.ptp(x) and np.ptp(y)):
-        return 0.0, 1.0
-    return float(np.corrcoef(x, y)[0, 1]), float(y.std() / x.std())
+        return _Relation()
+    return _Relation(float(np.corrcoef(x, y)[0, 1]), float(y.std() / x.std()))

@@ -66,10 +66,11 @@ def settle_pose(draft: MeasurementDraft) -> None:
     for name in _ON_GLOBE:
         if name in draft and name not in draft.units:
             draft.convert(name, "deg")
-    place = next((p for p in _POSITIONS if all(name in draft for name in p)), None)
+    place = next((pair for pair in _POSITIONS if all(name in draft for name in pair)), None)
     if place is None or len(channels["t"]) < _FEWEST_ROWS:
         return
-    times, pace = channels["t"], hold_time(channels["t"], channels[place[0]])
+    times, first, second = (channels[name] for name in ("t", *place))
+    pace = hold_time(times, first)
     lacking = [
         name
         for name in ("Vx", "lateral_velocity", "yaw_rate")
@@ -77,12 +78,12 @@ def settle_pose(draft: MeasurementDraft) -> None:
         and name not in draft.options.columns
         and (name not in draft or _STALER * pace < hold_time(times, channels[name]) < math.inf)
     ]
-    rows = np.union1d(run_starts(channels[place[0]]), run_starts(channels[place[1]]))
+    rows = np.union1d(run_starts(first), run_starts(second))
     if not lacking or len(rows) < _FEWEST_ROWS:
         return
     if pace <= 1.5 * quantile(np.diff(times)):  # Else it is a slow sensor, in a quick logger.
         rows = np.arange(rows[1] - 1, rows[-1] + 1)  # At both ends, a pose may be merely held.
-    moves = ground_moves(*(channels[name][rows] for name in place), on_globe=place == _ON_GLOBE)
+    moves = ground_moves(first[rows], second[rows], on_globe=place == _ON_GLOBE)
     has_heading = "heading" in draft and _settle_heading(draft, rows, moves)
     found = _motion(times, rows, moves, channels["heading"][rows] if has_heading else None)
     if not _agrees_with_speed(draft, found["Vx"]):
