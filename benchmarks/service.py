@@ -1,8 +1,9 @@
-"""The service under load: 16 clients and a command-line writer, then reads during a large fit.
+"""The service: its rate beside `fitter batch`, a crowd of writers, and reads during a large fit.
 
 `Server` starts `fitter serve` on loopback and drives its jobs, for other benchmarks and tests too.
 """
 
+import json
 import signal
 import sqlite3
 import subprocess
@@ -12,14 +13,20 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
+import psutil
 
+import fitter
+from benchmarks.batch import FILES, run_batch, sweeps
 from benchmarks.harness import Figure, main, timed
 
 FITTER = [sys.executable, "-m", "fitter"]
+CLIENTS = 16
 
 
 class Server:
@@ -140,6 +147,70 @@ def crowd(server: Server, clients: int, fits: int, rows: int = 2000) -> tuple[in
     return right, writer.result(), sum(row[0] == own.stem for row in stored)
 
 
+def fit_each(server: Server, files: list[Path]) -> None:
+    """Upload and fit each file, and read its result.
+
+    These clients share the server's cores, so they use `http.client`, which costs far less than
+    httpx does.
+    """
+
+    def client(share: list[Path]) -> None:
+        def post(path: str, body: bytes, kind: str) -> dict:
+            connection.request("POST", f"/api/{path}", body, {"Content-Type": kind})
+            return json.load(connection.getresponse())
+
+        with closing(HTTPConnection(urlsplit(server.url).netloc)) as connection:
+            for file in share:
+                upload = post(f"uploads?name={file.name}", file.read_bytes(), "text/csv")
+                request = json.dumps({"files": [{"upload": upload["id"]}]}).encode()
+                job = server.wait(post("fit?wait=60", request, "application/json"))
+                if job["state"] != "done":
+                    raise RuntimeError(f"{file.name} is {job['state']}: {job['error']}")
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(client, (files[first::CLIENTS] for first in range(CLIENTS))))
+
+
+def _cpu_seconds(server: Server) -> np.ndarray:
+    """Return the CPU time so far of the server's workers, of the server, and of its clients."""
+    own = psutil.Process(server.process.pid)
+    groups = own.children(), [own], [psutil.Process()]
+    return np.array([sum(sum(each.cpu_times()[:2]) for each in group) for group in groups])
+
+
+def beside_batch(folder: Path, count: int = FILES) -> list[Figure]:
+    """Store the same files through `fitter batch`, as a whole command, and through a server."""
+    random = np.random.default_rng(0)
+    files = [folder / f"tyre{index:04}.csv" for index in range(count)]
+    for file in files:
+        sweeps(random)[0].to_csv(file, index=False)
+    run_batch(files[:4], folder / "warm.db")  # Compiles, if that is still to do.
+    batch, _ = run_batch(files, folder / "batch.db")
+    launched = time.perf_counter()
+    with Server(folder / "served.db") as server:
+        fit_each(server, first := files[:CLIENTS])
+        starting, before = time.perf_counter() - launched, _cpu_seconds(server)
+        seconds, _ = timed(lambda: fit_each(server, files[len(first) :]))
+        workers, own, clients = 1e3 * (_cpu_seconds(server) - before) / (count - len(first))
+    if len(fitter.Project(server.store).ids()) != count:
+        raise RuntimeError("The service did not store every file.")
+    rate = (count - len(first)) / seconds
+    return [
+        Figure(
+            "Fits a second that a running service stores / those of `batch`",
+            rate / (count / batch),
+            at_least=0.8,
+            detail=f"{rate:.0f} against {count / batch:.0f}",
+        ),
+        Figure("The same, with the start of the server", batch / (starting + seconds)),
+        Figure(
+            "CPU time for each of those fits [ms]",
+            workers + own + clients,
+            detail=f"workers {workers:.1f}, server {own:.1f}, clients {clients:.1f}",
+        ),
+    ]
+
+
 def _read_times(server: Server, busy) -> np.ndarray:
     times = []
     while busy(len(times)):
@@ -149,10 +220,12 @@ def _read_times(server: Server, busy) -> np.ndarray:
 
 
 def measure() -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        rates = beside_batch(Path(folder))
     fits, large = 1000, sweeps_csv(1_000_000)
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder, "fitter.db")) as server:
         server.fit(sweeps_csv(2000), "warm-up.csv")
-        seconds, (right, written, kept) = timed(lambda: crowd(server, 16, fits))
+        right, written, kept = crowd(server, CLIENTS, fits)
         idle = _read_times(server, lambda count: count < 100)
         with ThreadPoolExecutor(1) as pool:
             job = pool.submit(timed, lambda: server.fit(large, "large.csv"))
@@ -163,11 +236,11 @@ def measure() -> list[Figure]:
         zoom = timed(lambda: server.get(f"{path}/dots", low=0.05, high=0.1))[0]
     slow, usual = np.quantile(busy, 0.95), np.median(idle)
     return [
+        *rates,
         Figure("Fits stored once and right, of 1,000 from 16 clients", right, at_least=fits),
         Figure(
             "Command-line sets lost beside them", written - kept, at_most=0, detail=f"of {written}"
         ),
-        Figure("Fits a second, with upload and storing", fits / seconds),
         Figure(
             "Reads during a million-row fit, 95th percentile, over idle",
             slow / usual,
