@@ -62,21 +62,22 @@ def write_file(path: str | os.PathLike[str], content: bytes, *, replace: bool = 
 @contextmanager
 def drafted(path: str | os.PathLike[str], *, replace: bool) -> Iterator[Path]:
     """Yield an empty file that becomes `path` if the block ends well."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        raise FitterError(f"{target} is not a regular file. Give the name of a file to write.")
-    if target.exists() and not replace:
-        raise FitterError(
-            f"{target} exists. Choose another name, or replace it with {option('force')}."
-        )
-    draft = target.resolve().with_name(f".fitter-{os.urandom(6).hex()}.tmp")
+    target, real = Path(path), Path(os.path.realpath(path))
+    if target.exists():
+        if not target.is_file():
+            raise FitterError(f"{target} is not a regular file. Give the name of a file to write.")
+        if not replace:
+            raise FitterError(
+                f"{target} exists. Choose another name, or replace it with {option('force')}."
+            )
+    draft = real.with_name(f".fitter-{os.urandom(6).hex()}.tmp")
     try:
         try:
-            draft.touch()
+            draft.touch(exist_ok=False)
             yield draft
             if target.exists() and _is_database(target) and not _is_database(draft):
                 raise FitterError(f"{target} may be the store itself. Choose another name.")
-            draft.replace(target.resolve())
+            draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

@@ -172,20 +172,28 @@ async def _submit(
         return service.jobs.get(key)
     if isinstance(body, requests.OfData) and not (body.files or body.measurements):
         raise DataError("There is no data. Give at least one file or stored measurement.")
+    references: list[str] = []
     set_names: list[str] = []
     upload_ids: list[str] = []
 
-    def pinned(value: Any) -> Any:
-        """Find each set now, as a name may mean a newer one by the time the job runs."""
+    def noted(value: object) -> object:
         if isinstance(value, requests.UploadName):
             upload_ids.append(value)
         elif isinstance(value, requests.SetName) and value:
+            references.append(value)
+        return value
+
+    def pinned(value: object) -> object:
+        """Find each set now, as a name may mean a newer one by the time the job runs."""
+        if isinstance(value, requests.SetName) and value:
             found = service.project.get(value)
             set_names.append(f"{found.name} ({found.id})" if found.id else found.name)
             return found.id or found.name
         return value
 
-    request = await run_in_threadpool(body.given, pinned)
+    request = body.given(noted)
+    if references:
+        request = await run_in_threadpool(body.given, pinned)
     files = [service.uploads.get(each).name for each in upload_ids]
     about = [*set_names, *files] if "set" in request or "sets" in request else files
     unnamed = "typed coefficients" if kind == "add" else "stored data"

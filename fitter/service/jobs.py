@@ -19,7 +19,6 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from fitter.errors import FitterError, NotFoundError, StoreError
-from fitter.files import write_file
 from fitter.findings import spelled
 from fitter.service import tasks
 from fitter.service.limits import BusyError, ConflictError, Limits
@@ -29,6 +28,7 @@ from fitter.store.schema import to_json
 from fitter.workers import Pool
 
 RECORD = "job.json"
+"""A line for each state that a job has had. Adding one costs far less than replacing the file."""
 
 State = Literal["queued", "running", "storing", "done", "failed", "cancelled"]
 _AHEAD = ("inspect", "columns", "export", "report", "trace")  # Brief, and someone is waiting.
@@ -93,7 +93,7 @@ class Jobs:
         self,
         kind: str,
         subject: str,
-        request: Any,
+        request: object,
         uploads: Iterable[str],
         *,
         client: Client = "api",
@@ -115,11 +115,9 @@ class Jobs:
         )
         try:
             (self._folder / job.id).mkdir(exist_ok=True)
-            write_file(
-                self._folder / job.id / REQUEST, to_json([kind, request]).encode(), replace=True
-            )
+            (self._folder / job.id / REQUEST).write_bytes(to_json([kind, request]).encode())
             self._save(job)
-        except (OSError, FitterError) as error:
+        except OSError as error:
             raise StoreError("The server cannot keep the job. Its disk may be full.") from error
         self._enqueue(job)
         return job
@@ -181,7 +179,10 @@ class Jobs:
         job: Job | None = None
 
         def listen(event: str, text: str) -> bool:
-            return asyncio.run_coroutine_threadsafe(self._hear(job, event, text), loop).result()
+            if event == tasks.STORING:
+                return asyncio.run_coroutine_threadsafe(self._let_store(job), loop).result()
+            loop.call_soon_threadsafe(self._hear, job, event, text)
+            return True
 
         while not self._stopping:
             pool = Pool(1, listener=listen)
@@ -196,6 +197,8 @@ class Jobs:
                         (outcome,) = await asyncio.gather(task, return_exceptions=True)
                         usable = outcome is True
                         del self._running[job_id]
+                    if usable and self._queue.empty():
+                        pool.submit(tasks.rest, self._store)
             finally:
                 await asyncio.to_thread(pool.shutdown)
 
@@ -219,23 +222,27 @@ class Jobs:
             self._end(job, "failed", f"The server could not run it: {error}.")
         return True
 
-    async def _hear(self, job: Job | None, event: str, text: str) -> bool:
-        """Take a running job's progress, or let it store. A cancelled one may not."""
+    async def _let_store(self, job: Job | None) -> bool:
+        """Return whether a job may write to the store. A cancelled one may not."""
         if job is None or job.ended:
             return False
-        if event == tasks.STORING:
-            self._change(job, state="storing", progress="Storing")
-        elif job.state == "running":
+        self._change(job, state="storing", progress="Storing")
+        return True
+
+    def _hear(self, job: Job | None, event: str, text: str) -> None:
+        """Take a line of a job's log."""
+        if job is None or job.ended:
+            return
+        if job.state == "running":
             job.progress = spelled(text, spelling_for(job.client, job.kind))[:_LONGEST_TEXT]
         elif event == "warning":  # What storing has to say, such as that it upgraded the store.
             logging.getLogger("fitter").warning("%s", text)
-        return True
 
     def _saved(self) -> Iterable[Job]:
         for folder in self._folder.glob("*/"):
-            try:
-                yield Job.model_validate_json((folder / RECORD).read_bytes())
-            except (FileNotFoundError, ValueError):  # Cut off before it was accepted.
+            if job := _last_state(folder / RECORD):
+                yield job
+            else:  # Cut off before it was accepted.
                 shutil.rmtree(folder)
 
     def _recover(self, job: Job) -> None:
@@ -262,7 +269,7 @@ class Jobs:
     def _line_up(self, job: Job) -> None:
         self._queue.put_nowait((job.kind not in _AHEAD, next(self._order), job.id))
 
-    def _end(self, job: Job, state: str, error: str | None = None) -> None:
+    def _end(self, job: Job, state: State, error: str | None = None) -> None:
         if job.ended:
             return
         if error:
@@ -282,8 +289,17 @@ class Jobs:
             setattr(job, name, value)
         try:
             self._save(job)
-        except FitterError as error:  # A full disk must not leave the job open for ever.
-            logging.getLogger("fitter").warning("%s", error)
+        except OSError as error:  # A full disk must not leave the job open for ever.
+            logging.getLogger("fitter").warning("Cannot keep job %s: %s", job.id, error.strerror)
 
     def _save(self, job: Job) -> None:
-        write_file(self._folder / job.id / RECORD, job.model_dump_json().encode(), replace=True)
+        with (self._folder / job.id / RECORD).open("ab") as file:
+            file.write(b"\n" + job.model_dump_json().encode())
+
+
+def _last_state(record: Path) -> Job | None:
+    """Return a job as it was last saved whole. A crash or a full disk may cut a line short."""
+    for line in reversed(record.read_bytes().splitlines() if record.exists() else []):
+        with suppress(ValueError):
+            return Job.model_validate_json(line)
+    return None

@@ -1,9 +1,9 @@
 """How much the service takes on, and its refusals past that."""
 
-import os
 from dataclasses import dataclass
 
 from fitter.errors import FitterError
+from fitter.workers import cores
 
 MOST_FILES = 200  # In one fit.
 MOST_POINTS = 100_000  # In one evaluation.
@@ -24,7 +24,7 @@ class Limits:
     kept_jobs: int = 2000
     """Jobs that have ended."""
     job_seconds: float = 3600
-    workers: int = min(max(os.cpu_count() or 2, 2), 8)
+    workers: int = min(max(cores(), 2), 8)
 
 
 class TooLargeError(FitterError):

@@ -142,7 +142,7 @@ Exporting: Any = model_of(ExportOptions, "Exporting")
 
 class File(Strict):
     upload: UploadId
-    reading: Reading = Reading()
+    reading: Reading = Field(default_factory=Reading)
 
 
 class Storing(Strict):
@@ -174,14 +174,14 @@ class _OfStoredData(OfData, Storing):
 class FitRequest(_OfStoredData):
     """The files and the stored measurements are fitted together, as one tyre."""
 
-    options: Fitting = Fitting()
+    options: Fitting = Field(default_factory=Fitting)
     group_by: Texts = Field(default=[], description="Fit a set to each group, such as pressure.")
 
 
 class RefitRequest(Deriving):
     """Options replace the recorded ones, and `fix` and `bounds` add to them. "" frees a value."""
 
-    options: Fitting = Fitting()
+    options: Fitting = Field(default_factory=Fitting)
 
 
 class CheckRequest(Strict):
@@ -217,7 +217,7 @@ class _Converting(Deriving):
 
 class ExportRequest(OfSet):
     format: Annotated[Text, _one_of(*FORMATS)]
-    options: Exporting = Exporting()
+    options: Exporting = Field(default_factory=Exporting)
 
 
 class OfSets(Strict):

@@ -5,11 +5,14 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+import sqlalchemy as sa
 
 import fitter
 from fitter import workers
@@ -55,7 +58,7 @@ def prepare() -> None:
 def run(store: Path, folder: Path, client: Client) -> None:
     """Do the job in `folder`, and leave its result there."""
     kind, request = json.loads((folder / REQUEST).read_bytes())
-    tasks = Tasks(_AskingProject(store), folder.parents[1] / "uploads")
+    tasks = Tasks(_project_of(store), folder.parents[1] / "uploads")
     try:
         with speaking(spelling_for(client, kind)):
             result = all_spelled(getattr(tasks, f"{kind.replace('-', '_')}_job")(**request))
@@ -74,6 +77,11 @@ def run(store: Path, folder: Path, client: Client) -> None:
         ) from None
 
 
+def rest(store: Path) -> None:
+    """Let go of the store, which stays open only while one job follows another."""
+    _project_of(store).close()
+
+
 def discreet(error: Exception, store: Path) -> str:
     """Return an error's text without the place of the store, which is the server's affair."""
     text = error.text if isinstance(error, FitterError) else str(error)
@@ -81,7 +89,7 @@ def discreet(error: Exception, store: Path) -> str:
 
 
 class _AskingDatabase(Database):
-    def writing(self, *, exclusive: bool = False) -> Any:
+    def writing(self, *, exclusive: bool = False) -> AbstractContextManager[sa.Connection]:
         if not workers.ask(STORING):
             raise FitterError("The job was cancelled.")
         return super().writing(exclusive=exclusive)
@@ -90,7 +98,13 @@ class _AskingDatabase(Database):
 class _AskingProject(Project):
     def __init__(self, path: Path) -> None:
         super().__init__(path, paths=False)
-        self._store = _AskingDatabase(path)
+        self._store = _AskingDatabase(path, keep_open=True)
+
+    def close(self) -> None:
+        self._store.close()
+
+
+_project_of = cache(_AskingProject)  # Each project compiles its SQL once.
 
 
 class Tasks:

@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterable, Container
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from pydantic import BaseModel
 
@@ -20,6 +21,7 @@ _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f<>:"|?*]' if os.name == "nt" else r"[\x0
 # Windows takes these names for devices, with any ending, and drops a name's last dots.
 _DEVICE = re.compile(r"^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))", re.IGNORECASE)
 _DRAFT = ".part"
+_WRITTEN_AT_ONCE = 1 << 20  # Bytes. Each write is a trip to a thread and back.
 
 
 class Upload(BaseModel):
@@ -56,14 +58,17 @@ class Uploads:
         try:
             draft.mkdir()
             with (draft / name).open("xb") as file:
+                unwritten = bytearray()
                 async for chunk in chunks:
                     size += len(chunk)
                     self._bytes += len(chunk)
                     if self._bytes > self._limits.kept_bytes:
                         raise _full(megabytes(self._limits.kept_bytes))
-                    await asyncio.to_thread(file.write, chunk)
-                file.flush()
-                await asyncio.to_thread(os.fsync, file.fileno())
+                    unwritten += chunk
+                    if len(unwritten) >= _WRITTEN_AT_ONCE:
+                        await asyncio.to_thread(file.write, unwritten)
+                        unwritten = bytearray()
+                await asyncio.to_thread(_finish, file, unwritten)
             draft.rename(folder)
         except BaseException as error:
             self._bytes -= size
@@ -85,6 +90,12 @@ class Uploads:
         for upload in list(self._known.values()):
             if upload.created.timestamp() < oldest and upload.id not in needed:
                 self.delete(upload.id)
+
+
+def _finish(file: BinaryIO, rest: bytearray) -> None:
+    file.write(rest)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _bare(name: str) -> str:

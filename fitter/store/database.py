@@ -46,15 +46,25 @@ class Database:
 
     The journal is SQLite's default. Unlike WAL it works on network drives, and leaves one
     file that is safe to copy. Only `writing` changes the file, whatever its format.
+
+    With `keep_open`, a connection is used again until `close`. That halves the cost of storing one
+    set, but Windows lets nobody move or delete the file meanwhile.
     """
 
-    def __init__(self, path: str | os.PathLike[str], shown: str = "") -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], shown: str = "", *, keep_open: bool = False
+    ) -> None:
         self.path = Path(path).expanduser().absolute()
         self.shown = shown or os.fspath(path)
-        self._engine = sa.create_engine("sqlite://", creator=self._open, poolclass=sa.NullPool)
+        pool = sa.QueuePool(self._open, max_overflow=-1) if keep_open else sa.NullPool(self._open)
+        self._engine = sa.create_engine("sqlite://", pool=pool)
         # SQLite makes waiting writers poll, which starves some. Threads queue here instead.
         self._writer = threading.Lock()
         self._view: tuple[object, UpgradedView] | None = None
+
+    def close(self) -> None:
+        """Let go of the file until the next transaction."""
+        self._engine.dispose()
 
     def check(self) -> None:
         """Raise StoreError if the file exists and is not a store that this release can use."""
@@ -112,7 +122,7 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         # Left to itself, sqlite3 begins no transaction before DDL or SELECT.
-        connection = sqlite3.connect(self.path, timeout=_ONE_WAIT, isolation_level=None)
+        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         # Damaged text must spoil its own row, and not every query that passes over it.
         connection.text_factory = lambda text: text.decode(errors="replace")
         return connection
@@ -120,13 +130,16 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
         with _explained(self.shown), self._engine.begin() as connection:
-            connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+            if connection.info.get("foreign_keys") != foreign_keys:  # It voids every statement.
+                driver_of(connection).execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
+                connection.info["foreign_keys"] = foreign_keys
             self._lock(connection, begin)
             yield connection
 
     def _lock(self, connection: sa.Connection, begin: str) -> None:
         """Wait in short spells, because Ctrl-C cannot interrupt SQLite's own waiting."""
         driver = driver_of(connection)
+        driver.execute(f"PRAGMA busy_timeout = {_ONE_WAIT * 1000:.0f}")
         give_up_at = time.monotonic() + WAIT_FOR_LOCK
         while True:
             try:
@@ -142,15 +155,17 @@ class Database:
 
     def _revision(self, connection: sa.Connection) -> str | None:
         """Return the store's format, or None for a blank file."""
-        query = "SELECT name FROM sqlite_master WHERE type = 'table'"
-        tables = set(connection.exec_driver_sql(query).scalars())
+        driver = driver_of(connection)
+        tables = {
+            x for (x,) in driver.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        }
         if not tables:
             if self.path.stat().st_size == 1:  # SQLite takes any one-byte file for a blank one.
                 raise StoreError(f"{self.shown} {_TROUBLE[sqlite3.SQLITE_NOTADB]}")
             return None
         if not tables >= {"alembic_version", "sets", "measurements"}:
             raise StoreError(f"{self.shown} is another program's database. {OTHER_FILE}")
-        revision = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        (revision,) = driver.execute("SELECT max(version_num) FROM alembic_version").fetchone()
         if revision not in REVISIONS:
             raise StoreError(
                 f"{self.shown} comes from a newer release of fitter (format {revision!r}). "

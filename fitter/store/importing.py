@@ -33,14 +33,14 @@ def add(
     connection: sa.Connection, files: Sequence[Incoming], labels: Sequence[str]
 ) -> list[Imported]:
     """Store those that are not here yet. All get the tags."""
-    last = {file.rows.head["name"]: file for file in files}
+    last = {file.rows.name: file for file in files}
     found = []
     for file in files:
         source = lineage.with_identity(connection, file.source) if file.source else None
         own = file.fit.provenance  # Only our own JSON, unedited, is the set itself.
         same = source if own and not file.is_named else None
         if own is None or source is not None:
-            same = same or _equal_set(connection, file, last[file.rows.head["name"]] is file)
+            same = same or _equal_set(connection, file, last[file.rows.name] is file)
         if same is None:
             keeps_identity = own is not None and source is None
             head = file.rows.head | ({"created": own.created} if own and keeps_identity else {})
@@ -49,7 +49,7 @@ def add(
         else:
             sets.add_tags(connection, same, labels)
             if not lineage.data_of(connection, [same]):
-                sets.add_data(connection, same, file.rows)
+                sets.add_data(connection, {same: file.rows})
             found.append(Imported(same, False))
     return found
 
@@ -59,7 +59,7 @@ def _equal_set(connection: sa.Connection, file: Incoming, is_last: bool) -> int 
 
     Afterwards a name means the last file that had it. So only the newest set can stand for that.
     """
-    s, name = schema.sets.c, file.rows.head["name"]
+    s, name = schema.sets.c, file.rows.name
     query = sa.select(s.id).where(s.name == name, s.name.collate("BINARY") == name)
     if not is_last:
         query = query.where(s.peak_friction.is_not_distinct_from(file.rows.head["peak_friction"]))

@@ -21,18 +21,30 @@ from fitter.store.schema import (
     sets,
 )
 
+# Built once, since each set that is read or stored runs them, and building takes the longer.
+_IDS = sa.bindparam("ids", type_=sa.Integer)
+_VALUES = sa.select(coefficients.c["set_id", "value"]).where(coefficients.c.set_id.in_(_IDS))
+_HEADS = sa.select(sets.c["id", "created", "nominal_load"]).where(sets.c.id.in_(_IDS))
+_CHILDREN = sa.select(sets.c.id).where(sets.c.id.in_(_IDS), sets.c.parent_id.is_not(None))
+_DATA = (
+    sa.select(set_measurements.c.set_id, measurements.c["id", "name", "reading"], samples.c.digest)
+    .where(
+        set_measurements.c.set_id.in_(_IDS),
+        measurements.c.id == set_measurements.c.measurement_id,
+        samples.c.id == measurements.c.samples_id,
+    )
+    .order_by(set_measurements.c.position)
+)
+
 
 def identities(connection: sa.Connection, set_ids: Sequence[int]) -> dict[int, str]:
     """Return the identity of each set. It comes from columns, so no record has to be read."""
-    found, s, c = {}, sets.c, coefficients.c
+    found = {}
     for page in pages(set_ids):
         values = defaultdict(list)
-        for set_id, value in connection.execute(
-            sa.select(c.set_id, c.value).where(c.set_id.in_(page))
-        ):
+        for set_id, value in connection.execute(_VALUES, {"ids": page}):
             values[set_id].append(value)
-        heads = sa.select(s.id, s.created, s.nominal_load).where(s.id.in_(page))
-        for set_id, created, load in connection.execute(heads):
+        for set_id, created, load in connection.execute(_HEADS, {"ids": page}):
             found[set_id] = identity_of(created, load, values[set_id])
     return found
 
@@ -65,12 +77,8 @@ def ancestors(connection: sa.Connection, set_id: int) -> list[int]:
 
 def data_of(connection: sa.Connection, set_ids: Sequence[int]) -> dict[int, dict[int, DataSource]]:
     """Return the measurements, by id, of those sets that have some."""
-    link, m = set_measurements.c, measurements.c
-    query = sa.select(link.set_id, m.id, m.name, samples.c.digest, m.reading).where(
-        link.set_id.in_(set_ids), m.id == link.measurement_id, samples.c.id == m.samples_id
-    )
     found: dict[int, dict[int, DataSource]] = {}
-    for set_id, number, name, digest, reading in connection.execute(query.order_by(link.position)):
+    for set_id, number, name, reading, digest in connection.execute(_DATA, {"ids": set_ids}):
         options = {}
         with suppress(*MALFORMED):  # A damaged reading must not hide the digest.
             options = dict(json.loads(reading)["options"])
@@ -93,8 +101,7 @@ def with_provenance(connection: sa.Connection, fits: Sequence[Fit]) -> list[Fit]
     for page in pages([fit.id for fit in fits if fit.id is not None]):
         known |= identities(connection, page)
         data |= data_of(connection, page)
-        derived = sa.select(sets.c.id).where(sets.c.id.in_(page), sets.c.parent_id.is_not(None))
-        children.update(connection.scalars(derived))
+        children.update(connection.scalars(_CHILDREN, {"ids": page}))
     for set_id in children - data.keys():
         data[set_id] = inherited_data(connection, set_id)[1]
 

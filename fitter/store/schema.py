@@ -36,11 +36,14 @@ _Item = TypeVar("_Item")
 
 _STRING_OR_NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|NaN')
 _FINITE_SPELLING = {"Infinity": "1e999", "NaN": "null"}
+_ENCODER = json.JSONEncoder(
+    separators=(",", ":"), check_circular=False, default=lambda array: array.tolist()
+)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     """Return strict JSON, which SQLite's own functions can read. 1e999 reads back as infinity."""
-    text = json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
+    text = _ENCODER.encode(value)
     if any(word in text for word in _FINITE_SPELLING):
         return _STRING_OR_NOT_FINITE.sub(lambda m: _FINITE_SPELLING.get(m[0], m[0]), text)
     return text
@@ -69,7 +72,7 @@ class _Label(sa.TypeDecorator[str]):
 metadata = sa.MetaData()
 
 
-def _table(name: str, /, **columns: Any) -> sa.Table:
+def _table(name: str, /, **columns: type[sa.types.TypeEngine[Any]]) -> sa.Table:
     return sa.Table(
         name,
         metadata,
@@ -81,6 +84,18 @@ def _table(name: str, /, **columns: Any) -> sa.Table:
 def insert(table: sa.Table) -> sa.Insert:
     """Return the same statement each time, as making one costs more than running it."""
     return table.insert()
+
+
+def insert_plain(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[float | str | None, ...]]
+) -> None:
+    """Insert rows that have each column in order, as a value that SQLite takes as it is.
+
+    A set has dozens of rows, and SQLAlchemy takes longer to convert one than SQLite to store it.
+    """
+    if rows:
+        names, places = ", ".join(table.c.keys()), ", ".join("?" * len(table.c))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({places})", rows)
 
 
 samples = _table("samples", id=sa.Integer, digest=sa.Text, row_count=sa.Integer)
@@ -158,8 +173,8 @@ TWIN = "'"
 
 load_trends = _table(
     "load_trends",
-    name=sa.Text,
     set_id=sa.Integer,
+    name=sa.Text,
     load_low=sa.Float,
     load_high=sa.Float,
     held=sa.Boolean,

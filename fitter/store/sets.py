@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,6 +22,7 @@ from fitter.store.schema import (
     batch_items,
     coefficients,
     insert,
+    insert_plain,
     load_trends,
     records,
     set_measurements,
@@ -31,10 +32,28 @@ from fitter.store.schema import (
     to_json,
     validations,
 )
-from fitter.store.trends import trend_rows
+from fitter.store.trends import Trend, trend_rows
 from fitter.tyres.characteristics import FIGURES
 from fitter.tyres.presets import PRESETS
 from fitter.version import __version__
+
+_LATEST = sa.select(sa.func.max(sets.c.created)).where(
+    sets.c.created.between(sa.bindparam("first"), sa.bindparam("last"))
+)
+_RECORDS = (
+    sa.select(sets.c.id, sets.c.name, records.c.record)
+    .outerjoin_from(sets, records, records.c.set_id == sets.c.id)
+    .where(sets.c.id.in_(sa.bindparam("ids")))
+)
+
+
+class CoefficientRow(NamedTuple):
+    """A row of `coefficients`, after its set's id."""
+
+    name: str
+    value: float
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -42,17 +61,22 @@ class SetRows:
     """A set, ready to insert. Building this takes no lock, and a batch does it in its workers."""
 
     head: dict[str, Any]
+    """Its row of `sets`, by column."""
     record: str
-    coefficients: list[dict[str, Any]]
-    trends: list[dict[str, Any]]
+    coefficients: list[CoefficientRow]
+    trends: list[Trend]
     measurements: tuple[Measurement, ...]
     pressure: float | None
     """That of the rows used, where a measurement has several."""
 
+    @property
+    def name(self) -> str:
+        return self.head["name"]
+
     @classmethod
-    def of(cls, fit: Fit, name: str | None = None) -> "SetRows":
+    def of(cls, fit: Fit) -> "SetRows":
         head = {
-            "name": names.set_name(fit.name if name is None else name),
+            "name": names.set_name(fit.name),
             "model": fit.model,
             "origin": fit.origin,
             "verdict": fit.verdict,
@@ -68,9 +92,9 @@ class SetRows:
         for key in sorted(fit.coefficients):
             alike[key.lower()].append(key)
         for key, value in fit.coefficients.items():
-            low, high = fit.intervals.get(key, (None, None))
             spelt = key + TWIN * alike[key.lower()].index(key)
-            values.append({"name": spelt, "value": value, "low": low, "high": high})
+            ends = (None if end is None else float(end) for end in fit.intervals.get(key, ()))
+            values.append(CoefficientRow(spelt, value, *ends))
         for measurement in fit.measurements:
             measurement.digest  # noqa: B018 (cached now, so that no lock is held while hashing)
         trends = trend_rows(fit.tyre)
@@ -92,49 +116,42 @@ def add(
     """Insert sets with their data, and return their ids."""
     if parent is not None:  # It may have been deleted while its child was being worked out.
         parent = connection.scalar(sa.select(sets.c.id).where(sets.c.id == int(parent)))
-    ids, details = [], defaultdict[sa.Table, list[dict[str, Any]]](list)
+    added: dict[int, SetRows] = {}
     for rows, created in zip(new, _unused_times(connection), strict=False):
         head = {"created": created, "parent_id": parent} | rows.head
-        ids.append(set_id := connection.execute(insert(sets), head).lastrowid)
-        for table, parts in (
-            (records, [{"record": rows.record}]),
-            (coefficients, rows.coefficients),
-            (load_trends, rows.trends),
-            (set_measurements, _links(connection, rows)),
-        ):
-            details[table] += [part | {"set_id": set_id} for part in parts]
-        add_tags(connection, set_id, labels)
-    for table, parts in details.items():
-        if parts:
-            connection.execute(insert(table), parts)
-    return ids
+        added[connection.execute(insert(sets), head).lastrowid] = rows
+    each = added.items()
+    insert_plain(connection, records, [(i, rows.record) for i, rows in each])
+    insert_plain(connection, coefficients, [(i, *x) for i, rows in each for x in rows.coefficients])
+    insert_plain(connection, load_trends, [(i, *x) for i, rows in each for x in rows.trends])
+    add_data(connection, added)
+    _tag_all(connection, added, labels)
+    return list(added)
 
 
 def _unused_times(connection: sa.Connection) -> Iterator[str]:
     """Yield the time, but never twice: it is part of an identity, and Windows' clock is coarse."""
     now = last = datetime.now(UTC)
-    this_tick = sets.c.created.between(timestamp(now), timestamp(now + timedelta(seconds=0.1)))
-    if latest := connection.scalar(sa.select(sa.func.max(sets.c.created)).where(this_tick)):
+    this_tick = {"first": timestamp(now), "last": timestamp(now + timedelta(seconds=0.1))}
+    if latest := connection.scalar(_LATEST, this_tick):
         last = datetime.fromisoformat(latest)
     while True:
         yield timestamp(last := max(datetime.now(UTC), last + timedelta(microseconds=1)))
 
 
-def _links(connection: sa.Connection, rows: SetRows) -> list[dict[str, Any]]:
-    """Store a set's measurements, and return its rows of `set_measurements`."""
-    return [
+def add_data(connection: sa.Connection, without_data: Mapping[int, SetRows]) -> None:
+    """Store the measurements of these sets, which have none yet."""
+    links = [
         {
+            "set_id": set_id,
             "position": position,
             "measurement_id": measurements.add(connection, measurement),
             "pressure": measurement.conditions.pressure or rows.pressure,
         }
+        for set_id, rows in without_data.items()
         for position, measurement in enumerate(rows.measurements)
     ]
-
-
-def add_data(connection: sa.Connection, set_id: int, rows: SetRows) -> None:
-    """Give a set that has no measurements those of `rows`."""
-    if links := [link | {"set_id": set_id} for link in _links(connection, rows)]:
+    if links:
         connection.execute(insert(set_measurements), links)
 
 
@@ -158,23 +175,17 @@ def resolve(connection: sa.Connection, reference: int | str) -> int:
 
 def get(connection: sa.Connection, set_ids: Sequence[int]) -> list[Fit]:
     """Return those of the sets that exist, in the order given, without their measurements."""
-    found = {row.id: _decode(*row) for row in _records(connection, set_ids)}
+    found = {row.id: _decode(*row) for row in connection.execute(_RECORDS, {"ids": set_ids}).all()}
     return [found[set_id] for set_id in set_ids if set_id in found]
 
 
 def readable(connection: sa.Connection, set_ids: Sequence[int]) -> Iterator[tuple[int, Fit | None]]:
     """Yield those of the sets that exist, each with its id. A damaged one is None."""
-    for row in _records(connection, set_ids):
+    for row in connection.execute(_RECORDS, {"ids": set_ids}).all():
         try:
             yield row.id, _decode(*row)
         except StoreError:
             yield row.id, None
-
-
-def _records(connection: sa.Connection, set_ids: Sequence[int]) -> Sequence[Any]:
-    query = sa.select(sets.c.id, sets.c.name, records.c.record).where(sets.c.id.in_(set_ids))
-    query = query.outerjoin_from(sets, records, records.c.set_id == sets.c.id)
-    return connection.execute(query).all()
 
 
 def extras(connection: sa.Connection, set_ids: Sequence[int]) -> dict[int | None, dict[str, Any]]:
@@ -215,8 +226,11 @@ def delete(connection: sa.Connection, set_id: int) -> None:
 
 
 def add_tags(connection: sa.Connection, set_id: int, labels: Sequence[str]) -> None:
-    if labels:
-        rows = [{"set_id": set_id, "tag": label} for label in labels]
+    _tag_all(connection, [set_id], labels)
+
+
+def _tag_all(connection: sa.Connection, set_ids: Iterable[int], labels: Sequence[str]) -> None:
+    if rows := [{"set_id": set_id, "tag": label} for set_id in set_ids for label in labels]:
         connection.execute(tags.insert().prefix_with("OR IGNORE"), rows)
 
 

@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -32,8 +32,20 @@ _SAFETY = 8  # The error between the sampled loads, over the largest error at th
 _SMOOTH = 0.02  # A parabola that may be further off than this share is not trusted at all.
 
 
-def trend_rows(tyre: Tyre) -> list[dict[str, Any]]:
-    """Return the rows of `load_trends` for a tyre, without their set's id."""
+class Trend(NamedTuple):
+    """A row of `load_trends`, after its set's id. One that is not trusted has no parabola."""
+
+    name: str
+    load_low: float
+    load_high: float
+    held: bool
+    c0: float | None = None
+    c1: float | None = None
+    c2: float | None = None
+    error: float | None = None
+
+
+def trend_rows(tyre: Tyre) -> list[Trend]:
     held = "Fz" in tyre.ranges
     low, high = tyre.held_loads if held else (k * tyre.nominal_load for k in _USUAL_LOADS)
     at, found = Point(low + (high - low) * _PLACES), dict[str, Linear]()
@@ -50,14 +62,11 @@ def trend_rows(tyre: Tyre) -> list[dict[str, Any]]:
     errors = _SAFETY * np.abs(_POWERS @ parabolas - sampled).max(axis=0) + 1e-5 * sizes
     # A table has a kink at each of its loads, which five samples can miss.
     trusted = (errors <= _SMOOTH * sizes) & tyre.definition.smooth
-    span = {"load_low": low, "load_high": high, "held": held}
-    rows = []
-    for index, name in enumerate(names):
-        terms = [*parabolas[:, index], errors[index]] if trusted[index] else [None] * 4
-        rows.append(
-            {"name": name, **span, **dict(zip(("c0", "c1", "c2", "error"), terms, strict=True))}
-        )
-    return rows
+    terms = np.vstack([parabolas, errors]).T.tolist()
+    return [
+        Trend(name, float(low), float(high), held, *(own if is_trusted else ()))
+        for name, own, is_trusted in zip(names, terms, trusted, strict=True)
+    ]
 
 
 @contextmanager
@@ -80,13 +89,15 @@ def evaluating(connection: sa.Connection) -> Iterator[None]:
         raise (raised[0] if raised else error) from None
 
 
-def exact(set_id: Any, name: Any, load: float) -> sa.ColumnElement[float]:
+def exact(
+    set_id: sa.ColumnElement[int], name: str | sa.ColumnElement[str], load: float
+) -> sa.ColumnElement[float]:
     content = sa.cast(records.c.record, sa.LargeBinary)  # Damaged text could not be handed over.
     record = sa.select(content).where(records.c.set_id == set_id).correlate_except(records)
     return sa.func.characteristic(record.scalar_subquery(), load, name)
 
 
-def nearest_load(set_id: Any, load: float) -> sa.ColumnElement[float]:
+def nearest_load(set_id: sa.ColumnElement[int], load: float) -> sa.ColumnElement[float]:
     """Return the load whose characteristics a set has at `load`: beyond its range, the edge."""
     t = load_trends.c
     inside = sa.func.min(sa.func.max(load, t.load_low), t.load_high)

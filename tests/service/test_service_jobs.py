@@ -68,6 +68,20 @@ def test_a_job_that_is_storing_is_not_called_cancelled(server, fitted):
     assert server.wait(job)["result"]["id"] == server.get("sets/late")["id"]
 
 
+def test_an_idle_server_has_let_go_of_the_store(server, fitted):
+    store = str(server.store.resolve())
+
+    def holders():
+        everyone = [psutil.Process(server.process.pid), *workers(server)]
+        return [p for p in everyone for file in p.open_files() if file.path == store]
+
+    assert server.result("check")["intact"]
+    for _ in range(600):
+        if holders():
+            time.sleep(0.1)
+    assert not holders()
+
+
 def test_a_restart_loses_nothing_and_no_worker_stays(start_server, stalled, samples, tmp_path):
     store, data = tmp_path / "fitter.db", samples / "rig_sweeps.csv"
     with start_server(store, "--jobs", "1") as server:
@@ -121,6 +135,18 @@ def test_what_becomes_of_a_job_that_a_crash_cut_off(tmp_path, saved, result, sta
         (folder / "result.json").write_text("{}")
     with closing(Service(tmp_path / "f.db", Limits())) as service:
         assert service.jobs.get(job.id).state == state
+
+
+def test_a_state_that_was_cut_short_leaves_the_one_before_and_spoils_no_later_one(tmp_path):
+    with closing(Service(tmp_path / "f.db", Limits())) as service:
+        job = service.jobs.submit("fit", "tyre", {}, [])
+    with (tmp_path / "f.db.service" / "jobs" / job.id / "job.json").open("ab") as record:
+        record.write(b'\n{"id":"')
+    with closing(Service(tmp_path / "f.db", Limits())) as service:
+        assert service.jobs.get(job.id).state == "queued"
+        asyncio.run(service.jobs.cancel(job.id))
+    with closing(Service(tmp_path / "f.db", Limits())) as service:
+        assert service.jobs.get(job.id).state == "cancelled"
 
 
 def test_a_job_that_never_ends_is_stopped(tmp_path):
