@@ -158,12 +158,23 @@ def _keyword(option: Option) -> str:
     return f'    {option.name}: {option.kind.accepts} | None\n    """{meaning}"""\n'
 
 
+def _wrapped(docstring: str) -> str:
+    """Return it indented for a function, with no line too long."""
+    lines = (
+        textwrap.fill(line, 96, subsequent_indent="    ") if len(line) > 96 else line
+        for line in docstring.splitlines()
+    )
+    return textwrap.indent("\n".join(lines), "    ").lstrip() + "\n    "
+
+
 def _stub_of(function: object, name: str) -> tuple[list[str], list[str]]:
     """Return the imports and the definitions that declare a function with its options."""
     source = inspect.getmodule(function)
     module = ast.parse(inspect.getsource(source))
     (node,) = (n for n in module.body if getattr(n, "name", "") == function.__name__)
     node.name, node.decorator_list, node.body = name, [], node.body[:1]
+    if not node.args.kwarg or function.takes_more:  # Else a TypedDict describes each option.
+        node.body = [ast.Expr(ast.Constant(_wrapped(inspect.getdoc(function))))]
     arguments = node.args
     for holder in (*arguments.args, *arguments.kwonlyargs, node):
         slot = "returns" if holder is node else "annotation"
@@ -180,7 +191,7 @@ def _stub_of(function: object, name: str) -> tuple[list[str], list[str]]:
                 accepts = ast.parse(f"{option.kind.accepts} | None", mode="eval").body
                 arguments.kwonlyargs.append(ast.arg(option.name, accepts))
                 arguments.kw_defaults.append(ast.Constant(...))
-    else:
+    elif arguments.kwarg:
         bases = []
         for schema in function.schemas:
             shadowed = sorted(own & schema.declared().keys())
@@ -198,12 +209,15 @@ def stub() -> str:
         "import os",
         "from collections.abc import Mapping, Sequence",
         "from typing import Any, TypedDict, Unpack",
+        "from fitter.measurement import DataLike",
+        "from fitter.options import Quantity",
+        "from fitter.results.fit import SetLike",
         "from fitter.version import __version__ as __version__",
     ]
     definitions = []
     for name in fitter.__all__:
         item = getattr(fitter, name)
-        if hasattr(item, "schemas") and item.__code__.co_flags & inspect.CO_VARKEYWORDS:
+        if hasattr(item, "schemas"):
             needed, defined = _stub_of(item, name)
             imports, definitions = imports + needed, definitions + defined
         else:

@@ -14,7 +14,7 @@ class FrozenDict(dict[Key, Item]):
 
     __slots__ = ()
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise TypeError(
             "This mapping cannot be changed. Make a changed copy of what holds it, as in "
             'dataclasses.replace(tyre, coefficients=tyre.coefficients | {"D": 0.9}).'

@@ -1,16 +1,19 @@
 """Measured samples in SI units and ISO signs, with where they came from."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fitter.arrays import Array, Indices, Mask
 from fitter.cards import Card, Shown
 from fitter.findings import PYTHON, Finding, lines, speaking
+from fitter.records import from_record, to_record
 from fitter.sweeps import find_sweeps
 from fitter.text import Table, number
 
@@ -19,59 +22,68 @@ if TYPE_CHECKING:
 
 SourceKind = Literal["rig", "fem", "brush", "log"]
 
+
+class Channel(NamedTuple):
+    meaning: str
+    unit: str
+
+
 WHEELS = {"fl": "front left", "fr": "front right", "rl": "rear left", "rr": "rear right"}
 FRICTION_OF = {"Fx": "mu", "Fy": "mu_y"}
 LOG_CHANNELS = {
-    "speed": ("the vehicle's forward speed", "m/s"),
-    "lateral_velocity": ("its speed to the left", "m/s"),
-    "sideslip": ("the angle from its heading to its velocity, positive to the left", "rad"),
-    "yaw_rate": ("yaw rate, positive to the left", "rad/s"),
-    "steer": ("mean angle of the steered road wheels, positive to the left", "rad"),
-    "steering_wheel": ("steering-wheel angle, positive to the left", "rad"),
-    "steer_command": ("a steering input in any units, as a servo gets it", "-"),
-    "x": ("position on the ground", "m"),
-    "y": ("position on the ground, to the left of x", "m"),
-    "latitude": ("latitude, positive to the north", "rad"),
-    "longitude": ("longitude, positive to the east", "rad"),
-    "heading": ("the angle from x or the east to its nose, positive to the left", "rad"),
-    "roll": ("its lean against the level, positive with its left side up", "rad"),
-    "ax": ("forward acceleration", "m/s^2"),
-    "ay": ("acceleration to the left", "m/s^2"),
-    **{f"wheel_speed_{w}": (f"spin of the {name} wheel", "rad/s") for w, name in WHEELS.items()},
+    "speed": Channel("the vehicle's forward speed", "m/s"),
+    "lateral_velocity": Channel("its speed to the left", "m/s"),
+    "sideslip": Channel("the angle from its heading to its velocity, positive to the left", "rad"),
+    "yaw_rate": Channel("yaw rate, positive to the left", "rad/s"),
+    "steer": Channel("mean angle of the steered road wheels, positive to the left", "rad"),
+    "steering_wheel": Channel("steering-wheel angle, positive to the left", "rad"),
+    "steer_command": Channel("a steering input in any units, as a servo gets it", "-"),
+    "x": Channel("position on the ground", "m"),
+    "y": Channel("position on the ground, to the left of x", "m"),
+    "latitude": Channel("latitude, positive to the north", "rad"),
+    "longitude": Channel("longitude, positive to the east", "rad"),
+    "heading": Channel("the angle from x or the east to its nose, positive to the left", "rad"),
+    "roll": Channel("its lean against the level, positive with its left side up", "rad"),
+    "ax": Channel("forward acceleration", "m/s^2"),
+    "ay": Channel("acceleration to the left", "m/s^2"),
     **{
-        f"tread_speed_{w}": (f"{name} spin × the logger's radius", "m/s")
+        f"wheel_speed_{w}": Channel(f"spin of the {name} wheel", "rad/s")
         for w, name in WHEELS.items()
     },
-    "throttle": ("throttle travel, from 0 to 1", "-"),
-    "brake": ("brake pedal travel, from 0 to 1", "-"),
-    "brake_pressure": ("brake line pressure", "Pa"),
-    "gear": ("gear; 0 is neutral", "-"),
-    "lap": ("lap number", "-"),
+    **{
+        f"tread_speed_{w}": Channel(f"{name} spin × the logger's radius", "m/s")
+        for w, name in WHEELS.items()
+    },
+    "throttle": Channel("throttle travel, from 0 to 1", "-"),
+    "brake": Channel("brake pedal travel, from 0 to 1", "-"),
+    "brake_pressure": Channel("brake line pressure", "Pa"),
+    "gear": Channel("gear; 0 is neutral", "-"),
+    "lap": Channel("lap number", "-"),
 }
 """What a vehicle's log may have beside the time `t`."""
 POSE_SOURCE = "(the pose)"
 """Stands for the column of a channel that was worked out from a position and a heading."""
 
 CHANNELS = {
-    "kappa": ("longitudinal slip, positive in driving", "-"),
-    "Fz": ("vertical load, positive", "N"),
-    "Fx": ("longitudinal force", "N"),
-    "mu": ("Fx/Fz, only where the load is unknown", "-"),
-    "mu_y": ("Fy/Fz, only where the load is unknown", "-"),
-    "alpha": ("slip angle", "rad"),
-    "gamma": ("camber", "rad"),
-    "p": ("inflation pressure", "Pa"),
-    "Vx": ("road speed", "m/s"),
-    "t": ("time", "s"),
-    "Fy": ("lateral force", "N"),
-    "Mz": ("aligning moment", "N*m"),
-    "Mx": ("overturning moment", "N*m"),
-    "My": ("rolling-resistance moment", "N*m"),
-    "loaded_radius": ("loaded radius", "m"),
-    "effective_radius": ("effective rolling radius", "m"),
-    "temperature": ("tread temperature", "degC"),
-    "weight": ("the user's weight for the row", "-"),
-    "sweep": ("sweep number, from 1", "-"),
+    "kappa": Channel("longitudinal slip, positive in driving", "-"),
+    "Fz": Channel("vertical load, positive", "N"),
+    "Fx": Channel("longitudinal force", "N"),
+    "mu": Channel("Fx/Fz, only where the load is unknown", "-"),
+    "mu_y": Channel("Fy/Fz, only where the load is unknown", "-"),
+    "alpha": Channel("slip angle", "rad"),
+    "gamma": Channel("camber", "rad"),
+    "p": Channel("inflation pressure", "Pa"),
+    "Vx": Channel("road speed", "m/s"),
+    "t": Channel("time", "s"),
+    "Fy": Channel("lateral force", "N"),
+    "Mz": Channel("aligning moment", "N*m"),
+    "Mx": Channel("overturning moment", "N*m"),
+    "My": Channel("rolling-resistance moment", "N*m"),
+    "loaded_radius": Channel("loaded radius", "m"),
+    "effective_radius": Channel("effective rolling radius", "m"),
+    "temperature": Channel("tread temperature", "degC"),
+    "weight": Channel("the user's weight for the row", "-"),
+    "sweep": Channel("sweep number, from 1", "-"),
     **LOG_CHANNELS,
 }
 CONDITION_OF = {"p": "pressure", "Vx": "speed", "temperature": "temperature"}
@@ -117,13 +129,11 @@ class Reading:
     def to_dict(self) -> dict[str, Any]:
         """Return it as JSON holds it: the findings, and the same as sentences."""
         with speaking(PYTHON):
-            return asdict(self) | {"notes": self.notes, "warnings": self.warnings}
+            return to_record(self) | {"notes": self.notes, "warnings": self.warnings}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Reading":
-        values = {name: x for name, x in record.items() if name not in ("notes", "warnings")}
-        values["findings"] = tuple(Finding(**finding) for finding in record["findings"])
-        return cls(**values)
+        return from_record(cls, record, strict=False)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -197,7 +207,7 @@ class Measurement(Shown):
     def card(self) -> Card:
         reading = self.reading
         rows = [
-            [name, reading.columns.get(name), number(x.min()), number(x.max()), CHANNELS[name][1]]
+            [name, reading.columns.get(name), number(x.min()), number(x.max()), CHANNELS[name].unit]
             for name, x in self.channels.items()
             if len(x)
         ]
@@ -214,6 +224,12 @@ class Measurement(Shown):
         import pandas as pd
 
         return pd.DataFrame({name: self[name] for name in CHANNELS if name in self})
+
+
+TableLike = Union[str, os.PathLike[str], "pd.DataFrame", Mapping[str, ArrayLike], Measurement]
+"""One table of samples: a file's path, a DataFrame, arrays by heading, or a measurement."""
+DataLike = TableLike | Sequence[TableLike]
+"""One table of samples, or several."""
 
 
 def joined_sweeps(parts: Sequence[Measurement]) -> Indices:

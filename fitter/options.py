@@ -8,11 +8,10 @@ import inspect
 import math
 import re
 import reprlib
-import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from functools import cache
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -28,6 +27,8 @@ from fitter.units import (
     to_si,
 )
 
+Quantity = float | str
+"""A number in SI units, or text with a unit of its own, such as "4 kN"."""
 Span = tuple[float, float]
 """A range. A single value is one with equal ends, and an open end is infinite."""
 Names = Iterable[str] | Callable[[], Iterable[str]]
@@ -43,11 +44,22 @@ _ACCEPTS = {
     "text": "str | int",
     "choice": "str",
     "whole": "int",
-    "quantity": "float | str",
-    "span": "float | str | Sequence[float | str | None]",
-    "set": "Fit | Tyre | int | str",
-    "file": "Any",
+    "quantity": "Quantity",
+    "span": "Quantity | Sequence[Quantity | None]",
+    "set": "SetLike | int",
+    "file": "DataLike",
     "described": "str | os.PathLike[str] | Mapping[str, Any]",
+}
+_IN_WORDS = {
+    "flag": "bool",
+    "text": "str",
+    "choice": "str",
+    "whole": "int",
+    "quantity": "float or str",
+    "span": "float, (low, high) or str",
+    "set": "Fit, Tyre or str",
+    "file": "path or table",
+    "described": "str, path or dict",
 }
 _METAVARS = {
     "N": "FORCE",
@@ -74,7 +86,7 @@ class Kind:
     """The choices, or the built-in names of something `described`."""
     many: Literal["list", "mapping"] | None = None
 
-    def __call__(self, given: Any, key: str) -> Any:
+    def __call__(self, given: object, key: str) -> Any:
         return self.read(given, key)
 
     @property
@@ -89,22 +101,28 @@ class Kind:
             return f"Mapping[str, {one}] | str | Sequence[str]"
         return f"{one} | Sequence[{one}]" if self.many else one
 
+    @property
+    def in_words(self) -> str:
+        """The same, as a docstring says it."""
+        one = _IN_WORDS[self.form]
+        return {"mapping": f"dict of {one}", "list": f"{one}, or a list", None: one}[self.many]
+
     def then(self, check: Callable[[Any, str], Any]) -> "Kind":
         """Return this kind, with each value passed on through `check(value, key)`."""
         return replace(self, read=lambda given, key: check(self(given, key), key))
 
 
-def refusal(key: str, wanted: str, given: Any) -> DataError:
+def refusal(key: str, wanted: str, given: object) -> DataError:
     return DataError(f"{key} must be {wanted}, not {reprlib.repr(given)}.")
 
 
-def _read_flag(given: Any, key: str) -> bool:
+def _read_flag(given: object, key: str) -> bool:
     if not isinstance(given, bool):
         raise refusal(key, "true or false", given)
     return given
 
 
-def _as_given(given: Any, _: str) -> Any:
+def _as_given(given: object, _: str) -> object:
     return given
 
 
@@ -124,7 +142,7 @@ def described(names: Names) -> Kind:
 def choice(names: Names, noun: str) -> Kind:
     """One of `names`, in any letter case. A refusal calls it a `noun`."""
 
-    def read(given: Any, _: str) -> str:
+    def read(given: object, _: str) -> str:
         if (word := str(given).lower()) not in kind.choices:
             raise unknown(noun, given, kind.choices)
         return word
@@ -148,7 +166,7 @@ def whole(low: int, high: int) -> Kind:
 def quantity(unit: str = "", low: float = -_LARGEST, high: float = _LARGEST) -> Kind:
     """A number in `unit`, which is SI, or text with a unit of its own."""
 
-    def read(given: Any, key: str) -> float:
+    def read(given: Quantity, key: str) -> float:
         value = to_si(given, unit or "-", key)
         if not low <= value <= high:
             raise _out_of_range(given, key, unit, (low, high))
@@ -157,7 +175,7 @@ def quantity(unit: str = "", low: float = -_LARGEST, high: float = _LARGEST) -> 
     return Kind("quantity", read, _METAVARS.get(unit, "NUMBER"), unit)
 
 
-def _out_of_range(given: Any, key: str, unit: str, allowed: Span) -> DataError:
+def _out_of_range(given: Quantity, key: str, unit: str, allowed: Span) -> DataError:
     """Return the refusal in the unit that the user wrote, with the unit that was likely meant."""
     number, own_unit = as_written(given, unit)
     factor, offset = conversion(own_unit or "-", unit or "-") or (1.0, 0.0)
@@ -177,7 +195,7 @@ def positive(unit: str = "", low: float = 1 / _LARGEST, high: float = _LARGEST) 
     """A quantity above 0."""
     signed, bounded = quantity(unit), quantity(unit, low, high)
 
-    def read(given: Any, key: str) -> float:
+    def read(given: Quantity, key: str) -> float:
         if signed(given, key) <= 0:
             raise refusal(key, f"above 0 {as_written(given, unit)[1]}".rstrip(), given)
         return bounded(given, key)
@@ -195,7 +213,7 @@ def span(unit: str = "", low: float = -_LARGEST, high: float = _LARGEST) -> Kind
     """A value, a pair, or LOW:HIGH. An end may be left open, and one unit holds for both."""
     number = quantity(unit, low, high)
 
-    def read(given: Any, key: str) -> Span:
+    def read(given: object, key: str) -> Span:
         ends = sharing_unit(re.split(":| to ", given) if isinstance(given, str) else as_list(given))
         if len(ends) == 1:
             return (number(ends[0], key),) * 2
@@ -222,17 +240,17 @@ def several(item: Kind) -> Kind:
 def mapping(item: Kind, metavar: str = "NAME=VALUE") -> Kind:
     """A value for each of some names: a mapping, or texts of the form NAME=VALUE."""
 
-    def read(given: Any, _: str) -> dict[str, Any]:
+    def read(given: object, _: str) -> dict[str, Any]:
         return {name: item(value, name) for name, value in pairs(given, metavar).items()}
 
     return replace(item, read=read, metavar=metavar, many="mapping")
 
 
-def as_list(given: Any) -> list[Any]:
+def as_list(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def pairs(given: Any, form: str = "NAME=VALUE") -> dict[str, Any]:
+def pairs(given: object, form: str = "NAME=VALUE") -> dict[str, Any]:
     """Read a mapping, or texts of the form NAME=VALUE."""
     if isinstance(given, Mapping):
         return {str(name): item for name, item in given.items()}
@@ -270,6 +288,18 @@ class Option:
         listed = self.kind.form == "choice" and not self.metavar
         choices = f" ({' | '.join(self.kind.choices)})" if listed else ""
         return spelled(self.help, PYTHON) + choices + f" [{self.kind.unit}]" * bool(self.kind.unit)
+
+    @cached_property  # Many functions share an option, and every command waits for their import.
+    def parameter(self) -> inspect.Parameter:
+        """It as a keyword in a function's signature."""
+        kind, default = inspect.Parameter.KEYWORD_ONLY, self.default
+        return inspect.Parameter(self.name, kind, default=default, annotation=self.kind.accepts)
+
+    @cached_property
+    def entry(self) -> str:
+        """It in the Parameters section of a docstring."""
+        default = "optional" if self.default in (None, (), {}) else f"default {self.default}"
+        return f"\n{self.name} : {self.kind.in_words}, {default}\n    {self.description}"
 
 
 def declare(
@@ -343,35 +373,33 @@ def _declared(schema: type) -> dict[str, Option]:
 
 
 def takes(*schemas: type[Options], more: bool = False) -> Callable[[Function], Function]:
-    """Show `help()` the options that a public function takes. `more` means that it takes others."""
+    """Add the options of `schemas` to a public function's signature and numpydoc docstring.
+
+    They go at the end of its Parameters, but for any that it describes there itself. `more` means
+    that it takes other keywords too.
+    """
 
     def shown(function: Any) -> Any:
         options = {name: o for schema in schemas for name, o in schema.declared().items()}
         signature = function.own_signature = inspect.signature(function)
         *named, last = signature.parameters.values()
         if last.kind is last.VAR_KEYWORD:
-            added = [
-                inspect.Parameter(
-                    name, last.KEYWORD_ONLY, default=o.default, annotation=o.kind.accepts
-                )
-                for name, o in options.items()
-                if name not in signature.parameters
-            ]
+            added = [o.parameter for name, o in options.items() if name not in signature.parameters]
             function.__signature__ = signature.replace(parameters=[*named, *added, *[last] * more])
-        lines = [_wrapped(f"{name}: {o.description}") for name, o in options.items()]
-        heading = "Options. A quantity is a number in the unit given, or text such as '4 kN':"
-        function.__doc__ = "\n".join(
-            [inspect.cleandoc(function.__doc__ or ""), "", heading, *lines]
-        )
+        function.__doc__ = _with_options(function.__doc__ or "", options.values())
         function.schemas, function.takes_more = schemas, more
         return function
 
     return shown
 
 
-@cache  # Many functions share their options, and every command waits for their import.
-def _wrapped(line: str) -> str:
-    return textwrap.fill(line, 92, subsequent_indent="    ") if len(line) > 92 else line
+def _with_options(docstring: str, options: Iterable[Option]) -> str:
+    head, returns, tail = docstring.partition("Returns\n")
+    head, margin = head.rstrip(), head.rpartition("\n")[2] * bool(returns)
+    described = set(re.findall(rf"\n{margin}(\w+) : ", head))
+    entries = "".join(option.entry for option in options if option.name not in described)
+    heading = "" if "Parameters\n" in head else "\n\nParameters\n----------"
+    return head + f"{heading}{entries}\n\n".replace("\n", f"\n{margin}") + returns + tail
 
 
 def declared_anywhere(name: str) -> Option | None:
@@ -384,7 +412,7 @@ def declared_anywhere(name: str) -> Option | None:
     return None
 
 
-def is_given(value: Any) -> bool:
+def is_given(value: object) -> bool:
     return value is not None and not (isinstance(value, str | tuple | list | Mapping) and not value)
 
 

@@ -40,7 +40,7 @@ def test_python_takes_text_with_units_and_shows_the_options():
     assert rim("a", rim_width="177.8 mm", masses="hub=1:2", painted=False) == EXPECTED
     assert RimOptions.of(**EXPECTED.to_dict()) == EXPECTED
     assert list(inspect.signature(rim).parameters) == ["name", "rim_width", "masses", "painted"]
-    assert "rim_width: Between the flanges. [m]" in rim.__doc__
+    assert "rim_width : float or str, optional\n    Between the flanges. [m]" in rim.__doc__
     with pytest.raises(fitter.DataError, match="`rim_width` must be above 0"):
         rim("a", rim_width=-1)
 

@@ -1,8 +1,10 @@
 """Putting sets side by side."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from fitter.api.options import CompareOptions, ConditionOptions
 from fitter.api.tabulating import moment_figures, unfelt_notes
 from fitter.errors import DataError
 from fitter.findings import option
-from fitter.options import takes
+from fitter.options import Quantity, takes
 from fitter.results.comparison import COMPARED, STOPS, Compared, Comparison
 from fitter.results.figures import Estimate, figures
 from fitter.results.fit import Fit, SetLike
@@ -21,7 +23,7 @@ from fitter.tyres.tyre import Tyre
 
 if TYPE_CHECKING:
     from fitter.api.partners import Resolver
-    from fitter.vehicle.description.catalogue import Source
+    from fitter.vehicle.description.catalogue import VehicleLike
 
 MOST_SETS = 200
 _COMPARED_OVER = {"Fx": 1.0, "Fy": 0.35}  # The furthest slip, and slip angle [rad].
@@ -30,13 +32,13 @@ _COMPARED_OVER = {"Fx": 1.0, "Fy": 0.35}  # The furthest slip, and slip angle [r
 @takes(CompareOptions)
 def compare(
     sets: Sequence[SetLike],
-    load: float | str | None = None,
+    load: Quantity | None = None,
     *,
-    camber: float | str | None = None,
-    pressure: float | str | None = None,
-    speed: float | str | None = None,
-    vehicle: "Source | None" = None,
-    resolve: "Resolver | None" = None,
+    camber: Quantity | None = None,
+    pressure: Quantity | None = None,
+    speed: Quantity | None = None,
+    vehicle: VehicleLike | None = None,
+    resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Comparison:
     """Compare sets with the first of them, all at one `load`, `camber` and `pressure`.
@@ -92,12 +94,12 @@ def _with_stops(
     comparison: Comparison,
     fits: Sequence[Fit],
     camber: float | None,
-    speed: float | str | None,
-    vehicle: "Source | None",
-    resolve: "Resolver | None",
+    speed: Quantity | None,
+    vehicle: VehicleLike | None,
+    resolve: Resolver | None,
     paths: bool,
 ) -> Comparison:
-    from fitter.api.driving import standard_stop
+    from fitter.api.scenarios import standard_stop
     from fitter.vehicle.mounting import mirror
     from fitter.vehicle.studies.intervals import MOSTLY
     from fitter.vehicle.studies.trials import run_trials, standard_stops
@@ -110,8 +112,7 @@ def _with_stops(
             car = car.with_wheels(pressure=comparison.pressure)
         if camber is not None:  # A left tyre's γ is positive where its wheel's camber is negative.
             car = car.with_wheels(camber=-mirror(fit.tyre, 0) * camber)
-        beyond = fit.tyre.outside(Point(None, None, None, camber, comparison.pressure))
-        is_beyond = any(beyond.values())
+        is_beyond = bool(fit.tyre.is_outside(Point(None, None, None, camber, comparison.pressure)))
         trials = (x.trial for x in run_trials(standard_stops(replace(stop, vehicle=car)), fit))
         stops = {
             key: Estimate(x.value, x.low, x.high, is_beyond or x.outside_slips_share > MOSTLY)
@@ -141,7 +142,7 @@ def _compared(fit: Fit, first: Tyre, at: Point) -> Compared:
         name: x._replace(extrapolated=x.extrapolated | any(beyond.values()))
         for name, x in found.items()
     }
-    differences = [_largest_difference(tyre, first, at, force) for force in FORCES]
+    along, across = (_largest_difference(tyre, first, at, force) for force in FORCES)
     return Compared(
         id=fit.id,
         name=fit.name,
@@ -152,10 +153,10 @@ def _compared(fit: Fit, first: Tyre, at: Point) -> Compared:
         coefficients=fit.coefficients,
         characteristics={name: found[name].estimate() for name in COMPARED if name in found},
         load_measured=not beyond["Fz"] if "Fz" in beyond else None,
-        largest_difference=differences[0][0],
-        at_slip=differences[0][1],
-        largest_lateral_difference=differences[1][0],
-        at_slip_angle=differences[1][1],
+        largest_difference=along.friction,
+        at_slip=along.slip,
+        largest_lateral_difference=across.friction,
+        at_slip_angle=across.slip,
     )
 
 
@@ -164,7 +165,7 @@ def _elsewhere(fit: Fit, at: Point) -> list[str]:
     notes = []
     for name, beyond in fit.tyre.outside(at).items():
         if beyond and name in CONDITIONS:
-            value, shown, tyre = getattr(at, name), INPUTS[name], fit.tyre
+            value, shown, tyre = at.get(name), INPUTS[name], fit.tyre
             held = tyre.held_ranges if name in tyre.inputs else tyre.ranges
             nearest = np.clip(value, *held.get(name, (value, value)))
             taken = f"those of its nearest {shown.label}, {shown.shown(nearest)}"
@@ -176,17 +177,20 @@ def _elsewhere(fit: Fit, at: Point) -> list[str]:
     return notes
 
 
-def _largest_difference(
-    tyre: Tyre, first: Tyre, at: Point, force: str
-) -> tuple[float | None, float | None]:
+class _Difference(NamedTuple):
+    friction: float | None = None
+    slip: float | None = None
+
+
+def _largest_difference(tyre: Tyre, first: Tyre, at: Point, force: str) -> _Difference:
     """Return the largest difference in friction from the first tyre, and the slip there."""
     slip, reach = OUTPUTS[force].slip, _COMPARED_OVER[force]
     lows, highs = zip(*(t.ranges.get(slip, (-reach, reach)) for t in (tyre, first)), strict=True)
     low, high = max(*lows, -reach), min(*highs, reach)
     if tyre is first or low >= high or not all(force in t.outputs for t in (tyre, first)):
-        return None, None
+        return _Difference()
     slips, pure = np.linspace(low, high, 2001), f"{force}0"
     own, other = (t.forces(at._replace(**{slip: slips}), [pure])[pure] for t in (tyre, first))
     differences = OUTPUTS[force].sign * np.sign(slips) * (own - other) / at.Fz
     worst = int(np.argmax(np.abs(differences)))
-    return float(differences[worst]), float(slips[worst])
+    return _Difference(float(differences[worst]), float(slips[worst]))

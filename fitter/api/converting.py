@@ -1,5 +1,7 @@
 """Turns a set into a measurement, or into another model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -65,12 +67,12 @@ def sample(
         raise DataError(f"Ask for finite slips, and between 1 and {_MOST_POINTS:,} points.")
     slip, load = np.tile(slips, len(loads)), np.repeat(loads, len(slips))
     said = f"Synthetic: sampled from the {tyre.model} set {source.name}."
-    doubts = [replace(x, level="warning") for x in parent_verdict(source) if x.level != "good"]
+    cautions = [replace(x, level="warning") for x in parent_verdict(source) if x.level != "good"]
     return Measurement(
         channels={name: slip, "Fz": load, force: pure_force(tyre, force, slip, load)},
         name=f"{source.name} sampled",
         source="brush" if tyre.model == "brush" else "fem",
-        reading=Reading(findings=(Finding("synthetic", "note", said), *doubts)),
+        reading=Reading(findings=(Finding("synthetic", "note", said), *cautions)),
     )
 
 
@@ -220,7 +222,7 @@ def _loss(source: Fit, result: Tyre, region: Region) -> tuple[list[Residuals], F
             slip = OUTPUTS[output].slip
             losses.append(
                 f"{output} by {typical:.2%} of the peak (RMS), and at most by {most.share:.2%}, "
-                f"at {INPUTS[slip].label} {INPUTS[slip].shown(float(getattr(most.place, slip)))}. "
+                f"at {INPUTS[slip].label} {INPUTS[slip].shown(float(most.place.get(slip)))}. "
                 f"The largest difference is {number(most.size, 3)} {unit}."
             )
     origin = f"Converted from {source.name} ({tyre.model})"

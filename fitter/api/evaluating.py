@@ -1,7 +1,10 @@
 """Evaluating a tyre at the user's operating points."""
 
+from __future__ import annotations
+
 import logging
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +14,8 @@ from fitter.api.reading import naming
 from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.findings import option
-from fitter.options import takes
+from fitter.measurement import TableLike
+from fitter.options import Quantity, takes
 from fitter.readers.columns import column_option, start_draft
 from fitter.readers.formats import read_table
 from fitter.readers.options import ReadOptions
@@ -27,14 +31,14 @@ if TYPE_CHECKING:
 @takes(EvaluateOptions)
 def evaluate(
     tyre: SetLike,
-    points: Any,
+    points: TableLike,
     *,
     slip_definition: str | None = None,
-    load: float | str | None = None,
-    columns: Any = None,
-    units: Any = None,
+    load: Quantity | None = None,
+    columns: Mapping[str, str | int] | str | Sequence[str] | None = None,
+    units: Mapping[str, str] | str | Sequence[str] | None = None,
     star: bool = False,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Return the points, in SI units, with every force and moment that the tyre has.
 
     `points` is a path, "-", a DataFrame or a mapping with `Fz` and `kappa`, and optionally
@@ -71,7 +75,7 @@ def evaluate(
     return pd.DataFrame(inputs | tyre.forces(at, star=star))
 
 
-def _read_points(points: Any, options: ReadOptions) -> dict[str, Array]:
+def _read_points(points: TableLike, options: ReadOptions) -> dict[str, Array]:
     table = read_table(points, Request(options))
     for column in table.numeric():
         if column.meaning.name == "T":

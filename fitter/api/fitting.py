@@ -1,5 +1,7 @@
 """Fits a tyre to files, frames or measurements, and judges any set against new data."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -13,7 +15,7 @@ from fitter.findings import Finding, option
 from fitter.fitting.data.preparing import prepare
 from fitter.fitting.data.runs import held_pressure
 from fitter.fitting.options import FitOptions, RigOptions
-from fitter.measurement import Measurement
+from fitter.measurement import DataLike, Measurement
 from fitter.options import takes
 from fitter.readers.options import ReadOptions
 from fitter.readers.row_filter import rows_where
@@ -34,7 +36,9 @@ _OF_THE_FIT = ("unconverged", "not-held", "no-cornering", "no-combined-slip")
 
 
 @takes(FitOptions, ReadOptions)
-def fit(data: Any, model: AnyModel = "auto", *, name: str | None = None, **options: Any) -> Fit:
+def fit(
+    data: DataLike, model: AnyModel = "auto", *, name: str | None = None, **options: Any
+) -> Fit:
     """Fit one tyre to a path, a DataFrame, a measurement, or a list of them.
 
     Options are those of `FitOptions` and `ReadOptions`. No database is touched.
@@ -45,7 +49,7 @@ def fit(data: Any, model: AnyModel = "auto", *, name: str | None = None, **optio
 
 @takes(FitOptions, ReadOptions)
 def fit_groups(
-    data: Any,
+    data: DataLike,
     by: str | Sequence[str],
     model: AnyModel = "auto",
     *,
@@ -155,7 +159,7 @@ def _reading_findings(measurements: Sequence[Measurement]) -> tuple[Finding, ...
 
 
 @takes(RigOptions, ReadOptions)
-def score(subject: SetLike, data: Any, **options: Any) -> Score:
+def score(subject: SetLike, data: DataLike, **options: Any) -> Score:
     """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes.
 
     The rows are prepared and judged as for a fit. A set's own data is taken as its fit took it.

@@ -1,5 +1,7 @@
 """Finding tyres from a vehicle's log."""
 
+from __future__ import annotations
+
 import logging
 from dataclasses import replace
 from typing import Any
@@ -12,19 +14,20 @@ from fitter.api.reading import read_log
 from fitter.errors import DataError, unknown
 from fitter.findings import option
 from fitter.identification.options import IdentifyOptions
+from fitter.measurement import DataLike
 from fitter.options import takes
 from fitter.readers.options import LogOptions
 from fitter.results.fit import Fit
 from fitter.results.identification import Identification
 from fitter.tyres.tyre import Tyre
-from fitter.vehicle.description.catalogue import Source, find
+from fitter.vehicle.description.catalogue import VehicleLike, find
 from fitter.vehicle.description.vehicle import read_vehicle
 
 
 @takes(IdentifyOptions, LogOptions)
 def identify(
-    data: Any,
-    vehicle: Source | None = None,
+    data: DataLike,
+    vehicle: VehicleLike | None = None,
     *,
     name: str | None = None,
     paths: bool = True,

@@ -1,5 +1,7 @@
 """Times sets and setups on a track."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from copy import deepcopy
@@ -7,17 +9,17 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from fitter.api.driving import on_one_vehicle
 from fitter.api.partners import Resolver
 from fitter.api.reading import SentFile, naming, read_survey
+from fitter.api.scenarios import on_one_vehicle
 from fitter.errors import DataError
 from fitter.options import takes
 from fitter.readers.options import TrackOptions
 from fitter.results.fit import SetLike
 from fitter.results.lap import LapStudy
-from fitter.results.track import Track
+from fitter.results.track import Track, TrackLike
 from fitter.text import told_apart
-from fitter.vehicle.description.catalogue import Source, built_in
+from fitter.vehicle.description.catalogue import VehicleLike, built_in
 from fitter.vehicle.description.varying import Variation
 from fitter.vehicle.options import LapOptions
 from fitter.vehicle.studies.ranking import study
@@ -30,8 +32,8 @@ _USUAL_TRACK = "autocross"
 @takes(LapOptions, TrackOptions)
 def lap(
     sets: SetLike | Sequence[SetLike],
-    track: Any = None,
-    vehicle: Source | None = None,
+    track: TrackLike | None = None,
+    vehicle: VehicleLike | None = None,
     *,
     resolve: Resolver | None = None,
     paths: bool = True,
@@ -50,8 +52,10 @@ def lap(
     reading = {name: options.pop(name) for name in TrackOptions.declared() if name in options}
     given = LapOptions.of(**options)
     variation = Variation(given.vary)
-    access = {"lateral": given.lateral, "resolve": resolve, "paths": paths}
-    cars = [(fit, car) for fit, car, _ in on_one_vehicle(sets, vehicle, given.load, **access)]
+    found = on_one_vehicle(
+        sets, vehicle, given.load, lateral=given.lateral, resolve=resolve, paths=paths
+    )
+    cars = [(fit, car) for fit, car, _ in found]
     if len(cars) * len(variation.setups) > MOST_LAPS:
         raise DataError(f"Time at most {MOST_LAPS:,} laps at once. Give fewer sets or setups.")
     names = told_apart([fit for fit, _ in cars])
@@ -62,7 +66,9 @@ def lap(
     return study(cars, course, variation, start)
 
 
-def _track(source: Any, closed: bool | None, reading: dict[str, Any], paths: bool) -> Track:
+def _track(
+    source: TrackLike | None, closed: bool | None, reading: dict[str, Any], paths: bool
+) -> Track:
     source, reading = _USUAL_TRACK if source is None else source, TrackOptions.checked(**reading)
     if isinstance(source, Track):
         if reading or closed not in (None, source.closed):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from fitter.errors import DataError
 from fitter.export.import_options import ListOptions
@@ -95,7 +94,7 @@ class EvaluateOptions(Options):
 def _levels(kind: Kind) -> Kind:
     """Several values, where LOW:HIGH:COUNT stands for evenly spaced ones."""
 
-    def spread(given: Any, key: str) -> list[float]:
+    def spread(given: object, key: str) -> list[float]:
         if not isinstance(given, str) or ":" not in given:
             return [kind(given, key)]
         if given.count(":") != 2:
@@ -104,7 +103,7 @@ def _levels(kind: Kind) -> Kind:
         (low, high), steps = (kind(x, key) for x in ends), whole(2, MOST_CONDITIONS)(count, key) - 1
         return [low + (high - low) * step / steps for step in range(steps + 1)]
 
-    def joined(groups: Any, key: str) -> tuple[float, ...]:
+    def joined(groups: tuple[list[float], ...], key: str) -> tuple[float, ...]:
         return tuple(value for values in groups for value in values)
 
     return several(replace(kind, read=spread)).then(joined)

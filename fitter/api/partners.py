@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypedDict
 
 from fitter.errors import DataError, FitterError
 from fitter.findings import command, option
@@ -16,6 +16,14 @@ FOUND = "found"
 
 Resolver = Callable[[str], Fit | Tyre]
 """Returns the set that a wheel or a patch names, as `Project.get` does."""
+
+
+class Access(TypedDict):
+    """How the sets and files that a vehicle or a run names are found. See `simulate`."""
+
+    resolve: Resolver | None
+    paths: bool
+
 
 _OTHER = {"front": "rear", "rear": "front"}
 

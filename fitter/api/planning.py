@@ -1,5 +1,7 @@
 """What to measure next, and what a design must allow for. Both come from a set's posterior."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 from typing import Any

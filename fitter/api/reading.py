@@ -1,5 +1,7 @@
 """Reading measurements from files, DataFrames and arrays."""
 
+from __future__ import annotations
+
 import logging
 import os
 import re
@@ -13,7 +15,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import command
-from fitter.measurement import Measurement
+from fitter.measurement import DataLike, Measurement, TableLike
 from fitter.options import takes
 from fitter.readers.columns import Recording
 from fitter.readers.formats import read_table
@@ -44,7 +46,7 @@ class SentFile:
 
 
 @takes(ReadOptions)
-def read(data: Any, **options: Any) -> list[Measurement]:
+def read(data: DataLike, **options: Any) -> list[Measurement]:
     """Return one measurement, in SI units and ISO signs, for each input.
 
     `data` is a path, "-" for standard input, a DataFrame, a mapping of arrays, a
@@ -57,7 +59,7 @@ def read(data: Any, **options: Any) -> list[Measurement]:
 
 
 @takes(ReadOptions)
-def read_log(data: Any, **options: Any) -> list[Measurement]:
+def read_log(data: DataLike, **options: Any) -> list[Measurement]:
     """Return one vehicle's log for each input, which is given as for `read`.
 
     A log has a rising time `t` [s] and those of `LOG_CHANNELS` that were recorded, in SI units,
@@ -67,12 +69,12 @@ def read_log(data: Any, **options: Any) -> list[Measurement]:
     return list({log.digest: log for log in logs}.values()) if len(logs) > 1 else logs
 
 
-def read_any(data: Any, **options: Any) -> list[Measurement]:
+def read_any(data: DataLike, **options: Any) -> list[Measurement]:
     """Read each input whole, as the tyre's test or the vehicle's log that it is."""
     return [finish(*pair) for pair in _recordings(data, options)]
 
 
-def read_survey(item: Any, **options: Any) -> Survey:
+def read_survey(item: DataLike, **options: Any) -> Survey:
     """Read one track: its line, or a vehicle's log of it."""
     own, file = ReadOptions.of(**options), _file_of(item)
     if isinstance(item, SentFile):
@@ -90,7 +92,9 @@ def read_survey(item: Any, **options: Any) -> Survey:
 
 
 @takes(ReadOptions)
-def read_groups(data: Any, by: str | Sequence[str], **options: Any) -> dict[str, list[Measurement]]:
+def read_groups(
+    data: DataLike, by: str | Sequence[str], **options: Any
+) -> dict[str, list[Measurement]]:
     """Return the data of each group, by its label, such as "surface=wet, pressure=220 kPa".
 
     `by` names columns, channels or conditions; or "file", "sheet" or "sweep".
@@ -105,7 +109,7 @@ def read_groups(data: Any, by: str | Sequence[str], **options: Any) -> dict[str,
 
 
 @takes(ReadOptions)
-def inspect(data: Any, **options: Any) -> list[Inspection]:
+def inspect(data: DataLike, **options: Any) -> list[Inspection]:
     """Return how each input is read: its columns, units, ranges, sweeps and rows left out."""
     inspections = []
     for recording, own in _recordings(data, options):
@@ -121,7 +125,7 @@ def inspect(data: Any, **options: Any) -> list[Inspection]:
 
 
 def _recordings(
-    data: Any, given: dict[str, Any], by: Sequence[str] = (), logs: bool | None = None
+    data: DataLike, given: dict[str, Any], by: Sequence[str] = (), logs: bool | None = None
 ) -> Iterator[tuple[Recording, ReadOptions]]:
     """Yield each input with its own options. One with no row that meets `where` is passed over.
 
@@ -131,8 +135,9 @@ def _recordings(
     items = list(data) if isinstance(data, list | tuple | Iterator) else [data]
     if not items:
         raise DataError("There is nothing to read. Give at least one file.")
-    if all(isinstance(item, Measurement) for item in items):
-        options = _for_measurements(options, items)
+    read_already = [item for item in items if isinstance(item, Measurement)]
+    if len(read_already) == len(items):
+        options = _for_measurements(options, read_already)
     passed_over, has_rows = [], False
     for index, item in enumerate(items):
         own = options.for_file(index, len(items))
@@ -162,13 +167,13 @@ def _recordings(
         logging.getLogger("fitter").warning("Note: Left out %r", str(reason))
 
 
-def _file_of(item: Any) -> str | None:
+def _file_of(item: object) -> str | None:
     if isinstance(item, SentFile):
         return item.path.name
     return os.fspath(item) if isinstance(item, str | os.PathLike) else None
 
 
-def _parts(item: Any, request: Request, logs: bool | None) -> list[Recording]:
+def _parts(item: TableLike, request: Request, logs: bool | None) -> list[Recording]:
     file = _file_of(item)
     if file:
         logging.getLogger("fitter").info("Reading %s", file)
@@ -212,7 +217,7 @@ def _for_measurements(options: ReadOptions, items: Sequence[Measurement]) -> Rea
 
 
 @contextmanager
-def naming(item: Any) -> Iterator[None]:
+def naming(item: object) -> Iterator[None]:
     """Put the input's name before the message of any error in reading it."""
     try:
         with np.errstate(all="ignore"):  # What overflows is left out, as a missing value.

@@ -1,18 +1,21 @@
 """From belt to road: the same tyre on a surface with more or less grip."""
 
+from __future__ import annotations
+
 import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Unpack
 
 from fitter.api.deriving import derived, losses_of
 from fitter.api.exchange import as_set
 from fitter.api.options import ScaleOptions
+from fitter.api.partners import Access, Resolver
 from fitter.errors import DataError
 from fitter.findings import Finding, option
-from fitter.options import FRICTION, LOAD, takes
+from fitter.options import FRICTION, LOAD, Quantity, takes
 from fitter.results.fit import Fit, SetLike
 from fitter.results.run import Run
 from fitter.tyres.characteristics import check_possible, main_peaks
@@ -20,6 +23,7 @@ from fitter.tyres.point import Point
 from fitter.tyres.region import usual_region
 from fitter.tyres.tyre import Tyre
 from fitter.units import to_si
+from fitter.vehicle.description.catalogue import VehicleLike
 
 _LEAST, _MOST = 0.01, 10.0
 _NEAR_ENOUGH = 0.01  # A controller's cycles make a stop uneven, so that it may have no exact match.
@@ -33,15 +37,15 @@ def scale(
     factor: float | None = None,
     *,
     peak_friction: float | None = None,
-    load: float | str | None = None,
-    stopping_distance: float | str | None = None,
-    speed: float | str | None = None,
-    vehicle: Any = None,
+    load: Quantity | None = None,
+    stopping_distance: Quantity | None = None,
+    speed: Quantity | None = None,
+    vehicle: VehicleLike | None = None,
     brakes: str | None = None,
     stiffness_factor: float = 1.0,
     remove_offsets: bool = False,
     name: str | None = None,
-    resolve: Callable[[str], Fit | Tyre] | None = None,
+    resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Fit:
     """Return the set with its friction scaled, as LMUX and LMUY do it in a .tir file.
@@ -119,7 +123,7 @@ def scale(
     return derived(child, parent, losses, factor / stiffness_factor)
 
 
-def _positive(value: float | str, unit: str, what: str) -> float:
+def _positive(value: Quantity, unit: str, what: str) -> float:
     if (number := to_si(value, unit, what)) <= 0:
         raise DataError(f"{what.capitalize()} must be above 0, not {number:g}.")
     return number
@@ -139,19 +143,26 @@ def _factor_for_stop(
     scaled: Callable[[float], Tyre],
     distance: float,
     speed: float,
-    vehicle: Any,
+    vehicle: VehicleLike | None,
     brakes: str | None,
-    **access: Any,
+    **access: Unpack[Access],
 ) -> tuple[float, Run]:
-    from fitter.api.driving import simulate, standard_stop
+    from fitter.api.driving import simulate
+    from fitter.api.scenarios import standard_stop
 
     standard_stop(scaled(1.0), vehicle, speed, **access)  # It must test the set.
-    settings: dict[str, Any] = access | {"speed": speed} | ({"brakes": brakes} if brakes else {})
 
     @cache
     def stop(factor: float) -> Run:
         logging.getLogger("fitter").info("Braking with friction scaled by %.4g", factor)
-        return simulate(scaled(factor), vehicle or "sedan", estimate_error=False, **settings)
+        return simulate(
+            scaled(factor),
+            vehicle or "sedan",
+            estimate_error=False,
+            speed=speed,
+            brakes=brakes or None,
+            **access,
+        )
 
     what = "a stopping distance, in m, of"
     factor = _solve(lambda x: stop(x).distance, distance, -1, what, _STOP_TOLERANCE)

@@ -1,5 +1,7 @@
 """An engineer's figures of a set at any conditions, beside those read off its data."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
@@ -43,7 +45,7 @@ def metrics(subject: SetLike, **options: Any) -> Metrics:
     fit, asked = as_set(subject), MetricsOptions.of(**options)
     own = fit.tyre.own_point
     given = {"Fz": asked.loads, "gamma": asked.cambers, "p": asked.pressures}
-    levels = {n: x or (getattr(own, n),) for n, x in given.items() if x or n != "p" or own.p}
+    levels = {n: x or (own.get(n),) for n, x in given.items() if x or n != "p" or own.p}
     if (count := int(np.prod([len(x) for x in levels.values()]))) > MOST_CONDITIONS:
         raise DataError(f"These make {count:,} conditions. Ask for at most {MOST_CONDITIONS:,}.")
     table = np.array(list(product(*levels.values()))).T
@@ -80,8 +82,7 @@ def figures_at(fit: Fit, at: Point) -> dict[str, Figure]:
         found["camber_stiffness"] = _camber_stiffness(fit, at)
     if {"Fy", "Mz"} <= set(tyre.outputs):
         found |= moment_figures(fit, at)
-    marks = tyre.outside(at._replace(kappa=None, alpha=None)).values()
-    beyond = np.any(np.broadcast_arrays(False, *marks), axis=0)
+    beyond = tyre.is_outside(at._replace(kappa=None, alpha=None))
     return {
         name: found[name]._replace(extrapolated=found[name].extrapolated | beyond)
         for name in METRICS
@@ -104,14 +105,14 @@ def moment_figures(fit: Fit, at: Point) -> dict[str, Figure]:
 
 def _about(output: str, at: Point, name: str, step: float = _STEP) -> list[Probe]:
     """Return an output a small step below and above one input."""
-    value = getattr(at, name)
+    value = at.get(name)
     away = _LOAD_STEP * value if name == "Fz" else step
     return [(output, at._replace(**{name: value + side * away})) for side in (-1, 1)]
 
 
 def _inside(tyre: Tyre, at: Point, name: str) -> Point:
     """Move what lies on an edge, beyond which terms are held, to the side that was measured."""
-    value, (low, high) = getattr(at, name), tyre.held_ranges.get(name, (-np.inf, np.inf))
+    value, (low, high) = at.get(name), tyre.held_ranges.get(name, (-np.inf, np.inf))
     step = _LOAD_STEP * value if name == "Fz" else _STEP
     on_edge = 1.0 * (abs(value - low) < step) - (abs(value - high) < step)
     return at._replace(**{name: value + step * on_edge})

@@ -1,18 +1,20 @@
 """Does a set drive, stop and turn like its data and like a real run, and how sure is that?"""
 
-from dataclasses import replace
-from typing import Any
+from __future__ import annotations
 
-from fitter.api.driving import build_scenario, on_trial, one_log, testing_scenario
+from dataclasses import replace
+
 from fitter.api.exchange import as_set
-from fitter.api.partners import Resolver
+from fitter.api.partners import Access, Resolver
+from fitter.api.scenarios import build_scenario, on_trial, one_log, testing_scenario
 from fitter.errors import DataError
 from fitter.findings import Finding, option
-from fitter.options import takes
+from fitter.measurement import DataLike
+from fitter.options import Quantity, takes
 from fitter.results.fit import Fit, SetLike
 from fitter.results.validation import Validation
 from fitter.tyres.tyre import Tyre
-from fitter.vehicle.description.catalogue import Source
+from fitter.vehicle.description.catalogue import RunLike, VehicleLike
 from fitter.vehicle.description.logged import has_speed, with_speed
 from fitter.vehicle.options import ValidateOptions
 from fitter.vehicle.studies import replay
@@ -23,11 +25,11 @@ from fitter.vehicle.studies.trials import matched_vehicle, run_trials, standard_
 @takes(ValidateOptions)
 def validate(
     subject: SetLike,
-    vehicle: Source | None = None,
+    vehicle: VehicleLike | None = None,
     *,
-    speed: float | str | None = None,
-    measured: Any = None,
-    run: Source | None = None,
+    speed: Quantity | None = None,
+    measured: DataLike | None = None,
+    run: RunLike | None = None,
     resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Validation:
@@ -42,7 +44,7 @@ def validate(
         raise DataError(
             f"{option('run')} describes a measured run. Give that with {option('measured')}."
         )
-    access: dict[str, Any] = {"resolve": resolve, "paths": paths}
+    access = Access(resolve=resolve, paths=paths)
     fit = as_set(subject)
     if fit.data_hint:
         raise DataError(

@@ -1,5 +1,7 @@
 """Storing, finding and tidying sets and measurements."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +14,7 @@ from fitter.errors import DataError, FitterError, NotFoundError
 from fitter.files import drafted
 from fitter.findings import command
 from fitter.measurement import CHANNELS, Measurement
-from fitter.options import takes
+from fitter.options import Quantity, takes
 from fitter.results.fit import Fit, as_fit
 from fitter.store import integrity, lineage, measurements, names, query, schema, sets
 from fitter.store.database import Database, EmptyStoreError
@@ -66,7 +68,7 @@ class Library:
 
         `data` attaches its measurements. Without `paths`, no file is ever read.
         """
-        text = str(_key(reference))
+        text = str(_key(reference) if isinstance(reference, Fit) else reference)
         if text in PRESETS:
             return Fit(tyre=PRESETS[text], name=text, origin="preset")
         is_file = isinstance(reference, os.PathLike) or text.lower().endswith(names.SET_FILES)
@@ -179,7 +181,7 @@ class Library:
         raise NotFoundError(f"Set {fit.id} has just been deleted.")
 
     def overview(
-        self, ids: Sequence[int], *, load: float | str | None = None, coefficients: bool = False
+        self, ids: Sequence[int], *, load: Quantity | None = None, coefficients: bool = False
     ) -> Iterator[dict[str, Any]]:
         """Yield a flat row for each set: figures, tags and test conditions, all with one header.
 
@@ -199,7 +201,8 @@ class Library:
         """Return the load [N] that these filters name, by itself or as in `at 4 kN`, if any."""
         return shown_load(Filter.of(**filters))
 
-    def table(self, **filters: Any) -> "pd.DataFrame":
+    @takes(Filter)
+    def table(self, **filters: Any) -> pd.DataFrame:
         """Return the sets that pass `filters` as a DataFrame, with their coefficients."""
         import pandas as pd
 
@@ -337,13 +340,13 @@ class Library:
 def csv_blocks(measurement: Measurement) -> Iterator[bytes]:
     """Yield CSV in pieces that read back as the same samples: in SI units and ISO signs."""
     names = [name for name in CHANNELS if name in measurement]
-    yield ",".join(f"{name} [{CHANNELS[name][1]}]" for name in names).encode() + b"\n"
+    yield ",".join(f"{name} [{CHANNELS[name].unit}]" for name in names).encode() + b"\n"
     for start in range(0, len(measurement), _BLOCK_ROWS):
         columns = [map(repr, measurement[name][start:][:_BLOCK_ROWS].tolist()) for name in names]
         yield "\n".join(map(",".join, zip(*columns, strict=True))).encode() + b"\n"
 
 
-def _key(reference: Any) -> int | str:
+def _key(reference: Reference) -> int | str:
     if not isinstance(reference, Fit):
         return reference
     if reference.id is None:

@@ -1,5 +1,7 @@
 """Each operation that reads from a store or adds to it. The front ends only translate."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +15,7 @@ from fitter.export.import_options import ImportOptions
 from fitter.findings import command
 from fitter.fitting.options import FitOptions, RigOptions
 from fitter.identification.options import IdentifyOptions
+from fitter.measurement import TableLike
 from fitter.options import as_list, pairs, takes
 from fitter.project.library import Reference
 from fitter.project.sharing import SharedLibrary
@@ -20,15 +23,21 @@ from fitter.readers.options import LogOptions, ReadOptions, TrackOptions
 from fitter.results.fit import Fit
 from fitter.store import measurements, names, sets
 from fitter.store.measurements import StoredMeasurement
-from fitter.vehicle.description.catalogue import built_in
+from fitter.vehicle.description.catalogue import VehicleLike, built_in
 from fitter.vehicle.options import LapOptions, ValidateOptions
 
 if TYPE_CHECKING:
+    from fitter.api.fitting import AnyModel
+    from fitter.api.partners import Access
     from fitter.project.batch import BatchItem, Progress
     from fitter.results.goodness import Score
     from fitter.results.identification import Identification
     from fitter.results.lap import LapStudy
+    from fitter.results.track import TrackLike
     from fitter.results.validation import Validation
+
+StoredData = TableLike | int | Sequence[TableLike | int]
+"""Data as `fitter.read` takes it, where an id or a name may stand for a stored measurement."""
 
 _HOLDS = ("fix", "bounds")
 
@@ -41,21 +50,22 @@ class Project(SharedLibrary):
     """
 
     @property
-    def access(self) -> dict[str, Any]:
+    def access(self) -> Access:
         """The arguments that let a vehicle's wheels and a road's patches name stored sets."""
         return {"resolve": self.get, "paths": self._paths}
 
-    def data(self, references: Any) -> list[Any]:
+    def data(self, references: StoredData) -> list[TableLike]:
         """Return the items with each stored measurement's id or name replaced by its data.
 
         An existing file wins over a name. Other items pass through.
         """
-        several = isinstance(references, Sequence) and not isinstance(references, str)
-        return [self._datum(item) for item in (references if several else [references])]
+        if isinstance(references, Sequence) and not isinstance(references, str):
+            return [self._datum(item) for item in references]
+        return [self._datum(references)]
 
     @takes(ReadOptions)
     def load(
-        self, data: Any, *, name: str | None = None, **reading: Any
+        self, data: StoredData, *, name: str | None = None, **reading: Any
     ) -> list[StoredMeasurement]:
         """Read and store data without fitting it. Data that is stored already keeps its id."""
         from fitter.api.reading import read_any
@@ -75,8 +85,8 @@ class Project(SharedLibrary):
     @takes(FitOptions, ReadOptions)
     def fit(
         self,
-        data: Any,
-        model: str = "auto",
+        data: StoredData,
+        model: AnyModel = "auto",
         *,
         name: str | None = None,
         tags: Iterable[str] = (),
@@ -92,9 +102,9 @@ class Project(SharedLibrary):
     @takes(FitOptions, ReadOptions)
     def fit_groups(
         self,
-        data: Any,
+        data: StoredData,
         by: str | Sequence[str],
-        model: str = "auto",
+        model: AnyModel = "auto",
         *,
         name: str | None = None,
         tags: Iterable[str] = (),
@@ -110,19 +120,19 @@ class Project(SharedLibrary):
     @takes(IdentifyOptions, LogOptions)
     def identify(
         self,
-        data: Any,
-        vehicle: Any = None,
+        data: StoredData,
+        vehicle: VehicleLike | None = None,
         *,
         name: str | None = None,
         tags: Iterable[str] = (),
         **options: Any,
-    ) -> "Identification":
+    ) -> Identification:
         """Identify as `fitter.identify` does, and store both sets, as children of any `start`."""
         from fitter.api.identifying import identify
 
         labels, options = self._check(name, tags), self._resolved(options)
         found = identify(self.data(data), vehicle, name=name, paths=self._paths, **options)
-        parent = getattr(options.get("start"), "id", None)
+        parent = start.id if isinstance(start := options.get("start"), Fit) else None
         front, rear = self.add_all([found.front, found.rear], parent=parent, tags=labels)
         return replace(found, front=front, rear=rear)
 
@@ -190,9 +200,9 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         jobs: int | None = None,
         scheduler: str | None = None,
-        progress: "Progress | None" = None,
+        progress: Progress | None = None,
         **options: Any,
-    ) -> "list[BatchItem]":
+    ) -> list[BatchItem]:
         """Fit each file as its own tyre, and return what became of each. Folders are searched.
 
         It runs in `jobs` processes, by default one for each core, or on the Dask cluster at
@@ -267,7 +277,7 @@ class Project(SharedLibrary):
         return self.add(scaled, name, parent=source.id, tags=tags)
 
     @takes(RigOptions, ReadOptions)
-    def score(self, reference: Reference, data: Any, **options: Any) -> "Score":
+    def score(self, reference: Reference, data: StoredData, **options: Any) -> Score:
         """Score as `fitter.score` does. Data may also be a stored measurement."""
         from fitter.api.fitting import score
 
@@ -275,7 +285,7 @@ class Project(SharedLibrary):
         return score(fit, self.data(data), **options)
 
     @takes(ValidateOptions)
-    def validate(self, reference: Reference, **options: Any) -> "Validation":
+    def validate(self, reference: Reference, **options: Any) -> Validation:
         """Validate as `fitter.validate` does, and keep the verdict with a stored set."""
         from fitter.api.validating import validate
 
@@ -289,8 +299,11 @@ class Project(SharedLibrary):
 
     @takes(LapOptions, TrackOptions)
     def lap(
-        self, references: Reference | Sequence[Reference], track: Any = None, **options: Any
-    ) -> "LapStudy":
+        self,
+        references: Reference | Sequence[Reference],
+        track: TrackLike | int | None = None,
+        **options: Any,
+    ) -> LapStudy:
         """Time laps as `fitter.lap` does. The track may also be a stored log."""
         from fitter.api.lapping import lap
 

@@ -1,5 +1,7 @@
 """What a team does with a store: tracing files back to it, joining another, exporting many."""
 
+from __future__ import annotations
+
 import logging
 import os
 import re
@@ -26,7 +28,7 @@ from fitter.store.options import Filter
 from fitter.text import Table
 
 if TYPE_CHECKING:
-    from fitter.api.exchange import Export
+    from fitter.api.exporting import Export
 
 _DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # No file on Windows can be called so.
 
@@ -84,7 +86,7 @@ class Exported(NamedTuple):
     id: int | None
     name: str
     path: Path
-    export: "Export | None"
+    export: Export | None
     """None if the format cannot take the set."""
     refusal: str | None = None
 
@@ -193,9 +195,10 @@ class SharedLibrary(Library):
         *,
         force: bool = False,
         **options: Any,
-    ) -> "Export":
+    ) -> Export:
         """Export as `fitter.export_set` does, with all that the store knows of the set."""
-        from fitter.api.exchange import export_set, find_format
+        from fitter.api.exchange import find_format
+        from fitter.api.exporting import export_set
         from fitter.results.validation import Validation
 
         format = find_format(format, path)
@@ -220,7 +223,8 @@ class SharedLibrary(Library):
         `references` may be `project.ids(tags="approved")`. If any file exists, none is written,
         unless `force` is set. A set that the format cannot take is reported, not raised.
         """
-        from fitter.api.exchange import checked_options, find_format
+        from fitter.api.exchange import find_format
+        from fitter.api.exporting import checked_options
 
         format = find_format(format)
         checked_options(format, options)

@@ -43,7 +43,7 @@ class Inspection(Shown):
                     "name": name,
                     "column": reading.columns.get(name),
                     "read_as": reading.units.get(name),
-                    "unit": CHANNELS[name][1],
+                    "unit": CHANNELS[name].unit,
                     "low": float(values.min()),
                     "high": float(values.max()),
                 }

@@ -36,7 +36,7 @@ _ACROSS, _HEIGHT = 3, 1.0
 def metrics_sheet(table: Metrics) -> Sheet:
     """Draw the figures against whichever condition has the most values."""
     fit, at = table.fit, table.conditions
-    given = {name: x for name in CONDITIONS if (x := getattr(at, name)) is not None}
+    given = {name: x for name in CONDITIONS if (x := at.get(name)) is not None}
     if len(table) == 1:  # One condition makes no line, so the load is varied about it.
         table = metrics(fit, loads=_loads(table), cambers=at.gamma, pressures=given.get("p", ()))
         return metrics_sheet(table)

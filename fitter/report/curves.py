@@ -1,5 +1,7 @@
 """The pictures of any result: as plain numbers in display units, or as a matplotlib figure."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +18,7 @@ from fitter.api.options import PlotOptions
 from fitter.errors import DataError, unknown
 from fitter.files import write_file
 from fitter.measurement import WHEELS, Measurement
+from fitter.options import Quantity, takes
 from fitter.report.carpets import metrics_sheet
 from fitter.report.family import conditions_text, extrapolated
 from fitter.report.identified import identification_sheets
@@ -59,17 +62,18 @@ _SPINNING = 4.0  # κ. Data that goes further is drawn in a definition that ends
 _BETWEEN = "  ·  "
 
 
+@takes(PlotOptions)
 def plot(
     subject: Subject,
     path: str | os.PathLike[str] | None = None,
     *,
     force: bool = False,
     slip_definition: str | None = None,
-    load: float | str | None = None,
-    camber: float | str | None = None,
-    pressure: float | str | None = None,
+    load: Quantity | None = None,
+    camber: Quantity | None = None,
+    pressure: Quantity | None = None,
     view: str | None = None,
-) -> "Picture":
+) -> Picture:
     """Return a matplotlib figure of what `sheets` gives.
 
     With `path`, it is also written as PNG, SVG or PDF, by the name's ending.
@@ -91,9 +95,9 @@ def sheets(
     subject: Subject,
     *,
     slip_definition: str | None = None,
-    load: float | str | None = None,
-    camber: float | str | None = None,
-    pressure: float | str | None = None,
+    load: Quantity | None = None,
+    camber: Quantity | None = None,
+    pressure: Quantity | None = None,
     view: str | None = None,
 ) -> dict[str, Sheet]:
     """Return the pictures of a set, a score, a run, metrics or several sets, by name.

@@ -39,7 +39,7 @@ def extrapolated(tyre: Tyre, at: Point) -> Mask:
     beyond = np.zeros(np.broadcast(*(x for x in at if x is not None)).shape, dtype=bool)
     for name, marks in tyre.outside(at).items():
         # A condition that was held wavers about its setting, but a swept one has exact ends.
-        values = getattr(at, name)
+        values = at.get(name)
         beyond |= values != np.clip(values, *tyre.valid_ranges[name]) if np.ndim(values) else marks
     return beyond
 
@@ -233,7 +233,7 @@ class Family:
 def conditions_text(tyres: list[Tyre], at: Point, without: str = "") -> str:
     """Name the load, and the camber and pressure where one of the tyres responds to them."""
     return ", ".join(
-        "camber " * (name == "gamma") + level_text(name, getattr(at, name))
+        "camber " * (name == "gamma") + level_text(name, at.get(name))
         for name in CONDITIONS
         if name != without and any(name in tyre.inputs for tyre in tyres)
     )

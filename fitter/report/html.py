@@ -1,5 +1,7 @@
 """One self-contained HTML file with all that is known of a set."""
 
+from __future__ import annotations
+
 import json
 import os
 from base64 import b64encode
@@ -16,6 +18,7 @@ from fitter.api.exchange import as_set
 from fitter.api.options import ReportOptions
 from fitter.files import write_file
 from fitter.measurement import CHANNELS, Measurement
+from fitter.options import Quantity, takes
 from fitter.report.curves import sheets
 from fitter.report.picture import Picture
 from fitter.results import migration
@@ -40,6 +43,7 @@ _TITLES = {
 }
 
 
+@takes(ReportOptions)
 def write_report(
     subject: SetLike,
     path: str | os.PathLike[str],
@@ -47,9 +51,9 @@ def write_report(
     validation: Validation | Mapping[str, Any] | None = None,
     force: bool = False,
     slip_definition: str | None = None,
-    load: float | str | None = None,
-    camber: float | str | None = None,
-    pressure: float | str | None = None,
+    load: Quantity | None = None,
+    camber: Quantity | None = None,
+    pressure: Quantity | None = None,
 ) -> Path:
     """Write the report of a set. An existing file is replaced only with `force`.
 
@@ -61,7 +65,9 @@ def write_report(
 
 
 def render_report(
-    subject: SetLike, validation: Validation | Mapping[str, Any] | None = None, **look: Any
+    subject: SetLike,
+    validation: Validation | Mapping[str, Any] | None = None,
+    **look: Quantity | None,
 ) -> str:
     """Return a page that runs no script and loads nothing. `validation` may be its record."""
     fit = as_set(subject)

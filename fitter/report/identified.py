@@ -30,8 +30,9 @@ _BREAK = 20  # Steps. A line is not drawn across a longer pause.
 
 def identification_sheets(found: Identification) -> dict[str, Sheet]:
     facts = f"verdict: {found.verdict}"
+    sets = {"front": found.front, "rear": found.rear}
     curves = [
-        [_curve(getattr(found, c.axle), c) for c in found.clouds if c.force == force]
+        [_curve(sets[c.axle], c) for c in found.clouds if c.force == force]
         for force in ("Fy", "Fx")
     ]
     held_out = {part.label: error(part.held_out_rmse, part.unit) for part in found.errors}
@@ -39,15 +40,17 @@ def identification_sheets(found: Identification) -> dict[str, Sheet]:
     runs = [[_trace(trace, starts, held_out)] for trace in found.traces]
     return {
         "axles": Sheet(f"{found.name}: the axles' curves", facts, stacked(curves, 1.1)),
-        "log": Sheet(f"{found.name}: free runs that were held out", facts, stacked(runs, 0.7)),
+        "log": Sheet(
+            f"{found.name}: held-out rows, logged and simulated", facts, stacked(runs, 0.7)
+        ),
     } | ({"laps": _lap_sheet(found, facts)} if found.laps else {})
 
 
 def _lap_sheet(found: Identification, facts: str) -> Sheet:
     kind = "lap" if all(lap.kind == "lap" for lap in found.laps) else "stint"
     places, curves, dots = np.arange(1.0, len(found.laps) + 1), [], []
-    for axle, colour in zip(("front", "rear"), distinct_colours(2), strict=True):
-        figures = [getattr(lap, axle) for lap in found.laps]
+    axles = {"front": [lap.front for lap in found.laps], "rear": [lap.rear for lap in found.laps]}
+    for (axle, figures), colour in zip(axles.items(), distinct_colours(2), strict=True):
         peaks, highs = np.array([(x.value, x.high) for x in figures], dtype=np.float64).T
         if (shown := ~np.isnan(peaks)).any():
             curves.append(Curve(x=places, y=peaks, label=axle, colour=colour, band=highs - peaks))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -93,7 +92,12 @@ def lap_sheet(study: LapStudy) -> Sheet:
 
 
 def _map(
-    title: str, legend: str, lap: Lap, rows: Indices, kinds: Any, looks: Sequence[tuple[str, str]]
+    title: str,
+    legend: str,
+    lap: Lap,
+    rows: Indices,
+    kinds: Indices,
+    looks: Sequence[tuple[str, str]],
 ) -> Panel:
     """Draw the track, with each step in the label and the colour of its kind."""
     x, y = lap.series["x"][rows], lap.series["y"][rows]

@@ -50,7 +50,7 @@ def plan_sheet(plan: SweepPlan) -> Sheet:
     )
     settings = []
     for name in ("Fz", "alpha", "gamma", "p"):
-        held = np.array([getattr(sweep, name) for sweep in plan], dtype=np.float64)
+        held = np.array([sweep.point.get(name) for sweep in plan], dtype=np.float64)
         if name == "Fz" or len(np.unique(held[~np.isnan(held)])) > 1:
             scale = input_scale(name)
             settings.append(

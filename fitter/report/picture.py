@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from fitter.report.drawing import draw_sheets
@@ -65,7 +66,7 @@ class Picture(Figure):
             draw_sheets(picture, sheets, headings)
         return picture
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         with _styled(self._fonts):  # Ticks are made while drawing.
             super().draw(renderer)
 

@@ -64,7 +64,7 @@ class Scene:
         rows, held = self._at_reference(rows.having(output), swept, varied)
         usual = usual_levels(self.tyre, varied)
         if varied in self.asked or len(rows):
-            usual = np.array([getattr(held, varied)])
+            usual = np.array([held.get(varied)])
         if varied in self.asked:
             rows = replace(rows, held={n: x for n, x in rows.held.items() if n != varied})
         return Family(
@@ -136,7 +136,7 @@ class Scene:
 def usual_levels(tyre: Tyre, name: str) -> Array:
     """Return the levels of a condition at which to draw a set that comes with no data."""
     if name in _USUAL_SHARES:
-        own = getattr(tyre.own_point, name)
+        own = tyre.own_point.get(name)
         held = tyre.held_ranges.get(name, (own, own))
         low, high = np.clip(own * np.array(_USUAL_SHARES[name]), *held)
         return np.linspace(low, high, 3) if high > 1.1 * low else np.array([(low + high) / 2])

@@ -152,14 +152,14 @@ class Draws(Shown):
         low, high = tyre.ranges.get(name, (-np.inf, np.inf))
         slips = np.array(_SHOWN_SLIPS[name]) * (1 if high >= -low / 2 else -1)
         at, pure = tyre.own_point._replace(**{name: slips}), f"{force}0"
-        forces = self.envelope(at, pure), tyre.forces(at, [pure])[pure]
+        envelope, fitted = self.envelope(at, pure), tyre.forces(at, [pure])[pure]
         rows = [
             [
                 INPUTS[name].shown(slip),
                 *map(number, (least, own, most)),
                 "extrapolated" * (not low <= slip <= high),
             ]
-            for slip, least, most, own in zip(slips, *forces[0], forces[1], strict=True)
+            for slip, least, most, own in zip(slips, *envelope, fitted, strict=True)
         ]
         header = [INPUTS[name].label.capitalize(), f"Lowest {force} [N]", "The set", "Highest", ""]
         return Table(header, rows, "rrrr")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,10 @@ class Figure(NamedTuple):
     extrapolated: Mask
 
     def estimate(self, index: int = 0) -> Estimate:
-        value, low, high = (None if np.isnan(x[index]) else float(x[index]) for x in self[:3])
+        value, low, high = (
+            None if np.isnan(x[index]) else float(x[index])
+            for x in (self.value, self.low, self.high)
+        )
         return Estimate(value, low, high, value is not None and bool(self.extrapolated[index]))
 
 
@@ -98,7 +101,7 @@ def linearised(
     shift = width * (before - after) / np.where(bend == 0, np.nan, 2 * bend)
 
     def figure(
-        value: Array, moved: Array, slip: Array, of: str | None, defined: Any = True
+        value: Array, moved: Array, slip: Array, of: str | None, defined: Mask | bool = True
     ) -> Linear:
         return Linear(value, (moved[1:] - moved[0]) / STEP, slip, of, np.full(len(slip), defined))
 
@@ -151,7 +154,7 @@ def _figures_of(
     else:
         found = linearised(tyre, force, uncertainty.names, uncertainty.deviations, at)
         ends = _by_coefficients(force, tyre, uncertainty, at, found) if uncertainty.names else {}
-    measured = uncertainty.measured_slips(tyre, force)
+    first, last = uncertainty.measured_slips(tyre, force)
     result: dict[str, Figure] = {}
     for name, (value, _, slip, _, defined) in found.items():
         least, most = ends.get(name, (value, value))
@@ -160,7 +163,7 @@ def _figures_of(
         sign = np.where(defined & (most != least) & np.isfinite(most), np.sign(value), np.nan)
         span = sign * [np.clip(least, 0, abs(value)), np.maximum(most, abs(value))]
         margin = _SHOWS_STIFFNESS * (slip == 0) + _SHOWS_LOCK * (slip == -1)
-        beyond = (slip < measured[0] - margin) | (slip > measured[1] + margin)
+        beyond = (slip < first - margin) | (slip > last + margin)
         result[name] = Figure(np.where(defined, value, np.nan), span.min(0), span.max(0), beyond)
     return result
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from fitter.arrays import Array
@@ -10,6 +10,7 @@ from fitter.cards import SHORT_TABLE, Card, Shown
 from fitter.errors import DataError
 from fitter.findings import PYTHON, Finding, Verdict, notes, speaking
 from fitter.measurement import Measurement
+from fitter.records import from_record, to_record
 from fitter.results.brief import in_brief
 from fitter.results.figures import Estimate, as_wide_as, estimates
 from fitter.results.goodness import (
@@ -158,7 +159,10 @@ class Fit(Judged, Shown):
         title = self.name if self.id is None else f"Set {self.id}, {self.name}"
         header, rows, right = tyre.coefficient_table(self.intervals, self.held)
         # A terminal has no room for why each is held; the notes say that.
-        rows = [[*row[:2], "held" if row[4] else row[2], row[3]] for row in rows]
+        rows = [
+            [name, value, "held" if why_held else span, meaning]
+            for name, value, span, meaning, why_held in rows
+        ]
         coefficients, few = Table(header[:4], rows, right), len(rows) <= SHORT_TABLE
         costs = [each for each in self.findings if each.code in _COSTS]
         rest = [each for each in self.findings if each not in costs]
@@ -243,44 +247,12 @@ class Fit(Judged, Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything but the measurements, as values that JSON can hold."""
-        record: dict[str, Any] = _unfolded(replace(self, measurements=(), provenance=None))
-        del record["measurements"], record["provenance"]
         with speaking(PYTHON):
-            return record | self.sentences()
+            return to_record(self) | self.sentences()
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Fit":
-        known = {f.name for f in fields(cls)} - {"measurements", "provenance"}
-        values = {name: value for name, value in record.items() if name in known}
-        values["tyre"] = Tyre.from_dict(record["tyre"])
-        figures, intervals = record.get("characteristics", {}), record.get("intervals", {})
-        values["characteristics"] = {name: Estimate(**e) for name, e in figures.items()}
-        values["intervals"] = {name: tuple(span) for name, span in intervals.items()}
-        if uncertainty := record.get("uncertainty"):
-            values["uncertainty"] = Uncertainty.from_dict(uncertainty)
-        values["findings"] = tuple(Finding(**x) for x in record.get("findings", ()))
-        for name in ("by_output", "by_source", "by_load"):
-            values[name] = tuple(Residuals(**part) for part in record.get(name, ()))
-        values["comparison"] = tuple(Candidate(**c) for c in record.get("comparison", ()))
-        values["corrections"] = tuple(
-            Correction(**c | {name: tuple(c.get(name, ())) for name in ("warm_up", "lag_rivals")})
-            for c in record.get("corrections", ())
-        )
-        values["accuracy"] = {name: Accuracy(**x) for name, x in record.get("accuracy", {}).items()}
-        values["load_errors"] = tuple(LoadError(**x) for x in record.get("load_errors", ()))
-        values["own_figures"] = tuple(map(OwnFigures.from_dict, record.get("own_figures", ())))
-        return cls(**values)
-
-
-def _unfolded(value: Any) -> Any:
-    """Like `asdict`, which takes ten times as long because it copies each number."""
-    if type(value) is tuple:
-        return value if value and isinstance(value[0], float) else tuple(map(_unfolded, value))
-    if isinstance(value, dict):
-        return {name: _unfolded(item) for name, item in value.items()}
-    if is_dataclass(value):
-        return {part.name: _unfolded(getattr(value, part.name)) for part in fields(value)}
-    return [_unfolded(item) for item in value] if isinstance(value, list) else value
+        return from_record(cls, record, strict=False)
 
 
 SetLike = Fit | Tyre | str | os.PathLike[str]

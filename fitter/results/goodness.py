@@ -8,6 +8,7 @@ from fitter.arrays import Array
 from fitter.cards import Card, Shown
 from fitter.findings import Finding, Verdict, lines, notes, reasons, warnings, worst
 from fitter.measurement import Measurement
+from fitter.records import to_record
 from fitter.results.brief import in_brief
 from fitter.text import Table, error, signed_share
 from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Point
@@ -102,7 +103,7 @@ class Accuracy:
 
     @classmethod
     def of_gap(cls, gap: Gap, output: str) -> "Accuracy":
-        return cls(gap.share, float(gap.place.Fz), float(getattr(gap.place, OUTPUTS[output].slip)))
+        return cls(gap.share, float(gap.place.Fz), float(gap.place.get(OUTPUTS[output].slip)))
 
     def place(self, output: str, with_load: bool = True) -> str:
         slip = INPUTS[OUTPUTS[output].slip]
@@ -152,8 +153,13 @@ class Judged:
         """What was done on the user's behalf; nothing to worry about."""
         return notes(self.findings)
 
-    def sentences(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("reasons", "advice", "warnings", "notes")}
+    def sentences(self) -> dict[str, tuple[str, ...] | str | None]:
+        return {
+            "reasons": self.reasons,
+            "advice": self.advice,
+            "warnings": self.warnings,
+            "notes": self.notes,
+        }
 
 
 def accuracy_sentence(accuracy: Mapping[str, Accuracy], with_load: bool = True) -> str:
@@ -267,7 +273,7 @@ class Score(Judged, Shown):
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
-        record = asdict(replace(self, measurements=(), used=()))
-        del record["measurements"], record["used"], record["tyre"]
+        record = to_record(self)
+        del record["tyre"]
         record["findings"] = [asdict(finding.spelled()) for finding in self.findings]
         return record | {"verdict": self.verdict, "reasons": self.reasons, "notes": self.notes}

@@ -9,7 +9,7 @@ from fitter.cards import Card, Shown
 from fitter.findings import Finding, lines, of_sets
 from fitter.results.comparison import chance_clause
 from fitter.results.figures import Estimate
-from fitter.results.run import TURNING_FIGURES, Run
+from fitter.results.run import TURNING_FIGURES, Display, Run
 from fitter.text import Table, number, told_apart
 
 SKIDPAD_RADIUS, SPRINT, STAGING = 9.125, 75.0, 0.30
@@ -18,10 +18,9 @@ starting line the car stands."""
 HANDLING_FIGURES = {
     "understeer_gradient": TURNING_FIGURES["understeer_gradient"],
     "max_lateral_acceleration": TURNING_FIGURES["max_lateral_acceleration"],
-    "skidpad_time": ("Skidpad lap", "s", 1.0),
-    "acceleration_time": (f"{SPRINT:g} m acceleration", "s", 1.0),
+    "skidpad_time": Display("Skidpad lap", "s", 1.0),
+    "acceleration_time": Display(f"{SPRINT:g} m acceleration", "s", 1.0),
 }
-"""For each figure: its label, the unit that it is shown in, and that per SI unit."""
 _TIME_DIGITS = 3  # A lap is timed to the millisecond.
 
 
@@ -73,10 +72,31 @@ class Handling:
     run: Run = field(repr=False, compare=False)
     """The slow ramp of steering."""
 
-    def __getattr__(self, name: str) -> Estimate:
-        if name not in HANDLING_FIGURES:
-            raise AttributeError(name)
-        return self.figures[name]
+    @property
+    def understeer_gradient(self) -> Estimate:
+        return self.figures["understeer_gradient"]
+
+    @property
+    def max_lateral_acceleration(self) -> Estimate:
+        return self.figures["max_lateral_acceleration"]
+
+    @property
+    def skidpad_time(self) -> Estimate:
+        return self.figures["skidpad_time"]
+
+    @property
+    def acceleration_time(self) -> Estimate:
+        return self.figures["acceleration_time"]
+
+    @property
+    def max_acceleration(self) -> float:
+        ax, _ = self.gg[0]
+        return ax
+
+    @property
+    def max_deceleration(self) -> float:
+        ax, _ = self.gg[-1]
+        return -ax
 
     @property
     def best(self) -> Setup | None:
@@ -84,14 +104,19 @@ class Handling:
         return min(self.setups, key=lambda setup: setup.loss.value or 0.0, default=None)
 
     def summary(self) -> dict[str, Any]:
-        heading = ("name", "id", "vehicle", "speed", "load", "pressure", "camber")
-        record = {name: getattr(self, name) for name in heading}
-        return record | {
+        return {
+            "name": self.name,
+            "id": self.id,
+            "vehicle": self.vehicle,
+            "speed": self.speed,
+            "load": self.load,
+            "pressure": self.pressure,
+            "camber": self.camber,
             **{name: asdict(figure) for name, figure in self.figures.items()},
             "limiting_axle": self.limiting_axle,
             "outside_shares": dict(self.outside_shares),
-            "max_acceleration": self.gg[0][0],
-            "max_deceleration": -self.gg[-1][0],
+            "max_acceleration": self.max_acceleration,
+            "max_deceleration": self.max_deceleration,
             "gg": self.gg,
             "best": self.best and asdict(self.best),
             "setups": [asdict(setup) for setup in self.setups],
@@ -114,13 +139,13 @@ class Handling:
         ]
         if near:
             text += f" The data cannot tell it from {len(near)} more, marked ≈."
-        if ends := [name for name in ("pressure", "camber") if self._at_end(best, name)]:
+        at_end = {
+            "pressure": _is_at_end(best.pressure, [setup.pressure for setup in self.setups]),
+            "camber": _is_at_end(best.camber, [setup.camber for setup in self.setups]),
+        }
+        if ends := [name for name in at_end if at_end[name]]:
             text += f" It is at an end of the {' and the '.join(f'{x}s' for x in ends)} swept."
         return text
-
-    def _at_end(self, best: Setup, name: str) -> bool:
-        swept = sorted({x for setup in self.setups if (x := getattr(setup, name)) is not None})
-        return len(swept) > 1 and getattr(best, name) in (swept[0], swept[-1])
 
     def setup_table(self) -> Table:
         """Return the skidpad times, with a row for each pressure and a column for each camber."""
@@ -130,7 +155,7 @@ class Handling:
             mark = " best" if setup is self.best else " ≈" * close
             time = f"{setup.skidpad_time.value:.3f}" + "*" * setup.skidpad_time.extrapolated
             cells[setup.pressure, setup.camber] = time + mark
-        pressures, cambers = (list(dict.fromkeys(key[i] for key in cells)) for i in (0, 1))
+        pressures, cambers = (list(dict.fromkeys(x)) for x in zip(*cells, strict=True))
         header = ["time" if c is None else f"{math.degrees(c):z.1f}°" for c in cambers]
         rows = [
             ["its own pressure" if p is None else f"{p / 1e3:.0f} kPa"]
@@ -217,10 +242,15 @@ class HandlingStudy(Shown, Sequence[Handling]):
             shares = [x.outside_shares.get(name, 0.0) for x in sets]
             if max(shares) >= 0.005:
                 rows.append(["  outside the data", *(f"{share:.0%}" for share in shares)])
-        rows.append(["Lets go first", *(x.limiting_axle or "-" for x in sets)])
-        rows.append(["Most drive [m/s²]", *(f"{x.gg[0][0]:z.1f}" for x in sets)])
-        rows.append(["Most braking [m/s²]", *(f"{-x.gg[-1][0]:z.1f}" for x in sets)])
+        rows.append(["Limiting axle", *(x.limiting_axle or "-" for x in sets)])
+        rows.append(["Max. acceleration [m/s²]", *(f"{x.max_acceleration:z.1f}" for x in sets)])
+        rows.append(["Max. deceleration [m/s²]", *(f"{x.max_deceleration:z.1f}" for x in sets)])
         return Table(["", *(x.name for x in sets)], rows, "l" + "r" * len(sets))
+
+
+def _is_at_end(value: float | None, swept: Sequence[float | None]) -> bool:
+    values = {x for x in swept if x is not None}
+    return len(values) > 1 and value in (min(values), max(values))
 
 
 def _half(figure: Estimate) -> float:

@@ -15,17 +15,18 @@ from fitter.findings import Finding, Verdict
 from fitter.results.figures import Estimate
 from fitter.results.fit import Fit
 from fitter.results.goodness import Judged, Residuals, residual_table
+from fitter.results.run import Display
 from fitter.text import Table, interval, number
 from fitter.tyres.characteristics import FIGURES
 from fitter.tyres.point import Span
 
 CHANNELS = {
-    "yaw_rate": ("yaw rate", "°/s", 180 / math.pi),
-    "sideslip": ("sideslip", "°", 180 / math.pi),
-    "ay": ("lateral acceleration", "m/s²", 1.0),
-    "ax": ("forward acceleration", "m/s²", 1.0),
+    "yaw_rate": Display("yaw rate", "°/s", 180 / math.pi),
+    "sideslip": Display("sideslip", "°", 180 / math.pi),
+    "ay": Display("lateral acceleration", "m/s²", 1.0),
+    "ax": Display("forward acceleration", "m/s²", 1.0),
 }
-"""The channels that are simulated, each with its label, its shown unit, and that per SI unit."""
+"""The channels that are simulated."""
 
 BODY = ("mass", "wheelbase", "front_share")
 """The least that must be known of a vehicle."""
@@ -63,7 +64,7 @@ class Lap:
 
 
 class LoggedChannel(NamedTuple):
-    """One channel as it was logged, and in free runs that were fitted without those rows."""
+    """One channel as it was logged, and as simulated by a fit that did not see those rows."""
 
     channel: str
     logs: Array

@@ -22,7 +22,7 @@ class Swept(NamedTuple):
 
     key: str
     """As in the vehicle's file, such as `wheels.front.pressure`."""
-    values: tuple[Any, ...]
+    values: tuple[float | str, ...]
     """Rising numbers in SI units, or words."""
     unit: str = ""
     factor: float = 1.0
@@ -32,7 +32,7 @@ class Swept(NamedTuple):
     def name(self) -> str:
         return self.key.partition(".")[2].replace(".", " ").replace("_", " ")
 
-    def shown(self, value: Any) -> str:
+    def shown(self, value: float | str) -> str:
         if isinstance(value, str):
             return value
         return f"{number(round(value * self.factor, 9))} {self.unit}".rstrip()
@@ -45,7 +45,7 @@ class Lap:
     name: str
     id: int | None
     vehicle: str
-    setup: Mapping[str, Any]
+    setup: Mapping[str, float | str]
     """The value of each setting that was varied."""
     lap_time: Estimate
     loss: Estimate
@@ -201,7 +201,7 @@ class LapStudy(Shown, Sequence[Lap]):
         verdict = {
             True: ", which is beyond chance.",
             False: ", which the data cannot tell from chance.",
-            None: ". Without both fits' doubt, it is unknown whether that is chance.",
+            None: ". Without an interval for both sets, that may be chance.",
         }[second.beyond_chance]
         return f"{first.name} is {_shown(second.loss)} s a lap ahead of {second.name}{verdict}"
 
@@ -226,7 +226,7 @@ class LapStudy(Shown, Sequence[Lap]):
         rows += [
             ["Top speed [km/h]", *(f"{3.6 * x.top_speed:.1f}" for x in bests)],
             ["Lowest speed [km/h]", *(f"{3.6 * x.lowest_speed:.1f}" for x in bests)],
-            ["Lets go first", *(x.limiting_axle or "-" for x in bests)],
+            ["Limiting axle", *(x.limiting_axle or "-" for x in bests)],
             ["At the limit of grip", *(f"{x.grip_share:.0%}" for x in bests)],
             ["  of that, outside the data", *(f"{x.outside_share:.0%}" for x in bests)],
         ]
@@ -244,7 +244,12 @@ class LapStudy(Shown, Sequence[Lap]):
             for lap in self.of_set(best.name)
         ]
         header = [swept.name.capitalize() for swept in self.swept]
-        header += [f"Lap on {best.name} [s]", "Behind the best [s]", "Lets go", "Outside data"]
+        header += [
+            f"Lap on {best.name} [s]",
+            "Behind the best [s]",
+            "Limiting axle",
+            "Outside data",
+        ]
         return Table(header, rows, "r" * len(header))
 
 

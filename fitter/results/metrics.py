@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Metric(NamedTuple):
     """How one figure is shown."""
 
     label: str
-    table: int
+    table: Literal["driving", "braking", "cornering", "steering", "load"]
     shown_unit: str = ""
     shown_per_si: float = 1.0
 
@@ -34,20 +34,20 @@ class Metric(NamedTuple):
 
 
 METRICS = {
-    "peak_friction": Metric("Peak friction", 0),
-    "peak_slip": Metric("Slip at the peak", 0),
-    "slip_stiffness": Metric("Slip stiffness/Fz", 0),
-    "braking_friction": Metric("Braking peak", 1),
-    "braking_slip": Metric("Braking peak's slip", 1),
-    "locked_friction": Metric("Locked friction", 1),
-    "lateral_friction": Metric("Lateral friction", 2),
-    "peak_slip_angle": Metric("Peak slip angle", 2, "°", 180 / np.pi),
-    "cornering_stiffness": Metric("Cornering stiffness/Fz", 2, "1/rad"),
-    "trail": Metric("Pneumatic trail", 3, "mm", 1e3),
-    "aligning_moment": Metric("Peak Mz", 3, "N·m"),
-    "camber_stiffness": Metric("Camber stiffness/Fz", 3, "1/rad"),
-    "load_sensitivity": Metric("Peak friction by load", 4, "1/kN", 1e3),
-    "lateral_load_sensitivity": Metric("Lateral friction by load", 4, "1/kN", 1e3),
+    "peak_friction": Metric("Peak friction", "driving"),
+    "peak_slip": Metric("Slip at the peak", "driving"),
+    "slip_stiffness": Metric("Slip stiffness/Fz", "driving"),
+    "braking_friction": Metric("Braking peak", "braking"),
+    "braking_slip": Metric("Braking peak's slip", "braking"),
+    "locked_friction": Metric("Locked friction", "braking"),
+    "lateral_friction": Metric("Lateral friction", "cornering"),
+    "peak_slip_angle": Metric("Peak slip angle", "cornering", "°", 180 / np.pi),
+    "cornering_stiffness": Metric("Cornering stiffness/Fz", "cornering", "1/rad"),
+    "trail": Metric("Pneumatic trail", "steering", "mm", 1e3),
+    "aligning_moment": Metric("Peak Mz", "steering", "N·m"),
+    "camber_stiffness": Metric("Camber stiffness/Fz", "steering", "1/rad"),
+    "load_sensitivity": Metric("Peak friction by load", "load", "1/kN", 1e3),
+    "lateral_load_sensitivity": Metric("Lateral friction by load", "load", "1/kN", 1e3),
 }
 
 
@@ -99,16 +99,16 @@ class Metrics(Shown):
         shown = [
             name
             for name in CONDITIONS
-            if (values := getattr(self.conditions, name)) is not None
+            if (values := self.conditions.get(name)) is not None
             and (name in inputs or np.any(values))
         ]
         leading = [
-            [INPUTS[name].shown(getattr(self.conditions, name)[index]) for name in shown]
+            [INPUTS[name].shown(self.conditions.get(name)[index]) for name in shown]
             for index in range(len(self))
         ]
         tables = []
-        for place in sorted({METRICS[name].table for name in self.figures}):
-            names = [name for name in self.figures if METRICS[name].table == place]
+        for table in dict.fromkeys(METRICS[name].table for name in self.figures):
+            names = [name for name in self.figures if METRICS[name].table == table]
             header = [INPUTS[name].label.capitalize() for name in shown]
             header += [text for name in names for text in (METRICS[name].heading, "data")]
             rows = [
@@ -124,7 +124,7 @@ class Metrics(Shown):
         return Card(title, self.fit.tyre.range_sentence(), tables, self.notes, footnotes=footnotes)
 
     def _condition(self, index: int) -> dict[str, float | None]:
-        members = ((name, getattr(self.conditions, name)) for name in CONDITIONS)
+        members = ((name, self.conditions.get(name)) for name in CONDITIONS)
         return {name: None if x is None else float(x[index]) for name, x in members}
 
     def _measured(self, name: str, index: int) -> float | None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from fitter.findings import Finding
+from fitter.findings import Finding, Level
 from fitter.tyres.characteristics import impossibilities
 from fitter.tyres.tyre import Tyre
 
@@ -27,7 +27,7 @@ def stored_set(record: Record) -> Record:
     if "findings" in record:
         return _with_slip_offset(record)
     reasons, advice = record.get("reasons", ()), record.get("advice")
-    sentences = {
+    sentences: Mapping[Level, Sequence[str]] = {
         record.get("verdict") or "good": reasons,
         "warning": [line for line in record.get("warnings", ()) if line not in reasons],
         "note": record.get("notes", ()),
@@ -69,7 +69,10 @@ def reading(record: Record) -> Record:
     """Return how a file was read, as `Reading.from_dict` takes it."""
     if "findings" in record:
         return record
-    sentences = {"note": record.get("notes", ()), "warning": record.get("warnings", ())}
+    sentences: Mapping[Level, Sequence[str]] = {
+        "note": record.get("notes", ()),
+        "warning": record.get("warnings", ()),
+    }
     return record | {"findings": _findings("reading", sentences)}
 
 
@@ -77,14 +80,17 @@ def validation(record: Record) -> Record:
     """Return a validation's record as `Validation.from_dict` takes it."""
     if "findings" in record or "reasons" not in record:
         return record
-    sentences = {record["verdict"]: record["reasons"], "note": record["notes"]}
+    sentences: Mapping[Level, Sequence[str]] = {
+        record["verdict"]: record["reasons"],
+        "note": record["notes"],
+    }
     run = record["measured"]
     if run:  # Only the speed was compared.
         run = run | {"rmse": {"speed": run["speed_rmse"]}, "peaks": {"speed": run["top_speed"]}}
     return record | {"findings": _findings("stored", sentences), "measured": run, "exposures": []}
 
 
-def _findings(code: str, sentences: Mapping[Any, Sequence[str]]) -> list[Record]:
+def _findings(code: str, sentences: Mapping[Level, Sequence[str]]) -> list[Record]:
     """Return a finding for each of the sentences of each level."""
     found = [Finding(code, level, text) for level, texts in sentences.items() for text in texts]
     if not all(isinstance(finding.text, str) for finding in found):

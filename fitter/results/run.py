@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,21 @@ from fitter.cards import Card, Shown
 from fitter.files import write_file
 from fitter.findings import Finding, lines
 from fitter.measurement import WHEELS
+from fitter.records import to_record
 from fitter.text import Table, number
 from fitter.units import GRAVITY
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Display(NamedTuple):
+    """How a figure is shown."""
+
+    label: str
+    unit: str
+    per_si: float
+    """The size of one SI unit in `unit`."""
 
 
 VEHICLE_SERIES = {
@@ -60,32 +70,32 @@ SERIES = {
 
 _DEGREES = 180 / np.pi
 TURNING_FIGURES = {
-    "peak_lateral_acceleration": ("Peak lateral acceleration", "m/s²", 1.0),
-    "peak_yaw_rate": ("Peak yaw rate", "°/s", _DEGREES),
-    "peak_sideslip": ("Peak sideslip", "°", _DEGREES),
-    "final_yaw": ("Final heading, to the left", "°", _DEGREES),
-    "final_offset": ("Final offset, to the left", "m", 1.0),
-    "peak_path_error": ("Peak distance from the path", "m", 1.0),
-    "peak_steer": ("Peak steer angle", "°", _DEGREES),
-    "steady_yaw_rate": ("Steady yaw rate", "°/s", _DEGREES),
-    "steady_lateral_acceleration": ("Steady lateral acceleration", "m/s²", 1.0),
-    "steady_sideslip": ("Steady sideslip", "°", _DEGREES),
-    "yaw_rate_gain": ("Yaw rate over steer angle", "1/s", 1.0),
-    "response_time": ("Response time of the yaw rate", "s", 1.0),
-    "overshoot": ("Overshoot of the yaw rate", "%", 100.0),
-    "understeer_gradient": ("Understeer gradient", "°/g", GRAVITY * _DEGREES),
-    "max_lateral_acceleration": ("Limit lateral acceleration", "m/s²", 1.0),
-    "limiting_axle": ("Lets go first", "", 1.0),
-    "limit_speed": ("Limit speed", "m/s", 1.0),
-    "lap_time": ("Lap time at the limit", "s", 1.0),
-    "yaw_rate_ratio_early": ("Yaw rate 1 s after the steering, of its peak", "%", 100.0),
-    "yaw_rate_ratio_late": ("Yaw rate 1.75 s after the steering, of its peak", "%", 100.0),
-    "lateral_displacement": ("Offset 1.07 s into the steering", "m", 1.0),
-    "yaw_rate_deviation": ("Excess yaw rate 1 s into braking, to the left", "°/s", _DEGREES),
-    "yaw_deviation": ("Excess heading 1 s into braking, to the left", "°", _DEGREES),
-    "braking_distance": ("Distance under braking", "m", 1.0),
+    "peak_lateral_acceleration": Display("Peak lateral acceleration", "m/s²", 1.0),
+    "peak_yaw_rate": Display("Peak yaw rate", "°/s", _DEGREES),
+    "peak_sideslip": Display("Peak sideslip", "°", _DEGREES),
+    "final_yaw": Display("Final heading, to the left", "°", _DEGREES),
+    "final_offset": Display("Final offset, to the left", "m", 1.0),
+    "peak_path_error": Display("Peak distance from the path", "m", 1.0),
+    "peak_steer": Display("Peak steer angle", "°", _DEGREES),
+    "steady_yaw_rate": Display("Steady yaw rate", "°/s", _DEGREES),
+    "steady_lateral_acceleration": Display("Steady lateral acceleration", "m/s²", 1.0),
+    "steady_sideslip": Display("Steady sideslip", "°", _DEGREES),
+    "yaw_rate_gain": Display("Yaw rate over steer angle", "1/s", 1.0),
+    "response_time": Display("Response time of the yaw rate", "s", 1.0),
+    "overshoot": Display("Overshoot of the yaw rate", "%", 100.0),
+    "understeer_gradient": Display("Understeer gradient", "°/g", GRAVITY * _DEGREES),
+    "max_lateral_acceleration": Display("Limit lateral acceleration", "m/s²", 1.0),
+    "limiting_axle": Display("Limiting axle", "", 1.0),
+    "limit_speed": Display("Limit speed", "m/s", 1.0),
+    "lap_time": Display("Lap time at the limit", "s", 1.0),
+    "yaw_rate_ratio_early": Display("Yaw rate 1 s after the steering, of its peak", "%", 100.0),
+    "yaw_rate_ratio_late": Display("Yaw rate 1.75 s after the steering, of its peak", "%", 100.0),
+    "lateral_displacement": Display("Offset 1.07 s into the steering", "m", 1.0),
+    "yaw_rate_deviation": Display("Excess yaw rate 1 s into braking, to the left", "°/s", _DEGREES),
+    "yaw_deviation": Display("Excess heading 1 s into braking, to the left", "°", _DEGREES),
+    "braking_distance": Display("Distance under braking", "m", 1.0),
 }
-"""For each key of `Run.figures`: its label, the unit that it is shown in, and that per SI unit."""
+"""The keys that `Run.figures` may have."""
 _RUN_FIGURES = {
     "distance": "m",
     "duration": "s",
@@ -163,10 +173,11 @@ class Run(Shown):
 
     def _figure_table(self, with_errors: bool) -> Table:
         errors = self.error if self.error and with_errors else {}
+        values = to_record(self)
         rows = [
             [
                 name.replace("_", " ").capitalize(),
-                f"{getattr(self, name):z.2f}",
+                f"{values[name]:z.2f}",
                 unit,
                 f"± {number(errors[name], 1)}" if errors.get(name) else "",
             ]
@@ -183,9 +194,7 @@ class Run(Shown):
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
-        record = asdict(replace(self, series={}))
-        del record["series"]
-        return record | {"warnings": self.warnings, "notes": self.notes}
+        return to_record(self) | {"warnings": self.warnings, "notes": self.notes}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

@@ -8,7 +8,7 @@ from fitter.cards import Card, Shown
 from fitter.findings import Finding, notes, warnings
 from fitter.sweeps import CONTROL
 from fitter.text import Table
-from fitter.tyres.point import INPUTS, Span
+from fitter.tyres.point import INPUTS, Point, Span
 from fitter.tyres.tyre import Tyre
 
 
@@ -31,6 +31,10 @@ class Sweep:
     """Of the less accurate force, once this sweep and those before it are fitted."""
 
     @property
+    def point(self) -> Point:
+        return Point(self.Fz, None, self.alpha, self.gamma, self.p)
+
+    @property
     def span(self) -> str:
         low, high = map(INPUTS[self.swept].shown, self.slips)
         is_locked = self.swept == "kappa" and self.slips[0] == -1
@@ -39,12 +43,12 @@ class Sweep:
     def sentence(self, tyre: Tyre) -> str:
         """Say what to run. An angle of zero, and the tyre's own pressure, go without saying."""
         held = [INPUTS["Fz"].shown(self.Fz)] * ("Fz" in tyre.ranges)  # Some data has no load.
-        others = [name for name in ("alpha", "gamma") if getattr(self, name)]
+        others = [name for name in ("alpha", "gamma") if self.point.get(name)]
         if self.p and abs(self.p - tyre.own_conditions.get("p", 0)) > CONTROL["p"].tolerance(
             self.p
         ):
             others.append("p")
-        held += [f"{INPUTS[n].label} {INPUTS[n].shown(getattr(self, n))}" for n in others]
+        held += [f"{INPUTS[n].label} {INPUTS[n].shown(self.point.get(n))}" for n in others]
         at = f" at {', '.join(held)}" * bool(held)
         return f"Sweep the {INPUTS[self.swept].label} from {self.span}{at}."
 
@@ -87,12 +91,12 @@ class SweepPlan(Shown):
         held = [
             n
             for n in ("Fz", "alpha", "gamma", "p")
-            if n == "Fz" or any(getattr(x, n) for x in self)
+            if n == "Fz" or any(x.point.get(n) for x in self)
         ]
         rows = [
             [place, INPUTS[sweep.swept].label, sweep.span]
             + [
-                "" if (x := getattr(sweep, name)) is None else INPUTS[name].shown(x)
+                "" if (x := sweep.point.get(name)) is None else INPUTS[name].shown(x)
                 for name in held
             ]
             + [f"{sweep.accuracy:.1%}", "reference" * sweep.reference]

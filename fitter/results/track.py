@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fitter.arrays import Array
 from fitter.findings import Finding
+from fitter.measurement import DataLike
 
 
 class Survey(NamedTuple):
@@ -26,7 +28,7 @@ class Line(NamedTuple):
     """From the start [m]."""
     curvature: Array
     """[1/m], positive to the left."""
-    place: Any
+    place: NDArray[Any]
     """x + iy [m]."""
 
 
@@ -59,5 +61,15 @@ class Track:
         return 1 / most if most * self.length > 1e-6 else None
 
     def summary(self) -> dict[str, Any]:
-        names = ("name", "closed", "length", "tightest_radius", "smoothing", "logged_time")
-        return {name: getattr(self, name) for name in names}
+        return {
+            "name": self.name,
+            "closed": self.closed,
+            "length": self.length,
+            "tightest_radius": self.tightest_radius,
+            "smoothing": self.smoothing,
+            "logged_time": self.logged_time,
+        }
+
+
+TrackLike = Track | DataLike
+"""A track, a built-in one's name, a table of its line, or a vehicle's log of it."""

@@ -1,11 +1,12 @@
 """The brake settings that stop shortest, beside what else is possible on that road."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from fitter.cards import Card, Shown
+from fitter.records import to_record
 from fitter.results.run import Run
 from fitter.text import Table
 
@@ -17,7 +18,7 @@ class Tuning(Shown):
     name: str
     vehicle: str
     speed: float
-    settings: Mapping[str, Any]
+    settings: Mapping[str, float | str | Sequence[float]]
     """For a run's `[brakes]` table."""
     distance: float
     untuned_distance: float
@@ -32,8 +33,7 @@ class Tuning(Shown):
 
     def summary(self) -> dict[str, Any]:
         """Return the object that `--json` prints."""
-        record = {name: value for name, value in vars(self).items() if name != "run"}
-        return record | {"warnings": self.run.warnings}
+        return to_record(self) | {"warnings": self.run.warnings}
 
     def card(self) -> Card:
         start = f"{self.name} on {self.vehicle}, from {3.6 * self.speed:.4g} km/h"

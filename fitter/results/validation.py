@@ -1,11 +1,12 @@
 """Whether a set drives, stops and turns like its data and like a real run, and how sure that is."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fitter.cards import Card, Shown
 from fitter.findings import Finding, Verdict, lines, worst
+from fitter.records import from_record, to_record
 from fitter.results.run import SERIES, Run
 from fitter.text import Table, interval, number, signed_share
 
@@ -167,9 +168,7 @@ class Validation(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the record that the store keeps."""
-        record = asdict(replace(self, runs={}))
-        del record["runs"]
-        return record | {
+        return to_record(self) | {
             "verdict": self.verdict,
             "reasons": self.reasons,
             "notes": self.notes,
@@ -178,14 +177,7 @@ class Validation(Shown):
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Validation":
-        return cls(
-            name=record["name"],
-            vehicle=record["vehicle"],
-            findings=tuple(Finding(**finding) for finding in record["findings"]),
-            trials=tuple(Trial(**trial) for trial in record["trials"]),
-            measured=MeasuredRun(**record["measured"]) if record["measured"] else None,
-            exposures=tuple(Exposure(**exposure) for exposure in record["exposures"]),
-        )
+        return from_record(cls, record, strict=False)
 
 
 def _exposed(error: float | None) -> str:

@@ -87,7 +87,7 @@ class Model:
     in_degrees = False
     """True where the coefficients are for slips in degrees and percent."""
 
-    def equation(self, c: Any, at: Point) -> Any:
+    def equation(self, c: SimpleNamespace, at: Point) -> Any:
         """Return an object with each of `outputs` [N, N·m], in ISO signs, for a positive load.
 
         `c` has the coefficients and `vectors` as attributes. This runs on arrays and on symbols,
@@ -104,7 +104,7 @@ class Model:
         """Given a fair solution, return changes to it from which a better one may be reached."""
         return ()
 
-    def tir_keys(self, c: Any) -> dict[str, Value] | None:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value] | None:
         """Return the coefficients as keys of a .tir file, if this is a Magic Formula."""
         return None
 
@@ -261,12 +261,10 @@ class Model:
         powers = {k.name: k.scaling for k in self.coefficients}
         if powers and not any(map(any, powers.values())):
             raise DataError(f"The {self.name} model does not declare how it scales with grip.")
-        return {
-            name: value * friction ** powers[name][0] * stiffness ** powers[name][1]
-            for name, value in values.items()
-        }
+        factors = {name: friction**m * stiffness**n for name, (m, n) in powers.items()}
+        return {name: value * factors[name] for name, value in values.items()}
 
-    def lateral_equation(self, c: Any, at: Point) -> Any:
+    def lateral_equation(self, c: SimpleNamespace, at: Point) -> Any:
         """Return Fy and Ky as `equation` gives Fx and Kx. Override it where the slips differ."""
         turned = at._replace(kappa=-at.alpha, alpha=0.0)
         force, stiffness = self.quantities(vars(c), turned, ["Fx", "Kx"])
@@ -315,7 +313,7 @@ class Lateral(Model):
     def vectors(self) -> Mapping[str, Array]:
         return self.base.vectors
 
-    def equation(self, c: Any, at: Point) -> Any:
+    def equation(self, c: SimpleNamespace, at: Point) -> Any:
         return self.base.lateral_equation(c, at)
 
     def start(self, size: Outline) -> Values:

@@ -46,6 +46,13 @@ class Point(_Members):
             return tuple.__new__(cls, given)
         return cls._make(map(_in_si, cls._fields, given))
 
+    def get(self, name: str) -> Value:
+        """Return the input that a key of `INPUTS` names."""
+        return self[_POSITIONS[name]]
+
+
+_POSITIONS = {name: position for position, name in enumerate(Point._fields)}
+
 
 def _in_si(name: str, given: Value) -> Value:
     if isinstance(given, str):

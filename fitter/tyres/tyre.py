@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from fitter.arrays import Array, Mask
 from fitter.cards import Card, Shown
 from fitter.errors import DataError, unknown
 from fitter.frozen import FrozenDict
+from fitter.records import from_record, to_record
 from fitter.symbolic.tracing import Symbol, Value
 from fitter.text import Table, interval, number
 from fitter.tyres.model import ANY_LOAD, DEFAULT_LOAD, UNLIMITED, Model
@@ -101,8 +102,10 @@ class Tyre(Shown):
         """Return the tyre whose `definition` is `model`."""
         if isinstance(model := adopted(model), Formula):
             return cls(model.name, coefficients, ranges or {}, nominal_load, formula=model.text)
-        form: dict[str, Any] = {"lateral": model.outputs == ("Fy",), "variant": model.variant}
-        return cls(model.name, coefficients, ranges or {}, nominal_load, **form)
+        lateral, variant = model.outputs == ("Fy",), model.variant
+        return cls(
+            model.name, coefficients, ranges or {}, nominal_load, lateral=lateral, variant=variant
+        )
 
     @cached_property
     def definition(self) -> Model:
@@ -233,11 +236,15 @@ class Tyre(Shown):
         """For each input that has a range and is given, mark the points that lie beyond it."""
         marks = {}
         for name, (low, high) in self.valid_ranges.items():
-            if (values := getattr(at, name)) is not None:
+            if (values := at.get(name)) is not None:
                 below, above = (_RANGE_MARGIN * abs(end) + _ANGLE_MARGIN for end in (low, high))
                 values = np.asarray(values)
                 marks[name] = (values < low - below) | (values > high + above)
         return marks
+
+    def is_outside(self, at: Point) -> Mask:
+        """Mark the points that lie outside the range of any input."""
+        return np.any(np.broadcast_arrays(False, *self.outside(at).values()), axis=0)
 
     def relaxation_length(self, force: Literal["Fx", "Fy"]) -> float | None:
         """Return the distance [m] over which a force builds up at the nominal load, if known."""
@@ -377,15 +384,11 @@ class Tyre(Shown):
         return Card(self.description, line, [self.coefficient_table()])
 
     def to_dict(self) -> dict[str, Any]:
-        record = {name: dict(x) if isinstance(x, dict) else x for name, x in asdict(self).items()}
-        return {name: x for name, x in record.items() if x or name != "variant"}
+        return {name: x for name, x in to_record(self).items() if x or name != "variant"}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Tyre":
-        grid = record.get("grid")
-        grid = Grid(grid["slips"], grid["loads"], grid["friction"]) if grid else None
-        correction = tuple(map(Surface.from_dict, record.get("correction", ())))
-        return cls(**{**record, "grid": grid, "correction": correction})
+        return from_record(cls, record)
 
 
 def _checked(model: Model, given: Mapping[str, float]) -> dict[str, float]:

@@ -15,6 +15,10 @@ from fitter.vehicle.description.settings import merged
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 """A built-in name, the path of a TOML file, or such a file's content as a mapping."""
+VehicleLike = Source
+"""A vehicle, such as "sedan"."""
+RunLike = Source
+"""A manoeuvre with its road, such as "brake"."""
 
 LARGEST_FILE = 1_000_000  # bytes
 # tomllib's time and memory grow with the square of the number of parts in a dotted key.
