@@ -344,6 +344,29 @@ def test_a_misjudged_code_page_is_refused_with_the_option_that_settles_it(curves
         fitter.read(path, encoding="hex")
 
 
+@pytest.mark.parametrize("place", [40, 41, 123])
+@pytest.mark.parametrize("long_row", ["0,1,4000,3", "0,1,4000,3,5,6"])
+def test_a_row_with_too_many_cells_is_left_out_wherever_it_stands(curves, save, place, long_row):
+    rows = curves.lines()
+    data = curves.check(
+        save("slip,Fz,Fx", *rows[:40], "p = 2 bar", *rows[40:place], long_row, *rows[place:])
+    )
+    assert data.reading.left_out["too many or too few cells"] == 1
+
+
+def test_a_load_stated_between_rows_that_start_with_a_word(curves, save):
+    rows = curves.lines("steady state,{k:.4f},{x:.3f}")
+    for place in 82, 41:
+        rows.insert(place, f"Fz = {curves.load[place]:.0f} N")
+    curves.check(save("Fz = 2000 N", "mode,slip,Fx", *rows))
+
+
+@pytest.mark.parametrize("remark", ["", " ok"])
+def test_aligned_columns_with_decimal_commas(curves, save, remark):
+    rows = [row.replace(".", ",") for row in curves.lines("{k:9.4f}{z:10.1f}{x:12.3f}" + remark)]
+    curves.check(save("Schlupf  Radlast  Kraft" + remark, *rows))
+
+
 def test_many_rows_left_out_give_a_warning(codes, curves, save):
     data = curves.check(save("slip,Fz,Fx", *curves.lines(), *["0.1,4000,"] * 40))
     assert codes(data, "warning") == ["many-left-out"]

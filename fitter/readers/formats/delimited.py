@@ -39,6 +39,7 @@ _QUOTED_LINE = re.compile(r'(?m)^"((?:[^"\n]++|"")*+)"(?:;*+|,*+)$')
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]{0,30}[-+]?[.,]?\d')
 _QUOTED_CELL = re.compile(r'"[^"]*"')
 _TWO_NUMBERS = re.compile(r"\d\D{0,40}[\t;|, ]\D{0,40}\d")
+_DECIMAL_COMMA = re.compile(r"[-+−]?\d+,\d+(?:[eEdD][-+]?\d+)?")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _TOP = 100_000  # Characters in which the header is sought.
 _MOST_TITLE_LINES = 2000
@@ -93,10 +94,17 @@ def _read(
         BlockParser(layout),
         top[sum(len(x) + 1 for x in lines[: header.data_line]) :],
     )
+    if path and not any(layout.is_text) and _has_words_further_down(path):
+        path = None
     if path and (whole := parser.parse_file(path, header.data_line, Lines(top_rows.encode()))):
         return _table(header, layout, [Block([whole])])
     below_header = Lines((top_rows + first[cut:]).encode())
     return _table(header, layout, _parsed(parser, chain([below_header], blocks)))
+
+
+def _has_words_further_down(path: Path) -> bool:
+    """Tell at a glance most files on which pandas would fail, after it had parsed them twice."""
+    return np.memmap(path, np.uint8, "r")[_TOP:].max(initial=0) > ord("e")
 
 
 def _is_a_row(cell: str) -> bool:
@@ -208,13 +216,15 @@ def _delimiter(lines: list[str]) -> str:
     # One typical row of numbers: titles and prose hold marks of every kind.
     row = re.sub(r",\s+", ",", rows[2 * len(rows) // 3] if rows else lines[0][:2000])
     row = re.sub(r"(?<=[^\W\d])[;|] |['\"]", "", row)
-    if " " in row and all(map(is_number, row.split(" "))) and max(_commas(row)) < 2:
+    if _has_decimal_commas(row.split(" ")):
         row = row.replace(",", ".")
     return next((mark for mark in _DELIMITERS if mark in row), " ")
 
 
-def _commas(row: str) -> Iterator[int]:
-    return (cell.count(",") + cell.count(".") for cell in row.split())
+def _has_decimal_commas(cells: list[str]) -> bool:
+    """Tell whether the cells between blanks are numbers, whose commas then part nothing."""
+    with_comma = [cell for cell in cells if "," in cell]
+    return sum(map(is_number, cells)) > 1 and all(map(_DECIMAL_COMMA.fullmatch, with_comma))
 
 
 def _turned(block: str, delimiter: str) -> list[tuple[str, ...]]:

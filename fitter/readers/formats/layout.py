@@ -69,8 +69,9 @@ class Layout:
             ]
         else:
             is_row = set(cells) <= set(GAPS) or numbers >= max(len(old) // 2, 2)
+            is_rule = not any(map(str.isalnum, line))
             is_header = [h.name for h in new] == [h.name for h in old]
-            return stated_in_line(line) or ([] if is_row or is_header else None)
+            return stated_in_line(line) or ([] if is_row or is_rule or is_header else None)
         if any(changes):
             raise DataError(
                 f"Further down, the columns or units change: {line.strip()[:80]!r}. "

@@ -6,7 +6,8 @@ take as long as parsing them, and could not be shared among threads.
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TextIO
 
@@ -125,15 +126,15 @@ class BlockParser:
     def parse(self, lines: Lines) -> Block:
         if len(lines.content) < _SMALL_BLOCK and (piece := self._plain_piece(lines)):
             return Block([piece])
-        letters = _letters(lines.content)
-        if letters is None:  # So many that they are in the rows, which may well be in order.
+        lettered = _lines_with_letters(lines.content)
+        if lettered is None:  # They are in the rows, which may well be in order.
             frame = self._frame([_for_pandas(lines.text())])
-            if not any(self._needs_conversion(frame, i) for i in self.parsed):
+            if not self._may_hold_text_lines(frame):
                 return Block([self._piece(frame, [])])
-        if letters != [] and b'"' in lines.content:
+        if lettered != [] and b'"' in lines.content:
             lines = Lines(join_wrapped_cells(lines.text()).encode())
-            letters = _letters(lines.content)
-        top, *sections = self._sections(lines, letters)
+            lettered = _lines_with_letters(lines.content)
+        top, *sections = self._sections(lines, lettered)
         texts = dict.fromkeys(section.line for section in sections)
         if len(texts) > _MOST_TEXT_LINES:
             raise DataError(
@@ -177,17 +178,17 @@ class BlockParser:
             return None
         return Piece([], {i: table[:, i].copy() for i in layout.wanted}, {}, len(table), 0)
 
-    def _sections(self, lines: Lines, letters: list[int] | None) -> list[_Section]:
+    def _sections(self, lines: Lines, lettered: list[slice] | None) -> list[_Section]:
         """Cut a block at its lines of text. The first section has none above it."""
         content, text_line = memoryview(lines.content), self.layout.text_line()
         sections, done = [_Section("", [])], 0
-        for start, end in _lines_with(letters, lines.content):
-            text = Lines(lines.content[start:end], lines.encoding).text()
+        for part in [slice(0, len(content))] if lettered is None else lettered:
+            text = Lines(lines.content[part], lines.encoding).text()
             rows, *rest = text_line.split(text)
-            sections[-1].rows.extend([content[done:start], _for_pandas(rows)])
+            sections[-1].rows.extend([content[done : part.start], _for_pandas(rows)])
             for line, rows in zip(rest[::2], rest[1::2], strict=True):
                 sections.append(_Section(line, [_for_pandas(rows)]))
-            done = end
+            done = part.stop
         sections[-1].rows.append(content[done:])
         return sections
 
@@ -202,7 +203,7 @@ class BlockParser:
         first = probe.pieces[0]
         if probe.text_lines or first.misfits or first.converted or self.layout.thousands:
             return None
-        types = {str(i): "str" if text else float for i, text in enumerate(self.layout.is_text)}
+        types = {i: "str" if text else float for i, text in enumerate(self.layout.is_text)}
         plain = {"skiprows": skipped_lines, "header": None, "compression": None}
         try:
             frame = pd.read_csv(
@@ -220,12 +221,27 @@ class BlockParser:
         return whole if all(str(ours) == str(theirs) for ours, theirs in starts) else None
 
     def _frame(self, rows: _Rows) -> "pd.DataFrame":
+        """Parse rows. If any are too long, a further column holds their first extra cells."""
         import pandas as pd
 
-        # Our own header is one cell longer, to catch rows that are too long.
         width = len(self.layout.columns)
-        names = self.layout.delimiter.join(map(str, range(width + 1)))
-        block = b"".join([names.encode(), b"\n", *rows])
+        if len(self.parsed) == width:  # Pandas then fails on a long row, and is a tenth quicker.
+            with suppress(pd.errors.ParserError, OverflowError):
+                return self._read(rows, width, None)
+        try:
+            return self._read(rows, width + 1, [*self.parsed, width])
+        except (pd.errors.ParserError, OverflowError) as error:
+            raise DataError(
+                f"Its rows cannot be split into cells ({str(error).strip()[-80:]}). "
+                "Look for a stray quotation mark."
+            ) from error
+
+    def _read(self, rows: _Rows, width: int, columns: list[int] | None) -> "pd.DataFrame":
+        import pandas as pd
+
+        # Pandas takes the number of cells from the first row, so that one is ours.
+        zeros = self.layout.delimiter.join("0" * width) + "\n"
+        block = b"".join([zeros.encode(), *rows])
         # Pandas drops the mark wherever it stands, so it must be nowhere but between thousands.
         mark = self.layout.thousands
         if (
@@ -236,20 +252,16 @@ class BlockParser:
             mark = None
         if self.layout.delimiter == " ":
             block = spaced_fortran(block.decode()).encode()
-        try:
-            return pd.read_csv(
-                io.BytesIO(block),
-                usecols=[*self.parsed, width],
-                dtype={str(i): object for i in self.parsed if self.layout.is_text[i]} or None,
-                low_memory=False,
-                thousands=mark,
-                **self._dialect(block),
-            )
-        except (pd.errors.ParserError, OverflowError) as error:
-            raise DataError(
-                f"Its rows cannot be split into cells ({str(error).strip()[-80:]}). "
-                "Look for a stray quotation mark."
-            ) from error
+        frame = pd.read_csv(
+            io.BytesIO(block),
+            header=None,
+            usecols=columns,
+            dtype={i: object for i in self.parsed if self.layout.is_text[i]} or None,
+            low_memory=False,
+            thousands=mark,
+            **self._dialect(block),
+        )
+        return frame.iloc[1:]
 
     def _dialect(self, rows: bytes) -> dict[str, object]:
         return {
@@ -261,21 +273,25 @@ class BlockParser:
             "index_col": False,
         }
 
-    def _needs_conversion(self, frame: "pd.DataFrame", i: int) -> bool:
-        return not self.layout.is_text[i] and frame[str(i)].dtype.kind not in "fiu"
+    def _may_hold_text_lines(self, frame: "pd.DataFrame") -> bool:
+        """Such a line puts a word among numbers or, where rows start with text, has no number."""
+        numbers = frame[[i for i in self.parsed if not self.layout.is_text[i]]]
+        if any(dtype.kind not in "fiu" for dtype in numbers.dtypes):
+            return True
+        return self.layout.first is None and bool(numbers.isna().all(axis=1).any())
 
     def _piece(self, frame: "pd.DataFrame", stated: list[Stated]) -> Piece:
         misfit = np.zeros(len(frame), dtype=bool)
-        if (beyond := frame.get(str(len(self.layout.columns)))) is not None:
+        if (beyond := frame.get(len(self.layout.columns))) is not None:
             misfit |= beyond.notna().to_numpy()
             if beyond.dtype.kind not in "fiu":  # A remark after the last cell does no harm.
                 misfit[misfit] = [is_number(str(cell)) for cell in beyond[misfit]]
         if self.layout.last is not None:
-            misfit |= frame[str(self.layout.last)].isna().to_numpy()
+            misfit |= frame[self.layout.last].isna().to_numpy()
         misfits = int(np.count_nonzero(misfit))
         values, converted = {}, {}
         for i in self.layout.wanted:
-            cells = frame[str(i)][~misfit] if misfits else frame[str(i)]
+            cells = frame[i][~misfit] if misfits else frame[i]
             if self.layout.is_text[i]:
                 values[i] = cells.to_numpy(dtype=object, na_value="")
             elif cells.dtype.kind not in "fiu":
@@ -295,27 +311,23 @@ def _has_digits(rows: _Rows) -> bool:
     return any(map(_DIGIT.search, rows))
 
 
-def _letters(block: bytes) -> list[int] | None:
-    """Return where there are letters other than an exponent's, or None if they abound.
+def _lines_with_letters(block: bytes) -> list[slice] | None:
+    """Return the lines with letters other than an exponent's, or None if letters abound.
 
     All that must be decoded counts: any byte beyond ASCII, and a CR that ends a line by itself.
     """
     codes = np.frombuffer(block, np.uint8)
-    found = codes > ord(";")
+    marks = bytearray(len(block))
+    is_letter = np.frombuffer(marks, np.bool_)
+    np.greater(codes, ord(";"), out=is_letter)
     if b"e" in block or b"E" in block:
-        found &= codes | 0x20 != ord("e")
+        is_letter &= codes | 0x20 != ord("e")
     if b"\r" in block:
-        found[:-1] |= (codes[:-1] == ord("\r")) > (codes[1:] == ord("\n"))
-    abound = np.count_nonzero(found) > 200 + _MOST_LETTERS * len(codes)
-    return None if abound else np.flatnonzero(found).tolist()
-
-
-def _lines_with(letters: Iterable[int] | None, block: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each line with letters, or of the whole block if they abound."""
-    if letters is None:
-        yield 0, len(block)
-    end = 0
-    for place in letters or ():
-        if place >= end:
-            end = block.find(b"\n", place) + 1 or len(block)
-            yield block.rfind(b"\n", 0, place) + 1, end
+        is_letter[:-1] |= (codes[:-1] == ord("\r")) > (codes[1:] == ord("\n"))
+    if np.count_nonzero(is_letter) > 200 + _MOST_LETTERS * len(block):
+        return None
+    lines, end = [], 0
+    while (place := marks.find(1, end)) >= 0:
+        end = block.find(b"\n", place) + 1 or len(block)
+        lines.append(slice(block.rfind(b"\n", 0, place) + 1, end))
+    return lines
