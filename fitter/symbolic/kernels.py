@@ -7,7 +7,7 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.compiled import threads
-from fitter.symbolic.lowering import Cells, Lowering, lowered, outline
+from fitter.symbolic.lowering import Cells, Index, Lowering, lowered, outline
 from fitter.symbolic.tracing import Graph, Symbol, Value, vectors
 
 RowKernel = Callable[..., None]
@@ -45,7 +45,7 @@ def row_kernel(
     outputs = equation(symbols, inputs)
 
     def write(
-        code: Lowering, packed: Cells, table: Cells, start: Any, stop: Any, out: Cells
+        code: Lowering, packed: Cells, table: Cells, start: Index, stop: Index, out: Cells
     ) -> None:
         known = code.unpacked(packed, symbols, vectors(outputs))
         with code.loop(code.plus(stop, start, -1)) as i:

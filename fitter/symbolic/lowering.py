@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from llvmlite import ir
 from numba import float64, types
@@ -18,6 +18,12 @@ from numba.core import cgutils
 from fitter.compiled import fingerprint, generated_kernel
 from fitter.symbolic.printing import LIBM, in_order
 from fitter.symbolic.tracing import Symbol, Value
+
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+
+Index: TypeAlias = "int | ir.Value"
+"""A whole number that is known now, or only when the code runs."""
 
 _NUMBER, _INDEX = ir.DoubleType(), ir.IntType(64)
 ZERO = _NUMBER(0.0)
@@ -40,7 +46,12 @@ def lowered(write: Callable[..., None], outlined: str, *, callback: bool = False
     files in the folder of `write`. A `callback` is a C function of three pointers.
     """
 
-    def generate(context: Any, builder: Any, kinds: Any, arguments: Any) -> None:
+    def generate(
+        context: "BaseContext",
+        builder: ir.IRBuilder,
+        kinds: Sequence[types.Type],
+        arguments: Sequence[ir.Value],
+    ) -> None:
         code = Lowering(context, builder)
         write(code, *map(code.argument, kinds, arguments))
 
@@ -48,40 +59,50 @@ def lowered(write: Callable[..., None], outlined: str, *, callback: bool = False
     return generated_kernel(generate, key, callback=callback)
 
 
-def _whole(index: Any) -> Any:
+def _whole(index: Index) -> ir.Value:
     return _INDEX(index) if isinstance(index, int) else index
 
 
 class Cells:
     """Numbers in memory. Reading or assigning one writes the instructions to do so, unchecked."""
 
-    def __init__(self, code: "Lowering", place: Callable[..., Any], kind: Any = float64) -> None:
+    def __init__(
+        self, code: "Lowering", place: Callable[..., ir.Value], kind: types.Type = float64
+    ) -> None:
         self._code, self._place, self._kind = code, place, kind
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: "Index | tuple[Index, ...]") -> ir.Value:
         context, builder = self._code.context, self._code.builder
         return context.cast(builder, builder.load(self._at(index)), self._kind, float64)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
+    def __setitem__(self, index: "Index | tuple[Index, ...]", value: float | ir.Value) -> None:
         context, builder = self._code.context, self._code.builder
         value = _NUMBER(value) if isinstance(value, float) else value
         builder.store(context.cast(builder, value, float64, self._kind), self._at(index))
 
-    def after(self, start: Any) -> "Cells":
+    def after(self, start: Index) -> "Cells":
         """Return the cells from `start` on."""
         return Cells(self._code, lambda i: self._place(self._code.plus(start, i)), self._kind)
 
-    def _at(self, index: Any) -> Any:
+    def _at(self, index: "Index | tuple[Index, ...]") -> ir.Value:
         return self._place(*map(_whole, index if isinstance(index, tuple) else [index]))
+
+
+class Vector(NamedTuple):
+    """A constant array."""
+
+    elements: Cells
+    length: ir.Value
+    """As a float."""
 
 
 class Lowering:
     """Writes instructions with the `context` and `builder` that Numba gives an intrinsic."""
 
-    def __init__(self, context: Any, builder: Any) -> None:
+    def __init__(self, context: "BaseContext", builder: ir.IRBuilder) -> None:
         self.context, self.builder = context, builder
 
-    def argument(self, kind: Any, value: Any) -> Any:
+    def argument(self, kind: types.Type, value: ir.Value) -> Cells | ir.Value:
         context, builder = self.context, self.builder
         if isinstance(kind, types.CPointer):
             return Cells(self, lambda index: builder.gep(value, [index], inbounds=True))
@@ -101,34 +122,33 @@ class Lowering:
         cgutils.memset(self.builder, first, _INDEX(8 * math.prod(shape)), 0)
         return Cells(self, lambda *index: self.builder.gep(first, [_INDEX(0), *index], True))
 
-    def plus(self, index: Any, other: Any, times: int = 1) -> Any:
+    def plus(self, index: Index, other: Index, times: int = 1) -> ir.Value:
         """Return the whole number `index + times·other`."""
         return self.builder.add(_whole(index), self.builder.mul(_whole(other), _INDEX(times)))
 
     @contextmanager
-    def loop(self, count: Any) -> Iterator[Any]:
+    def loop(self, count: Index) -> Iterator[ir.Value]:
         """Repeat what is written within, and yield the index."""
         with cgutils.for_range(self.builder, _whole(count)) as each:
             yield each.index
 
     def unpacked(
         self, packed: Cells, constants: Sequence[Symbol], arrays: set[Symbol]
-    ) -> dict[Symbol, Any]:
-        """Return the value of each constant, from what `kernels.pack` made of them.
-
-        The value of one of the `arrays` is its elements, and their count.
-        """
+    ) -> dict[Symbol, ir.Value | Vector]:
+        """Return the value of each constant, from what `kernels.pack` made of them."""
         values = {constant: packed[index] for index, constant in enumerate(constants)}
         for array in (constant for constant in constants if constant in arrays):
             head = packed.after(self.builder.fptosi(values[array], _INDEX))
-            values[array] = head.after(1), head[0]
+            values[array] = Vector(head.after(1), head[0])
         return values
 
-    def computed(self, outputs: Sequence[Value], inputs: Mapping[Symbol, Any]) -> list[Any]:
+    def computed(
+        self, outputs: Sequence[Value], inputs: Mapping[Symbol, ir.Value | Vector]
+    ) -> list[ir.Value]:
         """Return the values of `outputs`, from those of their graph's `inputs`."""
         known = dict(inputs)
 
-        def value(x: Value) -> Any:
+        def value(x: Value) -> ir.Value | Vector:
             return known[x] if isinstance(x, Symbol) else _NUMBER(float(x))
 
         for node in in_order(outputs):
@@ -136,7 +156,7 @@ class Lowering:
                 known[node] = self._apply(node.operation, *map(value, node.operands))
         return [value(output) for output in outputs]
 
-    def _apply(self, operation: str, *x: Any) -> Any:
+    def _apply(self, operation: str, *x: Any) -> ir.Value:
         builder = self.builder
         compare, choose = builder.fcmp_ordered, builder.select
         if operation in _ARITHMETIC:
@@ -160,15 +180,15 @@ class Lowering:
                 index = self._apply("minimum", index, builder.fsub(count, _NUMBER(1.0)))
                 return elements[builder.fptosi(index, _INDEX)]
             case "rank":
-                return self._rank(x[0][0], x[0][1], x[1])
+                return self._rank(*x)
         function = _FUNCTIONS.get(operation) or getattr(math, LIBM.get(operation, operation))
         return self.context.get_function(function, float64(*[float64] * len(x)))(builder, x)
 
-    def _rank(self, rising: Cells, count: Any, x: Any) -> Any:
+    def _rank(self, rising: Vector, x: ir.Value) -> ir.Value:
         """Return how many elements of a rising array are at most x, by halving."""
         builder = self.builder
         low = cgutils.alloca_once_value(builder, _INDEX(0))
-        high = cgutils.alloca_once_value(builder, builder.fptosi(count, _INDEX))
+        high = cgutils.alloca_once_value(builder, builder.fptosi(rising.length, _INDEX))
         test, halve, done = (builder.append_basic_block() for _ in range(3))
         builder.branch(test)
         builder.position_at_end(test)
@@ -176,7 +196,7 @@ class Lowering:
         builder.cbranch(builder.icmp_signed("<", lower, upper), halve, done)
         builder.position_at_end(halve)
         middle = builder.lshr(builder.add(lower, upper), _INDEX(1))
-        below = builder.fcmp_ordered("<", x, rising[middle])
+        below = builder.fcmp_ordered("<", x, rising.elements[middle])
         builder.store(builder.select(below, lower, builder.add(middle, _INDEX(1))), low)
         builder.store(builder.select(below, middle, upper), high)
         builder.branch(test)

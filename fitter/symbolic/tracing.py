@@ -6,7 +6,7 @@ computed, so both must be finite.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,13 @@ class Symbol:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Value) -> Value:
         return self.graph.apply(ufunc.__name__, *operands)
 
-    def __array_function__(self, function: Any, types: Any, operands: Any, named: Any) -> Value:
+    def __array_function__(
+        self,
+        function: Callable[..., Value],
+        types: object,
+        operands: Sequence[Value],
+        named: Mapping[str, Value],
+    ) -> Value:
         return self.graph.apply(function.__name__, *operands, *named.values())
 
     def __bool__(self) -> bool:

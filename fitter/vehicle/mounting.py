@@ -17,8 +17,10 @@ from fitter.vehicle.dynamics.parameters import Limits, TyreOnRoad
 from fitter.vehicle.equations import TyreCode, equation
 from fitter.vehicle.grip import grip
 
-SLIP_MARGIN, LOAD_MARGIN = 0.01, 0.05
-"""How far past the measured slips, and what share past the measured loads, still counts as in."""
+# How far past the measured range a vehicle's wheel still counts as within it.
+_SLIP_MARGIN, _CAMBER_MARGIN = 0.01, math.radians(0.5)
+_LOAD_MARGIN = 0.05  # Of the load.
+_PRESSURE_MARGIN = 0.05  # Of the pressure: as much as a tyre gains in warming up on a rig.
 
 _ANYWHERE = (-math.inf, math.inf)
 _SQUARE = math.pi / 2
@@ -94,13 +96,10 @@ class Mounting:
             sideways.relaxation_length("Fy") if own is None else own
         ) or 0.0
 
-        low, high = _measured(tyre, "Fx", "kappa")
-        _set_limits(to.measured_slips, low - SLIP_MARGIN, high + SLIP_MARGIN)
-        angles = _measured(sideways, "Fy", "alpha") if self.lateral else _ANYWHERE
-        low, high = sorted(to.mirror * math.tan(min(max(x, -_SQUARE), _SQUARE)) for x in angles)
-        _set_limits(to.measured_lateral_slips, low - SLIP_MARGIN, high + SLIP_MARGIN)
-        low, high = tyre.ranges.get("Fz", (0.0, math.inf))
-        _set_limits(to.measured_loads, low * (1 - LOAD_MARGIN), high * (1 + LOAD_MARGIN))
+        _set_limits(to.measured_slips, _covered_slips(tyre))
+        lateral_slips = _covered_lateral_slips(sideways, to.mirror) if self.lateral else _ANYWHERE
+        _set_limits(to.measured_lateral_slips, lateral_slips)
+        _set_limits(to.measured_loads, covered_loads(tyre))
         return to
 
     def _pack(self, tyre: Tyre, load: float, pressure: float | None) -> _Packed:
@@ -126,7 +125,26 @@ class Mounting:
         return tuple(dict.fromkeys(name or self.scenario.name for name in self.used))
 
     def findings(self) -> Iterator[Finding]:
-        """Say what was assumed of the tyres."""
+        """Say what was assumed of the tyres, the run and the vehicle."""
+        vehicle = self.scenario.vehicle
+        fitted = [
+            (self.under(wheel, surface), wheel)
+            for i, wheel in enumerate(vehicle.wheels)
+            for surface in self.sides[i % 2]
+        ]
+        if not all(_covers_pressure(tyre, wheel) for tyre, wheel in fitted):
+            text = "The wheels' pressure lies outside the measured pressures."
+            yield Finding("outside-pressures", "warning", text)
+        if not all(_covers_camber(tyre, wheel) for tyre, wheel in fitted):
+            text = "The wheels' camber lies outside the measured cambers."
+            yield Finding("outside-cambers", "warning", text)
+        yield from self._set_findings()
+        yield from self.scenario.manoeuvre.findings
+        if parts := ", ".join(vehicle.assumed):
+            text = f"{vehicle.name} has a typical car's {parts}, scaled to its size."
+            yield Finding("vehicle-assumed", "note", text)
+
+    def _set_findings(self) -> Iterator[Finding]:
         scenario, borrow = self.scenario, f"Borrow one with {option('lateral')}."
         if scenario.name not in self.names:
             text = f"{scenario.name} is under no wheel: the run is on {' and '.join(self.names)}."
@@ -166,12 +184,35 @@ def mirror(tyre: Tyre, i: int) -> float:
     return (-1.0 if i % 2 else 1.0) * (tyre.properties.get("TYRESIDE") or 1.0)
 
 
-def _set_limits(to: Limits, low: float, high: float) -> None:
-    to.low, to.high = low, high
+def _set_limits(to: Limits, span: Span) -> None:
+    to.low, to.high = span
 
 
-def _measured(tyre: Tyre, force: str, slip: str) -> Span:
-    return tyre.ranges.get(slip, _ANYWHERE) if force in tyre.outputs else _ANYWHERE
+def _covered_slips(tyre: Tyre) -> Span:
+    low, high = tyre.ranges.get("kappa", _ANYWHERE) if "Fx" in tyre.outputs else _ANYWHERE
+    return low - _SLIP_MARGIN, high + _SLIP_MARGIN
+
+
+def _covered_lateral_slips(tyre: Tyre, mirrored: float) -> Span:
+    angles = tyre.ranges.get("alpha", _ANYWHERE) if "Fy" in tyre.outputs else _ANYWHERE
+    low, high = sorted(mirrored * math.tan(min(max(x, -_SQUARE), _SQUARE)) for x in angles)
+    return low - _SLIP_MARGIN, high + _SLIP_MARGIN
+
+
+def covered_loads(tyre: Tyre) -> Span:
+    """Return the loads [N] between which a wheel counts as within the tyre's data."""
+    low, high = tyre.ranges.get("Fz", (0.0, math.inf))
+    return low * (1 - _LOAD_MARGIN), high * (1 + _LOAD_MARGIN)
+
+
+def _covers_pressure(tyre: Tyre, wheel: Wheel) -> bool:
+    low, high = tyre.valid_ranges.get("p", (0.0, math.inf))
+    low, high = low * (1 - _PRESSURE_MARGIN), high * (1 + _PRESSURE_MARGIN)
+    return not wheel.pressure or low <= wheel.pressure <= high
+
+
+def _covers_camber(tyre: Tyre, wheel: Wheel) -> bool:
+    return abs(wheel.camber) <= max(map(abs, tyre.ranges.get("gamma", _ANYWHERE))) + _CAMBER_MARGIN
 
 
 def lacks_combined_slip(tyre: Tyre, load: float) -> bool:

@@ -64,7 +64,7 @@ class RunOptions(Options):
 class SimulateOptions(RunOptions):
     """What to drive, and how."""
 
-    brakes: Any = declare(
+    brakes: Source | None = declare(
         replace(described(BRAKES.names), metavar="REGULATOR"),
         "abs, locked, open-loop or none. Default: the run's, else abs.",
     )
@@ -135,7 +135,7 @@ class LapOptions(Options):
         _DRIVEN,
         "A built-in name, a TOML file, or identified. Default: one that suits the first set.",
     )
-    vary: Mapping[str, Any] = declare(
+    vary: Mapping[str, object] = declare(
         mapping(Kind("text", lambda given, _: given), "KEY=LOW:HIGH:N"),
         "Sweep a vehicle's setting: front.pressure=70:100kPa:4, body.mass=260,280.",
     )

@@ -36,8 +36,6 @@ USUAL_ROWS, MOST_ROWS = 20_001, 1_000_001
 _STEPS_AT_ONCE = 100_000  # Between these, Python can notice Ctrl-C.
 _NOTABLE_SHARE = 0.1  # Of a run. Any start or stop leaves the measured range for a moment.
 _NOTABLE_ERROR, _LEAST_ERROR = 0.02, 0.01  # Of the distance, and in m.
-_PRESSURE_MARGIN = 0.05  # As much as a tyre gains in warming up on a rig.
-_CAMBER_MARGIN = math.radians(0.5)
 _NEAR_CUT_OUT = 0.2  # m/s
 _PLACES = {name: place for place, name in enumerate(SERIES)}
 _DIVERGED = Status.DIVERGED  # Looking up a member of an enum would slow a real-time step.
@@ -98,7 +96,7 @@ def drive(scenario: Scenario, *, estimate_error: bool = True) -> Run:
         error=error,
         energy=_energy(sim, kinetic_at_start),
         wheels={name: wheel.geometry(load) for name, wheel, load in standing},
-        findings=(*_course_findings(manoeuvre, sim, result, error), *setup_findings(tyres)),
+        findings=(*_course_findings(manoeuvre, sim, result, error), *tyres.findings()),
         series=as_logged(vehicle.sensors, recorded, vehicle.scale)
         if manoeuvre.towing
         else recorded,
@@ -282,26 +280,6 @@ def _course_findings(
         yield Finding("coarse-step", "warning", text, f"Shorten {option('step')}.")
 
 
-def setup_findings(tyres: Mounting) -> Iterator[Finding]:
-    vehicle, ranges = tyres.scenario.vehicle, tyres.scenario.tyre.valid_ranges
-    low, high = ranges.get("p", (0.0, math.inf))
-    low, high = low * (1 - _PRESSURE_MARGIN), high * (1 + _PRESSURE_MARGIN)
-    if any(wheel.pressure and not low <= wheel.pressure <= high for wheel in vehicle.wheels):
-        text = "The wheels' pressure lies outside the measured pressures."
-        yield Finding("outside-pressures", "warning", text)
-    lean = max(map(abs, ranges.get("gamma", (math.inf,))))
-    if any(abs(wheel.camber) > lean + _CAMBER_MARGIN for wheel in vehicle.wheels):
-        text = "The wheels' camber lies outside the measured cambers."
-        yield Finding("outside-cambers", "warning", text)
-    yield from tyres.findings()
-    yield from tyres.scenario.manoeuvre.findings
-    if vehicle.assumed:
-        text = (
-            f"{vehicle.name} has a typical car's {', '.join(vehicle.assumed)}, scaled to its size."
-        )
-        yield Finding("vehicle-assumed", "note", text)
-
-
 class Instant(Mapping[str, float]):
     """One row of the time series, by the names of `SERIES`. `dict(row)` makes it a plain dict."""
 
@@ -341,7 +319,7 @@ class Stepper:
         """Go back to the start."""
         tyres = Mounting(self._scenario, steerable=bool(self._most_steer))
         self._sim = sim = assemble(tyres, math.inf)
-        self.findings = tuple(setup_findings(tyres))
+        self.findings = tuple(tyres.findings())
         """What was assumed, such as a lateral half for when it is steered."""
         self._row = start_recording(sim, 1).data
         # Each is looked up once, as that takes about as long as a step.

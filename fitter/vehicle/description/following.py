@@ -68,7 +68,7 @@ def by_steering(
     sensors, scale = vehicle.sensors, vehicle.scale
     steering = steering_channel(log, mapped=vehicle.steering.command is not None)
     logged = {
-        name: np.interp(times + getattr(sensors, f"{name}_delay", 0.0), times, values)
+        name: np.interp(times + sensors.delays.get(name, 0.0), times, values)
         for name, values in motion(log, vehicle, steering).channels.items()
     }
     yaw_rate = logged["yaw_rate"] - sensors.yaw_rate_offset if "yaw_rate" in logged else 0 * times
@@ -128,7 +128,9 @@ def by_steering(
 
 def road_findings(road: Tilt) -> list[Finding]:
     """Say how steep a road was found to be, unless that is too little to mention."""
-    bank, grade = (np.degrees(np.arcsin(np.quantile(np.abs(x), 0.98))) for x in road[:2])
+    bank, grade = (
+        np.degrees(np.arcsin(np.quantile(np.abs(x), 0.98))) for x in (road.bank, road.grade)
+    )
     parts = [f"is banked by up to {bank:.0f}°"] * bool(bank > 1)
     parts += [f"slopes by up to {grade:.0f}°"] * bool(grade > 1)
     source = "roll" if road.from_roll else "accelerations"

@@ -74,15 +74,17 @@ def steady(value: float) -> Trace:
     return Trace(np.zeros(1), np.array([value]))
 
 
-def _trace(value: Reader, noun: str, over: Reader = _TIME, across: str = "time") -> Reader:
+def _trace(
+    value: Reader[float], noun: str, over: Reader[float] = _TIME, across: str = "time"
+) -> Reader[Trace]:
     """One value, or pairs of time and value."""
 
-    def pair(given: Any, key: str) -> tuple[float, float]:
+    def pair(given: object, key: str) -> tuple[float, float]:
         if isinstance(given, str) or not isinstance(given, Sequence) or len(given) != 2:
             raise refusal(key, f"a pair [{across}, {noun}]", given)
         return over(given[0], f"The {across} of {key}"), value(given[1], f"The {noun} of {key}")
 
-    def read(given: Any, key: str) -> Trace:
+    def read(given: object, key: str) -> Trace:
         if isinstance(given, Trace):
             return given
         if isinstance(given, str) or not isinstance(given, Sequence):
@@ -95,7 +97,7 @@ def _trace(value: Reader, noun: str, over: Reader = _TIME, across: str = "time")
     return read
 
 
-def _end(given: Any, key: str) -> float | Distance:
+def _end(given: object, key: str) -> float | Distance:
     """A speed, or a distance with its unit."""
     try:
         return ROLLING_SPEED(given, key)

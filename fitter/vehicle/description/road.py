@@ -60,10 +60,9 @@ class Road(RoadSurface):
 
     def surfaces(self, side: str) -> list[RoadSurface]:
         """Return the surface of each patch on the `left` or `right` side."""
-        layers = [
-            (self, getattr(self, side), patch, getattr(patch, side)) for patch in self.patches
-        ]
-        return [_combined(stack) for stack in layers]
+        if side == "left":
+            return [_combined((self, self.left, patch, patch.left)) for patch in self.patches]
+        return [_combined((self, self.right, patch, patch.right)) for patch in self.patches]
 
     def stripes(self) -> tuple[Array, Indices]:
         """Return the edges [m] of the stripes from 0, and the patch of each. They then repeat."""

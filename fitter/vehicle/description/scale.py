@@ -5,7 +5,7 @@ the same at any size, and both times and speeds go with the root of the wheelbas
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 _CAR_WHEELBASE, _KART_WHEELBASE = 2.5, 1.0  # m
 
@@ -37,7 +37,7 @@ class Scale:
     @classmethod
     def of(cls, wheelbase: float) -> "Scale":
         factor = math.sqrt(wheelbase / _CAR_WHEELBASE)
-        return cls(*(factor * getattr(cls, one.name) for one in fields(cls)))
+        return cls(*(factor * value for value in vars(cls()).values()))
 
     @property
     def wheelbase(self) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -22,10 +22,10 @@ _TYPED = 0.18  # s. So slow a log was typed, and each of its rows is meant.
 _GLITCH_RATIO, _GLITCH_SHARE = 4.0, 0.05
 
 
-def _sign(given: Any, key: str) -> float:
+def _sign(given: object, key: str) -> float:
     if isinstance(given, bool) or given not in (1, -1):
         raise refusal(key, "1 or -1", given)
-    return float(given)
+    return 1.0 if given == 1 else -1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +55,44 @@ class Sensors:
     speed_position: float = setting(_POSITION, 0.0)
     """To the left of the centre of mass, as a marker may be."""
 
+    @property
+    def delays(self) -> dict[str, float]:
+        """By the channels of a log that can have one [s]."""
+        return {
+            "steer": self.steer_delay,
+            "sideslip": self.sideslip_delay,
+            "ay": self.ay_delay,
+            "ax": self.ax_delay,
+            "speed": self.speed_delay,
+        }
+
+
+class SideslipSensor(Protocol):
+    """Part of `Sensors`, as numbers or as symbols."""
+
+    @property
+    def sideslip_offset(self) -> Value: ...
+    @property
+    def sideslip_position(self) -> Value: ...
+    @property
+    def sideslip_sign(self) -> Value: ...
+    @property
+    def lateral_velocity_offset(self) -> Value: ...
+
+
+class Accelerometer(Protocol):
+    """Likewise."""
+
+    @property
+    def ay_offset(self) -> Value: ...
+    @property
+    def ay_position(self) -> Value: ...
+    @property
+    def ay_scale(self) -> Value: ...
+
 
 def logged_sideslip(
-    sensors: Any, sideslip: Value, yaw_rate: Value, speed: Value, crawl: Value
+    sensors: SideslipSensor, sideslip: Value, yaw_rate: Value, speed: Value, crawl: Value
 ) -> Value:
     """Return what the sideslip sensor reads, but for its delay. It also runs on symbols."""
     drift = sensors.sideslip_position * yaw_rate + sensors.lateral_velocity_offset
@@ -75,7 +110,7 @@ def true_sideslip(
     return (angle - np.arcsin(turn)) * (speed > scale.rolling)
 
 
-def logged_ay(sensors: Any, ay: Value, yaw_acceleration: Value) -> Value:
+def logged_ay(sensors: Accelerometer, ay: Value, yaw_acceleration: Value) -> Value:
     """Return what the lateral accelerometer reads, but for its delay. It also runs on symbols."""
     return sensors.ay_scale * ay + sensors.ay_position * yaw_acceleration + sensors.ay_offset
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,27 +14,15 @@ from fitter.findings import option
 from fitter.options import as_list, refusal, whole
 from fitter.results.lap import Swept
 from fitter.units import as_written, conversion, in_shown_unit, sharing_unit, shown_unit
-from fitter.vehicle.description.settings import Reader
-from fitter.vehicle.description.vehicle import (
-    Body,
-    Clutch,
-    Driveline,
-    Engine,
-    Gearbox,
-    Steering,
-    Vehicle,
-)
+from fitter.vehicle.description.settings import Reader, readers
+from fitter.vehicle.description.vehicle import POWERTRAIN, Body, Gearbox, Steering, Vehicle
 from fitter.vehicle.description.wheel import POSITIONS, Rolling, Wheel
 
 MOST_SETUPS = 400
-_PARTS: dict[str, Any] = {
-    "body": Body,
-    "steering": Steering,
-    "engine": Engine,
-    "clutch": Clutch,
-    "gearbox": Gearbox,
-    "driveline": Driveline,
-}
+Setup = Mapping[str, float | str]
+"""The value of each varied setting, by its dotted name: a number in SI units, or a word."""
+
+_PARTS: dict[str, type] = {"body": Body, "steering": Steering, **POWERTRAIN}
 _WHEELS = {"wheels": (0, 1, 2, 3), "wheels.front": (0, 1), "wheels.rear": (2, 3)}
 _WHEELS |= {f"wheels.{position}": (i,) for i, position in enumerate(POSITIONS)}
 _TABLES = ("wheels.tyre", "engine.speeds", "engine.throttles", "engine.torques", "steering.command")
@@ -45,38 +33,42 @@ _FORM = "LOW:HIGH:N, or values with commas between"
 class _Setting(NamedTuple):
     part: str
     name: str
-    read: Reader
+    read: Reader[Any]
     gear: int | None = None
 
     @property
     def key(self) -> str:
         return f"{self.part}.{self.name}" + (f"[{self.gear}]" if self.gear else "")
 
-    def on(self, vehicle: Vehicle, value: Any) -> dict[str, Any]:
-        """Return the part of a vehicle that it changes."""
+    def on(self, vehicle: Vehicle, value: float | str) -> Vehicle:
+        """Return the vehicle with this value of the setting."""
+        changes: dict[str, Any] = {self.name: value}
         if self.part in _WHEELS:
-            value = Rolling(value=value) if self.name == "rolling_resistance" else value
-            own: dict[str, Any] = {self.name: value}
-            chosen, wheels = _WHEELS[self.part], enumerate(vehicle.wheels)
-            return {"wheels": tuple(replace(w, **own) if i in chosen else w for i, w in wheels)}
-        part, changes = getattr(vehicle, self.part), {self.name: value}
+            if self.name == "rolling_resistance":
+                changes[self.name] = Rolling(value=float(value))
+            chosen = _WHEELS[self.part]
+            wheels = (
+                replace(w, **changes) if i in chosen else w for i, w in enumerate(vehicle.wheels)
+            )
+            return replace(vehicle, wheels=tuple(wheels))
+        part = getattr(vehicle, self.part)
         if self.gear:
             if self.gear > len(part.ratios):
                 raise DataError(f"{vehicle.name} has {len(part.ratios)} gears.")
             changes = {"ratios": (*part.ratios[: self.gear - 1], value, *part.ratios[self.gear :])}
         elif self.key == "body.track" and part.rear_track == part.track:  # As in a file.
             changes["rear_track"] = value
-        return {self.part: replace(part, **changes)}
+        return replace(vehicle, **{self.part: replace(part, **changes)})
 
 
 @cache
 def _settings() -> dict[str, _Setting]:
     kinds = _PARTS | dict.fromkeys(_WHEELS, Wheel)
     found = (
-        _Setting(part, one.name, one.metadata["read"])
+        _Setting(part, name, read)
         for part, kind in kinds.items()
-        for one in fields(kind)
-        if f"{part.partition('.')[0]}.{one.name}" not in (*_TABLES, "gearbox.ratios")
+        for name, read in readers(kind).items()
+        if f"{part.partition('.')[0]}.{name}" not in (*_TABLES, "gearbox.ratios")
     )
     return {setting.key: setting for setting in found}
 
@@ -88,7 +80,7 @@ def _words(key: str) -> list[str]:
 def _setting(key: str) -> _Setting:
     """Find a setting by its dotted name. The table's name may be left out, if none shares it."""
     if (gear := _GEAR.fullmatch(key.lower())) and int(gear[1]):
-        ratios = Gearbox.__dataclass_fields__["ratios"].metadata["read"]
+        ratios = readers(Gearbox)["ratios"]
         return _Setting("gearbox", "ratios", lambda x, name: ratios([x], name)[0], int(gear[1]))
     known = _settings()
     for form in (lambda name: name, lambda name: name.partition(".")[2]):
@@ -101,11 +93,11 @@ def _setting(key: str) -> _Setting:
     raise unknown("setting to vary", key, [*usual, "gearbox.ratios[N]", "wheels.front.NAME"])
 
 
-def _swept(key: str, given: Any) -> tuple[_Setting, Swept]:
+def _swept(key: str, given: object) -> tuple[_Setting, Swept]:
     setting, name = _setting(key), option("vary", key)
     unit = getattr(setting.read, "unit", "")
 
-    def read(one: Any) -> Any:
+    def read(one: object) -> Any:
         value = setting.read(one, name)
         return value.value if isinstance(value, Rolling) else value
 
@@ -136,7 +128,7 @@ def _swept(key: str, given: Any) -> tuple[_Setting, Swept]:
 class Variation:
     """Every combination of the values that are asked for. With none asked, it has one setup."""
 
-    def __init__(self, vary: Mapping[str, Any]) -> None:
+    def __init__(self, vary: Mapping[str, object]) -> None:
         # One axle's value wins over that of all wheels, as in a file.
         pairs = [_swept(key, given) for key, given in vary.items()]
         self._settings = sorted((x for x, _ in pairs), key=lambda x: -len(_WHEELS.get(x.part, ())))
@@ -151,8 +143,8 @@ class Variation:
         grid = product(*(swept.values for swept in self.swept))
         self.setups = [dict(zip(keys, values, strict=True)) for values in grid]
 
-    def vehicle(self, base: Vehicle, setup: Mapping[str, Any]) -> Vehicle:
+    def vehicle(self, base: Vehicle, setup: Setup) -> Vehicle:
         """Return the vehicle with one setup. All its other settings stay as they are."""
         for setting in self._settings:
-            base = replace(base, **setting.on(base, setup[setting.key]))
+            base = setting.on(base, setup[setting.key])
         return base

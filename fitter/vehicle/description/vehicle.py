@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -18,12 +18,15 @@ from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.settings import (
     STEER,
+    Settings,
     as_table,
     choice,
     items,
+    mandatory,
     merged,
     read_setting,
     required,
+    rising,
     setting,
     table,
     text,
@@ -75,11 +78,11 @@ class Body:
             )
 
 
-def _command_map(given: Any, key: str) -> tuple[tuple[float, ...], ...]:
+def _command_map(given: object, key: str) -> tuple[tuple[float, ...], ...]:
     pairs = items(items(lambda value, _: value, 2), 1000)(given, key)
     if any(len(pair) != 2 for pair in pairs):
         raise refusal(key, "pairs [command, angle]", given)
-    commands = items(quantity(), 1000, rising=True)([x for x, _ in pairs], f"The commands of {key}")
+    commands = rising(quantity(), 1000)([x for x, _ in pairs], f"The commands of {key}")
     angles = (STEER(angle, f"An angle of {key}") for _, angle in pairs)
     return tuple(zip(commands, angles, strict=True))
 
@@ -109,8 +112,8 @@ class Steering:
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
-    speeds: tuple[float, ...] = setting(items(quantity("rad/s", 0, 5e3), 200, rising=True))
-    throttles: tuple[float, ...] = setting(items(quantity("", 0, 1), 50, rising=True), (0.0, 1.0))
+    speeds: tuple[float, ...] = setting(rising(quantity("rad/s", 0, 5e3), 200))
+    throttles: tuple[float, ...] = setting(rising(quantity("", 0, 1), 50), (0.0, 1.0))
     torques: tuple[tuple[float, ...], ...] = setting(
         items(items(quantity("N*m", -1e7, 1e7), 200), 50)
     )
@@ -253,31 +256,35 @@ class Vehicle:
         Its engine and clutch are `power` times as strong again.
         """
         k = 4 * wheel_load / (self.body.mass * GRAVITY)
-
-        def scaled(part: Any, *names: str, k: float = k) -> Any:
-            return replace(part, **{n: k * getattr(part, n) for n in names if getattr(part, n)})
-
-        of_wheel = ("inertia", "brake_torque", "vertical_stiffness", "unsprung_mass")
-        of_driveline = ("transfer_inertia", "shaft_inertia", "differential_inertia")
-        torques = tuple(
-            tuple(k * power * torque for torque in line) for line in self.engine.torques
-        )
-        wheels = (scaled(wheel, *of_wheel) for wheel in self.wheels)
+        body, engine, line = self.body, self.engine, self.driveline
         return replace(
             self,
-            name=f"{self.name}, scaled to {k * self.body.mass:.0f} kg",
-            body=scaled(self.body, "mass", "drag_area", "lift_area", "yaw_inertia"),
-            wheels=tuple(
-                scaled(w, "compliance_steer", "aligning_compliance", k=1 / k) for w in wheels
+            name=f"{self.name}, scaled to {k * body.mass:.0f} kg",
+            body=replace(
+                body,
+                mass=k * body.mass,
+                yaw_inertia=k * body.yaw_inertia,
+                drag_area=k * body.drag_area,
+                lift_area=k * body.lift_area,
             ),
-            engine=replace(scaled(self.engine, "inertia", k=k * power), torques=torques),
-            clutch=scaled(self.clutch, "torque", k=k * power),
-            gearbox=scaled(self.gearbox, "inertia"),
-            driveline=scaled(self.driveline, *of_driveline),
+            wheels=tuple(wheel.scaled(k) for wheel in self.wheels),
+            engine=replace(
+                engine,
+                inertia=k * power * engine.inertia,
+                torques=tuple(tuple(k * power * x for x in curve) for curve in engine.torques),
+            ),
+            clutch=replace(self.clutch, torque=k * power * self.clutch.torque),
+            gearbox=replace(self.gearbox, inertia=k * self.gearbox.inertia),
+            driveline=replace(
+                line,
+                transfer_inertia=k * line.transfer_inertia,
+                shaft_inertia=k * line.shaft_inertia,
+                differential_inertia=k * line.differential_inertia,
+            ),
         )
 
 
-_POWERTRAIN: dict[str, Any] = {
+POWERTRAIN: dict[str, type] = {
     "engine": Engine,
     "clutch": Clutch,
     "gearbox": Gearbox,
@@ -285,7 +292,7 @@ _POWERTRAIN: dict[str, Any] = {
 }
 
 
-def read_vehicle(given: Mapping[str, Any]) -> Vehicle:
+def read_vehicle(given: Settings) -> Vehicle:
     """Read a vehicle. Given only its mass, wheelbase and front share, the rest is typical."""
     body = as_table(required(given, "body"), "body")
     mass, wheelbase, share = (
@@ -307,8 +314,8 @@ def read_vehicle(given: Mapping[str, Any]) -> Vehicle:
 
 
 def _completed(
-    given: Mapping[str, Any], mass: float, wheelbase: float, front_share: float
-) -> tuple[dict[str, Any], list[str]]:
+    given: Settings, mass: float, wheelbase: float, front_share: float
+) -> tuple[dict[str, object], list[str]]:
     """Return the settings with those of `sedan`, scaled, for parts left out, and their names."""
     wheels = dict(as_table(given.get("wheels", {}), "wheels"))
     for position in POSITIONS:
@@ -322,11 +329,11 @@ def _completed(
         for name in ("radius", "inertia", "brake_torque", "rolling_resistance")
         if name not in wheels | own
     ]
-    stated = {part: as_table(given.get(part, {}), part) for part in _POWERTRAIN}
+    stated = {part: as_table(given.get(part, {}), part) for part in POWERTRAIN}
     unstated = [
         part
-        for part, kind in _POWERTRAIN.items()
-        if any(f.default is MISSING and f.name not in stated[part] for f in fields(kind))
+        for part, kind in POWERTRAIN.items()
+        if any(name not in stated[part] for name in mandatory(kind))
     ]
     if not (lacking or unstated):
         return dict(given), []
@@ -357,21 +364,22 @@ def _completed(
 
 
 def _usual_powertrain(
-    sedan: Vehicle, stated: Mapping[str, Mapping[str, Any]], torque: float, length: float
-) -> dict[str, dict[str, Any]]:
+    sedan: Vehicle, stated: Mapping[str, Settings], torque: float, length: float
+) -> dict[str, Settings]:
     """Return the sedan's engine, clutch and gearbox, scaled, and suited to whatever is stated."""
 
-    def own(part: str, name: str, usual: Any) -> Any:
+    def own(part: str, name: str, usual: object) -> Any:
         if name not in stated[part]:
             return usual
-        return read_setting(_POWERTRAIN[part], name, stated[part], part)
+        return read_setting(POWERTRAIN[part], name, stated[part], part)
 
     engine, clutch, gearbox = sedan.engine, sedan.clutch, sedan.gearbox
     # The engine must turn fast enough for any of its speeds that is stated.
-    marks = {"engine": "idle_speed", "clutch": "engaged_speed", "gearbox": "shift_up"}
     ratios = [
-        own(part, name, 0.0) / getattr(getattr(sedan, part), name)
-        for part, name in (*marks.items(), ("gearbox", "shift_down"))
+        own("engine", "idle_speed", 0.0) / engine.idle_speed,
+        own("clutch", "engaged_speed", 0.0) / clutch.engaged_speed,
+        own("gearbox", "shift_up", 0.0) / gearbox.shift_up,
+        own("gearbox", "shift_down", 0.0) / gearbox.shift_down,
     ]
     quicker = max(ratios) or 1.0
     torques = own("engine", "torques", None)

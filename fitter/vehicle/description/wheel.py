@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from fitter.errors import DataError
 from fitter.options import quantity
@@ -42,7 +41,7 @@ class Rolling:
             )
 
 
-def _rolling(given: Any, key: str) -> Rolling:
+def _rolling(given: object, key: str) -> Rolling:
     if isinstance(given, Mapping):
         return table(Rolling)(given, key)
     return Rolling(value=quantity("", 0, 1)(given, key))
@@ -102,6 +101,18 @@ class Wheel:
             return known * own / road.size_factor(law.width, law.diameter, law.pressure)
         return known
 
+    def scaled(self, factor: float) -> "Wheel":
+        """Return a wheel of the same size that moves alike under `factor` times the forces."""
+        return replace(
+            self,
+            inertia=factor * self.inertia,
+            brake_torque=factor * self.brake_torque,
+            vertical_stiffness=self.vertical_stiffness and factor * self.vertical_stiffness,
+            unsprung_mass=factor * self.unsprung_mass,
+            compliance_steer=self.compliance_steer / factor,
+            aligning_compliance=self.aligning_compliance / factor,
+        )
+
     def geometry(self, load: float) -> dict[str, float | None]:
         """Return its lengths [m] and f under `load` [N]. A rigid wheel has no patch."""
         deflection = load * self.compliance
@@ -120,7 +131,7 @@ class Wheel:
         }
 
 
-def read_wheels(given: Any, key: str) -> tuple[Wheel, ...]:
+def read_wheels(given: object, key: str) -> tuple[Wheel, ...]:
     """Read settings for all wheels, which `front`, `rear` and each of `POSITIONS` may change."""
     shared = dict(as_table(given, key))
     parts = {

@@ -10,13 +10,14 @@ from fitter.arrays import Array
 from fitter.compiled import threads
 from fitter.errors import DataError, SimulationError
 from fitter.results.tuning import Tuning
+from fitter.tyres.characteristics import find_peaks
 from fitter.tyres.models import TABLE
 from fitter.tyres.models.table import Grid
+from fitter.tyres.point import Point
 from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
 from fitter.vehicle.assembly import assemble
 from fitter.vehicle.description.manoeuvre import Scenario
-from fitter.vehicle.grip import SLIPS
 from fitter.vehicle.mounting import Mounting
 from fitter.vehicle.simulator import drive, outcome
 
@@ -106,7 +107,7 @@ def _limit_distance(scenario: Scenario) -> float:
     loads = np.linspace(0.01, 1, 34) * weight
 
     def at_peak(tyre: Tyre) -> Tyre:
-        peaks = -tyre.friction(SLIPS[SLIPS < 0], loads[:, None]).min(axis=1)
+        peaks = find_peaks(tyre, "Fx", -1, Point(loads)).friction
         lines = tuple((-peak, peak) for peak in peaks)
         return Tyre(TABLE, grid=Grid((-1e-3, 1e-3), tuple(loads), lines))
 

@@ -51,9 +51,8 @@ _LEAST_CAMBER = math.radians(1)
 # second. That takes under 2 % of the grip. On a slippery road it would take more, and is slower.
 _FIRST_SPEED, _SPEED_GAIN, _MOST_SLOWER = 0.5, 0.015, 10
 _LONGEST_SKIDPAD = 150.0  # s
-_LEAST_STABILITY = (
-    0.5  # Of a neutral car's. With less, a ramp is too far from steady for a gradient.
-)
+# Of a neutral car's. With less, a ramp is too far from steady for a gradient.
+_LEAST_STABILITY = 0.5
 _SETUP_CODES = {
     "isotropic",
     "lateral-borrowed",
@@ -101,8 +100,9 @@ class _Measured:
     def estimate(self, slopes: Array | None) -> Estimate:
         if math.isnan(self.value):
             return Estimate(None)
-        known = self.doubts is not None and slopes is not None and np.isfinite(slopes).all()
-        changes = self.doubts @ slopes if known else None  # type: ignore[operator]
+        changes = None
+        if self.doubts is not None and slopes is not None and np.isfinite(slopes).all():
+            changes = self.doubts @ slopes
         figure = with_interval(self.value, changes, positive=self.positive)
         return replace(figure, extrapolated=self.outside > MOSTLY)
 
@@ -238,8 +238,9 @@ def _sweep(
 
     def loss(one: _Measured) -> Estimate:
         """Much of the doubt is shared with the best setup, and cancels."""
-        known = one.doubts is not None and best.doubts is not None and slopes is not None
-        gaps = (one.doubts - best.doubts) @ slopes if known else None  # type: ignore[operator]
+        gaps = None
+        if one.doubts is not None and best.doubts is not None and slopes is not None:
+            gaps = (one.doubts - best.doubts) @ slopes
         return with_interval(one.value - best.value, gaps, positive=False)
 
     return tuple(Setup(*at, one.estimate(slopes), loss(one)) for at, one in timed)

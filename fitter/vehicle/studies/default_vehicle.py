@@ -5,11 +5,13 @@ import numpy as np
 from fitter.arrays import Array
 from fitter.tyres.tyre import Tyre
 from fitter.units import GRAVITY
+from fitter.vehicle.assembly import body_parameters
 from fitter.vehicle.description.catalogue import find
 from fitter.vehicle.description.manoeuvre import Manoeuvre
 from fitter.vehicle.description.vehicle import Vehicle, read_vehicle
+from fitter.vehicle.dynamics.body import axle_loads, roll_transfer
 from fitter.vehicle.grip import grip
-from fitter.vehicle.mounting import LOAD_MARGIN
+from fitter.vehicle.mounting import covered_loads
 
 _CANDIDATES = ("sedan", "formula-student")  # The second is lower, so its loads vary less.
 _WEIGHTS = 25  # Tried across the measured loads.
@@ -30,12 +32,13 @@ def default_vehicle(tyre: Tyre, speed: float) -> Vehicle:
     ]
     nominal = tyre.nominal_load
     low, high = tyre.ranges.get("Fz", (nominal, nominal))
+    lightest, heaviest = covered_loads(tyre)
     means = sorted([nominal, *np.linspace(low, high, _WEIGHTS)], key=lambda x: abs(x - nominal))
     for car in cars if low < high else ():
         shares = _limit_loads(car, tyre, speed)
         for mean in means:
             loads = mean * shares
-            outside = (loads < low * (1 - LOAD_MARGIN)) | (loads > high * (1 + LOAD_MARGIN))
+            outside = (loads < lightest) | (loads > heaviest)
             if np.all((loads * outside).sum(axis=1) <= _MOST_OUTSIDE * loads.sum(axis=1)):
                 return car.scaled_to(float(mean))
     return cars[0].scaled_to(nominal)
@@ -43,14 +46,18 @@ def default_vehicle(tyre: Tyre, speed: float) -> Vehicle:
 
 def _limit_loads(car: Vehicle, tyre: Tyre, speed: float) -> Array:
     """Return the wheels' loads over their mean at rest: standing, braking and cornering."""
-    body, standing = car.body, np.array(car.static_loads) / (car.body.mass * GRAVITY)
-    pressed = 1 + Manoeuvre.air_density / 2 * body.lift_area * speed**2 / (body.mass * GRAVITY)
-    along, across = (
-        pressed * grip(tyre, tyre.nominal_load, force=force).peak * body.centre_height
-        for force in ("Fx", "Fy")
-    )
-    forwards = along / body.wheelbase / 2 * np.array([1, 1, -1, -1])
-    roll = np.repeat([body.front_roll_share, 1 - body.front_roll_share], 2)
-    outwards = across / body.track * roll * np.array([-1, 1, -1, 1])
-    moved = [forwards] * ("Fx" in tyre.outputs) + [outwards] * ("Fy" in tyre.outputs)
-    return 4 * np.maximum([standing, *(pressed * standing + change for change in moved)], 0.0)
+    body, weight = body_parameters(car, Manoeuvre.air_density), car.body.mass * GRAVITY
+    sides = car.body.left_share, 1 - car.body.left_share
+
+    def loads(fx: float, fy: float) -> Array:
+        straight = np.outer(axle_loads(body, weight, speed, fx), sides).ravel()
+        return straight + np.outer(roll_transfer(body, straight.tolist(), fy), [-1, 1]).ravel()
+
+    def limit(force: str) -> float:
+        friction = grip(tyre, tyre.nominal_load, force=force).peak
+        return friction * (weight + body.downforce * speed**2)
+
+    cases = [np.array(car.static_loads)]
+    cases += [loads(-limit("Fx"), 0.0)] if "Fx" in tyre.outputs else []
+    cases += [loads(0.0, limit("Fy"))] if "Fy" in tyre.outputs else []
+    return np.array(cases) / (weight / 4)

@@ -6,11 +6,11 @@ from fitter.findings import Finding, Verdict, option, worst
 from fitter.results.fit import Fit
 from fitter.results.run import Run
 from fitter.results.validation import ERRORS_TRIED, PROPERTIES, Exposure, MeasuredRun
-from fitter.vehicle.studies.intervals import MOSTLY
+from fitter.vehicle.studies.intervals import MOSTLY, Thresholds
 from fitter.vehicle.studies.replay import LIMITS, Replay, exposed_by_replay
 from fitter.vehicle.studies.trials import Tried, exposed_by_trials
 
-INTERVAL_LIMITS = (0.05, 0.20)
+INTERVAL_LIMITS = Thresholds(0.05, 0.20)
 """The upper ends of an interval, over its figure, above which it earns caution, and poor."""
 # Friction changes by about a seventh of a change in load, so this is worth 2 % of a run.
 LOAD_EXCESS_LIMIT = 0.15
@@ -26,7 +26,8 @@ _REMEDIES = {
 
 def graded(share: float, limits: tuple[float, float]) -> Verdict:
     """`limits` are the shares above which it earns caution, and poor."""
-    return "good" if share <= limits[0] else "caution" if share <= limits[1] else "poor"
+    caution, poor = limits
+    return "good" if share <= caution else "caution" if share <= poor else "poor"
 
 
 def exposures(
@@ -68,12 +69,12 @@ def judge(
 
 
 def _against_data(outcomes: Sequence[Tried]) -> Iterator[Finding]:
-    compared = [(x.trial, x.standard.limits) for x in outcomes if x.trial.difference is not None]
+    compared = [x for x in outcomes if x.trial.difference is not None]
     if not compared:
         return
-    trial, _ = max(compared, key=lambda x: abs(x[0].difference or 0.0) / x[1][0])
-    gap = abs(trial.difference or 0.0)
-    grade = worst(graded(abs(one.difference or 0.0), own) for one, own in compared)
+    nearest = max(compared, key=lambda x: x.gap / x.standard.limits.caution)
+    trial, gap = nearest.trial, nearest.gap
+    grade = worst(graded(x.gap, x.standard.limits) for x in compared)
     if grade == "good":
         text = (
             f"The set is consistent with its own data: the nearest to its limit is the "
@@ -95,7 +96,7 @@ def _doubts(outcomes: Sequence[Tried]) -> Iterator[Finding]:
     outside = [t.name for t in trials if t.outside_slips_share > MOSTLY]
     if widths:
         # Beyond the data, an interval is as wide as real tyres differ. That is no fault of the set.
-        _, poor = INTERVAL_LIMITS
+        poor = INTERVAL_LIMITS.poor
         capped = {name: min(x, poor) if name in outside else x for name, x in widths.items()}
         name = max(capped, key=capped.__getitem__)
         amount = f"up to {widths[name]:.1%}" if widths[name] < 1 else "more than its own size"

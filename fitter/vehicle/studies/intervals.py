@@ -36,6 +36,13 @@ _CLEARLY_BEYOND = 0.1  # Of a slip angle.
 _WIDEST = 20.0  # Of an interval's logarithm, so that it stays a number.
 
 
+class Thresholds(NamedTuple):
+    """The shares by which a figure may be out before it earns each verdict."""
+
+    caution: float
+    poor: float
+
+
 class Probe(NamedTuple):
     """One figure of a run."""
 

@@ -20,7 +20,6 @@ from fitter.tyres.point import FORCES
 from fitter.units import GRAVITY
 from fitter.vehicle.description.manoeuvre import Manoeuvre, Scenario
 from fitter.vehicle.description.settings import TOP_SPEED
-from fitter.vehicle.simulator import setup_findings
 from fitter.vehicle.studies.chassis import doubt_findings, point_mass_limit
 from fitter.vehicle.studies.envelope import Limits, engine_pull, top_speed
 from fitter.vehicle.studies.intervals import MOSTLY, NUDGE, Visit
@@ -200,7 +199,7 @@ def timed(fit: Fit, lapping: Lapping) -> Timed:
         float(counts @ outside / max(counts.sum(), 1e-300)),
         _limiting_axle(limits, counts),
         changes,
-        (*setup_findings(limits.tyres), *doubt_findings(fit), *_start_findings(lapping)),
+        (*limits.tyres.findings(), *doubt_findings(fit), *_start_findings(lapping)),
     )
 
 

@@ -1,10 +1,9 @@
 """Ranks sets and setups by their laps, and says what the ranking is worth."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from fitter.results.track import Track
 from fitter.text import number
 from fitter.tyres.point import FORCES
 from fitter.vehicle.description.manoeuvre import Scenario
-from fitter.vehicle.description.varying import Variation
+from fitter.vehicle.description.varying import Setup, Variation
 from fitter.vehicle.studies.intervals import MOSTLY, with_interval
 from fitter.vehicle.studies.lapping import Lapping, Timed, timed
 
@@ -48,7 +47,7 @@ def study(
     """Return the lap of each set on its car, with each setup."""
     findings = list(track.findings)
 
-    def time_one(fit: Fit, car: Scenario, setup: Mapping[str, Any]) -> Timed:
+    def time_one(fit: Fit, car: Scenario, setup: Setup) -> Timed:
         try:
             car = replace(car, vehicle=variation.vehicle(car.vehicle, setup))
             lapping = Lapping(car, track.line, start)
@@ -65,7 +64,8 @@ def study(
         found.append(list(threads().map(partial(time_one, fit, car), variation.setups)))
     order = sorted((one.time, i, j) for i, own in enumerate(found) for j, one in enumerate(own))
     ranks = {(i, j): rank for rank, (_, i, j) in enumerate(order, 1)}
-    winner, fastest = cars[order[0][1]][0], found[order[0][1]][order[0][2]]
+    _, best_car, best_setup = order[0]
+    (winner, _), fastest = cars[best_car], found[best_car][best_setup]
     laps = []
     for i, ((fit, car), own) in enumerate(zip(cars, found, strict=True)):
         best = min(own, key=lambda one: one.time)
@@ -96,9 +96,8 @@ def study(
                     findings=(*one.findings, *_outside_findings(fit, one), *swept),
                 )
             )
-    start = start and max(
-        float(lap.series["speed"][0]) for lap in laps
-    )  # It may have been lowered.
+    if start:  # It may have been lowered.
+        start = max(float(lap.series["speed"][0]) for lap in laps)
     return LapStudy(tuple(laps), track, variation.swept, start, tuple(findings))
 
 

@@ -18,15 +18,15 @@ from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
 from fitter.vehicle.description.settings import TOP_START
 from fitter.vehicle.simulator import drive, drives
-from fitter.vehicle.studies.intervals import distorted
+from fitter.vehicle.studies.intervals import Thresholds, distorted
 
 LIMITS = {
-    "speed": (0.05, 0.15),
-    "yaw_rate": (0.05, 0.15),
-    "lateral_acceleration": (0.05, 0.15),
+    "speed": Thresholds(0.05, 0.15),
+    "yaw_rate": Thresholds(0.05, 0.15),
+    "lateral_acceleration": Thresholds(0.05, 0.15),
     # A body's pitch and roll tilt these sensors, and the simulator has neither.
-    "acceleration": (0.10, 0.30),
-    "sideslip": (0.10, 0.30),
+    "acceleration": Thresholds(0.10, 0.30),
+    "sideslip": Thresholds(0.10, 0.30),
 }
 """The RMS error of each channel, as a share of its peak, above which it earns caution and poor."""
 SERIES_OF = {"speed": "speed", "yaw_rate": "yaw_rate", "sideslip": "sideslip"}
@@ -136,7 +136,7 @@ def compare(replayed: Replay) -> tuple[MeasuredRun, Run]:
     times, misses = following.log_times(log), replayed.misses(run)
     beside = MeasuredRun(
         name=log.name,
-        speed_rmse=misses.get("speed", (0.0,))[0],
+        speed_rmse=misses["speed"].rms if "speed" in misses else 0.0,
         top_speed=float(log["speed"].max()),
         simulated_top_speed=run.top_speed,
         distance=float(np.trapezoid(log["speed"], times)),
@@ -163,7 +163,7 @@ def exposed_by_replay(replayed: Replay, run: Run, force: str, peak: bool) -> flo
         except SimulationError:  # A run that diverges does not pass unnoticed.
             return True
         return all(
-            any(miss > LIMITS[name][0] * top for name, (miss, top) in found.items())
+            any(miss > LIMITS[name].caution * top for name, (miss, top) in found.items())
             for found in misses
         )
 

@@ -25,6 +25,7 @@ from fitter.vehicle.studies.intervals import (
     MOSTLY,
     NUDGE,
     Probe,
+    Thresholds,
     Visit,
     axle_slopes,
     distorted,
@@ -36,7 +37,7 @@ SLOW_STEP = 0.01
 """The step [s] of a run that is all but steady. The step is implicit, so its size hardly shows."""
 # The differences from the reference above which a figure earns caution, and poor. A stiffness is
 # read from small forces, where a rig's noise and lag weigh more.
-PEAK_LIMITS, STIFFNESS_LIMITS = (0.02, 0.05), (0.05, 0.15)
+PEAK_LIMITS, STIFFNESS_LIMITS = Thresholds(0.02, 0.05), Thresholds(0.05, 0.15)
 
 _POWER_PER_FRICTION = 2.0
 _THROTTLE_RISE = 0.3  # s
@@ -55,13 +56,18 @@ class Standard(NamedTuple):
     probe: Probe
     quantity: str
     unit: str
-    limits: tuple[float, float] = PEAK_LIMITS
+    limits: Thresholds = PEAK_LIMITS
 
 
 class Tried(NamedTuple):
     trial: Trial
     run: Run
     standard: Standard
+
+    @property
+    def gap(self) -> float:
+        """The share by which its figure differs from the reference's."""
+        return abs(self.trial.difference or 0.0)
 
 
 def limit_within(angle: float) -> Probe:
@@ -252,9 +258,9 @@ def exposed_by_trials(outcomes: list[Tried], force: str, peak: bool) -> float | 
         Distortion.of(force, *((f, 1.0) if peak else (1.0, f))) for f in (1 + NUDGE, 1 - NUDGE)
     ]
     found = []
-    for trial, _, (scenario, probe, *_, limits) in compared:
-        wrong = [distorted(scenario, error) for error in errors]
-        above, below = map(probe.value, wrong, drives(wrong))
+    for trial, _, standard in compared:
+        wrong = [distorted(standard.scenario, error) for error in errors]
+        above, below = map(standard.probe.value, wrong, drives(wrong))
         if above != below:
-            found.append(limits[0] * 2 * NUDGE * trial.value / abs(above - below))
+            found.append(standard.limits.caution * 2 * NUDGE * trial.value / abs(above - below))
     return min(found, default=None)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
@@ -16,6 +16,7 @@ from fitter.text import number
 from fitter.vehicle.track.laps import Circuit, find_laps
 from fitter.vehicle.track.smoothing import (
     COARSE,
+    Positions,
     Smoothed,
     along_curvature,
     stepped,
@@ -43,12 +44,12 @@ class _Path(NamedTuple):
     """Points x + iy, and how far along the path [m] each lies."""
 
     along: Array
-    points: Any
+    points: Positions
     corners: Indices
     """Those of them that are far enough apart for their noise not to matter."""
 
     @classmethod
-    def of(cls, points: Any) -> "_Path":
+    def of(cls, points: Positions) -> "_Path":
         raw = np.append(0.0, np.cumsum(np.abs(np.diff(points))))
         new = np.append(True, np.diff(raw) > 0)
         if new.sum() < 2:
@@ -72,7 +73,7 @@ class _Path(NamedTuple):
         return Circuit.through(self.along[self.corners], self.points[self.corners])
 
 
-def _noise(points: Any, places: Array | None) -> float:
+def _noise(points: Positions, places: Array | None) -> float:
     return math.hypot(*(noise_size(x, places, order=3) for x in (points.real, points.imag)))
 
 
@@ -115,7 +116,7 @@ def _check_length(length: float) -> None:
 
 
 def _from_points(channels: Mapping[str, Array], closed: bool | None) -> Track:
-    path = _Path.of(channels["x"] + 1j * channels["y"])
+    path = _positions(channels)
     length, findings = float(path.along[-1]), []
     _check_length(length)
     circuit, spacing = path.circuit, np.diff(path.along[path.corners])
@@ -223,13 +224,13 @@ def _from_log(channels: Mapping[str, Array], closed: bool | None) -> Track:
     steps = np.diff(log["t"])
     clock = np.append(0.0, np.cumsum(steps * (np.diff(np.flatnonzero(moving)) == 1)))
     driven = cumulative_trapezoid(log["speed"], clock, initial=0)
-    heading, path = _heading(log, clock), None
-    if "x" in log:
-        path = _Path.of(log["x"] + 1j * log["y"])
-    along = path.along if path else driven
+    course = _course(log, clock)
+    # Laps are found by any positions, since summed-up turning drifts.
+    path = _positions(log) if "x" in log and not isinstance(course, _Path) else course
+    along = path.along if isinstance(path, _Path) else driven
     if not along[-1] >= SHORTEST:
         _check_length(along[-1])
-    circuit = path.circuit if path else Circuit.reckoned(driven, heading)
+    circuit = path.circuit if isinstance(path, _Path) else Circuit.reckoned(driven, path)
     laps = [] if closed is False else find_laps(circuit)
     start, end, findings = 0.0, float(along[-1]), []
     if laps:
@@ -243,12 +244,12 @@ def _from_log(channels: Mapping[str, Array], closed: bool | None) -> Track:
         text = f"The track is the log's quickest lap, from {first:.1f} s to {last:.1f} s."
         remedy = f"To choose other rows, give {option('where')}."
         findings.append(Finding("lap-chosen", "note", text, remedy))
-    if heading is None and path:
-        found, coarse = _through(path, start, end, closed, drifts=True)
+    if isinstance(course, _Path):
+        found, coarse = _through(course, start, end, closed, drifts=True)
         findings += coarse
     else:
         start, end = np.interp([start, end], along, driven)
-        found, along = _along_heading(driven, heading, start, end, closed), driven
+        found, along = _along_heading(driven, course, start, end, closed), driven
     return replace(
         _track(found, closed, *findings),
         logged_time=float(last - first),
@@ -256,15 +257,19 @@ def _from_log(channels: Mapping[str, Array], closed: bool | None) -> Track:
     )
 
 
-def _heading(log: Mapping[str, Array], clock: Array) -> Any:
-    """Return the direction of travel [rad] by the vehicle's own sensors, or None."""
+def _positions(channels: Mapping[str, Array]) -> _Path:
+    return _Path.of(channels["x"] + 1j * channels["y"])
+
+
+def _course(log: Mapping[str, Array], clock: Array) -> Array | _Path:
+    """Return what best shows a log's curvature: its direction of travel [rad], or its positions."""
     if "yaw_rate" in log and log["yaw_rate"].any():
         sideslip = log.get("sideslip", 0.0)
         if "lateral_velocity" in log:
             sideslip = np.arcsin(log["lateral_velocity"] / log["speed"])
         return cumulative_trapezoid(log["yaw_rate"], clock, initial=0) + sideslip
     if "x" in log:
-        return None
+        return _positions(log)
     if "ay" in log:
         return cumulative_trapezoid(log["ay"] / log["speed"], clock, initial=0)
     raise DataError(

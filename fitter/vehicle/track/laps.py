@@ -1,13 +1,14 @@
 """Finds where a path comes round to itself."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import make_interp_spline
 
 from fitter.arrays import Array
+from fitter.vehicle.track.smoothing import Positions
 
 _POINTS, _STARTS = 20_000, 60  # On which laps are sought, and from which.
 # How far a path may miss itself, as a share of the lap: by positions, and by summed-up turning.
@@ -24,13 +25,13 @@ class Circuit(NamedTuple):
     """A path at even steps."""
 
     along: Array
-    places: Any
-    """x + iy."""
+    places: Positions
     heading: Array
     room: float
+    """By what share of a lap it may miss itself."""
 
     @classmethod
-    def through(cls, along: Array, points: Any) -> "Circuit":
+    def through(cls, along: Array, points: Positions) -> "Circuit":
         even = np.linspace(0, along[-1], _POINTS)
         heading = np.unwrap(np.angle(np.diff(points)))
         heading = np.interp(even, (along[1:] + along[:-1]) / 2, heading)

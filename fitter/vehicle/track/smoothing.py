@@ -8,9 +8,10 @@ level stretch between, and its neighbours show how level that is.
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import BSpline
@@ -20,6 +21,9 @@ from scipy.sparse.linalg import splu
 from fitter.arrays import Array, noise_size, quantile
 from fitter.results.track import Line
 from fitter.vehicle.track.profile import Envelope, fastest, times_along
+
+Positions = NDArray[np.complex128]
+"""Points on the ground, as x + iy [m]."""
 
 _FEWEST_KNOTS, _MOST_KNOTS = 1000, 8000
 _FINEST = 0.25  # Of the points' spacing. This much smoothing leaves even a zigzag almost whole.
@@ -54,10 +58,20 @@ class Smoothed(NamedTuple):
     rivals: tuple[Line, ...] = ()
 
 
+class _AtKnots(NamedTuple):
+    value: Positions
+    slope: Positions
+    second_derivative: Positions
+    strays: bool
+    """Whether it is further from the given values than their noise explains."""
+
+
 class _Spline:
     """A cubic spline on even knots that is fitted to values, with a penalty on its roughness."""
 
-    def __init__(self, places: Array, values: Any, length: float, closed: bool) -> None:
+    def __init__(
+        self, places: Array, values: Array | Positions, length: float, closed: bool
+    ) -> None:
         spacing = quantile(np.diff(np.unique(places)), 0.25)
         count = int(np.clip(2 * length / spacing, _FEWEST_KNOTS, _MOST_KNOTS))
         self.step, self.knots = length / count, np.linspace(0, length, count + 1)
@@ -80,15 +94,15 @@ class _Spline:
         )
         self._bending, self._changing = second.T @ second, third.T @ third
 
-    def at(self, width: float) -> tuple[Any, Any, Any, bool]:
-        """Return it and two derivatives at the knots, smoothed over `width`, and if it strays."""
+    def at(self, width: float) -> _AtKnots:
+        """Return it smoothed over `width`."""
         knots = width / self.step
         penalty = knots**6 * self._changing + _TENSION * knots**4 * self._bending
         system = sparse.csc_array(self._gram + self._density * penalty)
         solver = splu(system, permc_spec="NATURAL", diag_pivot_thresh=0.0)
         own = solver.solve(self._sums) @ np.array([1, 1j])
         c, misses = self._all @ own, np.abs(self._design @ own - self._values)
-        return (
+        return _AtKnots(
             (c[:-2] + 4 * c[1:-1] + c[2:]) / 6,
             (c[2:] - c[:-2]) / (2 * self.step),
             np.diff(c, 2) / self.step**2,
@@ -102,7 +116,7 @@ class _Spline:
             width *= _RUNG
 
 
-def through_points(along: Array, points: Any, length: float, closed: bool) -> Smoothed:
+def through_points(along: Array, points: Positions, length: float, closed: bool) -> Smoothed:
     """Return the line through `points` x + iy, which lie about `along` [m] from the first."""
     spline = _Spline(along, points - points[0], length, closed)
 
@@ -136,8 +150,8 @@ def along_curvature(distance: Array, curvature: Array, closed: bool) -> Smoothed
     def rungs() -> Iterator[Smoothed]:
         yield Smoothed(given, 0.0, fine)
         for width in spline.widths():
-            smooth, _, _, strays = spline.at(width)
-            smooth = _without_ringing(smooth.real, width / spline.step, closed)
+            value, _, _, strays = spline.at(width)
+            smooth = _without_ringing(value.real, width / spline.step, closed)
             yield Smoothed(traced(spline.knots, smooth, closed), width, spline.knots, strays)
 
     if np.diff(np.interp(distance, fine, turning_along(given))).max() > COARSE:  # That is no noise.
