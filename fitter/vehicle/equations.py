@@ -1,4 +1,4 @@
-"""Compiles any tyre's equation for the step, and completes one that lacks a half.
+"""Compiles any tyre's equation for the step, and completes one that lacks Fx or Fy.
 
 Two pure curves combine by similarity: each is read at the resultant of both slips, in units of
 the slip over which it bends, and gives its own slip's share of that force. A tyre with one curve

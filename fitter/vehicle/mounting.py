@@ -145,17 +145,19 @@ class Mounting:
             yield Finding("vehicle-assumed", "note", text)
 
     def _set_findings(self) -> Iterator[Finding]:
-        scenario, borrow = self.scenario, f"Borrow one with {option('lateral')}."
+        scenario, borrow = self.scenario, f"Borrow Fy from another set with {option('lateral')}."
         if scenario.name not in self.names:
             text = f"{scenario.name} is under no wheel: the run is on {' and '.join(self.names)}."
             yield Finding("set-replaced", "note", text)
         if scenario.vehicle.lopsided and not (self.lateral or scenario.manoeuvre.straight):
-            text = "The vehicle's sides differ, but with no lateral half it is held straight."
+            text = (
+                "The vehicle's sides differ, but a set has no side force, so it is held straight."
+            )
             yield Finding("held-straight", "warning", text, borrow)
         for key, tyre in self.used.items():
             name = key or scenario.name
             if "Fx" not in tyre.outputs:
-                text = f"{name} has no longitudinal half, so it is taken to be isotropic."
+                text = f"{name} has no longitudinal force, so its Fy curve is used for Fx too."
                 yield Finding("isotropic", "note" if self.turning else "warning", text, output="Fx")
             elif self.lateral and _is_uncombined(tyre):
                 text = (
@@ -167,10 +169,10 @@ class Mounting:
                 text = f"{name} has no combined slip, so that is assumed from its pure curves."
                 yield Finding("combined-slip-assumed", "note", text)
             elif self.lateral and "Fy" not in tyre.outputs and scenario.lateral:
-                text = f"{name} has no lateral half, and borrows one. Combined slip is assumed."
+                text = f"{name} has no side force, and borrows it. Combined slip is assumed."
                 yield Finding("lateral-borrowed", "note", text, output="Fy")
             elif self.lateral and "Fy" not in tyre.outputs:
-                text = f"{name} has no lateral half, so it is taken to be isotropic."
+                text = f"{name} has no side force, so its Fx curve is used for Fy too."
                 yield Finding("isotropic", "warning", text, borrow, "Fy")
 
 

@@ -31,7 +31,7 @@ _DRIVEN = replace(described(lambda: (*built_in("vehicle"), IDENTIFIED)), metavar
 RUN = replace(described(lambda: built_in("run")), metavar="RUN")
 BRAKES = choice(("abs", "locked", "open-loop", "none"), "regulator")
 STOP_SPEED = positive("m/s", POSSIBLE["m/s"][0], TOP_START)
-_LATERAL = "Lends its lateral half to a set that has none. Default: an isotropic tyre."
+_LATERAL = "Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."
 
 
 def _gear(given: str, _: str) -> int | str:
@@ -57,7 +57,7 @@ class RunOptions(Options):
         quantity(), "A factor on the tyre's force.", label="Friction factor", metavar="FACTOR"
     )
     step: float | None = declare(quantity("s"), "The integration step. Default: 1 ms.")
-    lateral: Any = declare(a_set, _LATERAL, label="Borrow the lateral half of")
+    lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +121,7 @@ class HandlingOptions(Options):
     camber: tuple[float, ...] = declare(
         several(quantity("rad", -0.3, 0.3)), "Likewise. Negative leans the wheels' tops inwards."
     )
-    lateral: Any = declare(a_set, _LATERAL, label="Borrow the lateral half of")
+    lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +147,7 @@ class LapOptions(Options):
     start_speed: float | None = declare(
         START_SPEED, "Default: a flying lap if the track is closed, else from rest."
     )
-    lateral: Any = declare(a_set, _LATERAL, label="Borrow the lateral half of")
+    lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -320,7 +320,7 @@ class Stepper:
         tyres = Mounting(self._scenario, steerable=bool(self._most_steer))
         self._sim = sim = assemble(tyres, math.inf)
         self.findings = tuple(tyres.findings())
-        """What was assumed, such as a lateral half for when it is steered."""
+        """What was assumed, such as a side force for when it is steered."""
         self._row = start_recording(sim, 1).data
         # Each is looked up once, as that takes about as long as a step.
         self._state, driver = sim.state, sim.driver

@@ -12,6 +12,7 @@ from fitter import RealTime, Tyre, critical_step, preset, simulate, tune_abs
 from fitter.api.driving import build_scenario
 from fitter.errors import DataError, SimulationError
 from fitter.vehicle.description.road import from_arm
+from tests.coded import named
 
 G, V0 = 9.81, 100 / 3.6
 DRY, ICE = preset("dry"), preset("ice")
@@ -144,7 +145,9 @@ def test_a_launch_on_snow_is_limited_by_the_load_on_the_driven_axles(drive, shar
 
 def test_each_wheel_has_its_own_tyre_and_load():
     car = sedan(body={"left_share": 0.6}, wheels={"rear_right": {"tyre": "ice"}})
-    s = simulate(DRY, car, brakes="locked", duration=1).series
+    run = simulate(DRY, car, brakes="locked", duration=1)
+    s = run.series
+    assert set(named(run)) == {"held-straight", "cut-short"}
     assert s["load_fl"][-1] == pytest.approx(1.5 * s["load_fr"][-1])
     assert s["force_rr"][-1] / s["load_rr"][-1] == pytest.approx(-0.0962, rel=1e-3)
     assert s["force_rl"][-1] / s["load_rl"][-1] == pytest.approx(-0.9145, rel=1e-3)
@@ -228,8 +231,33 @@ def test_shares_outside_the_measured_range():
     assert simulate(narrow).extrapolated_share < 0.05
     locked = simulate(narrow, brakes="locked")
     assert locked.outside_slips_share > 0.9 and locked.outside_loads_share == 0
-    assert "measured slips" in locked.warnings[0]
-    assert simulate(Tyre("constant", ranges={"Fz": (500, 900)})).extrapolated_share == 1
+    assert set(named(locked)) == {"outside-slips"}
+    light = simulate(Tyre("constant", ranges={"Fz": (500, 900)}))
+    assert light.extrapolated_share == 1 and set(named(light)) == {"outside-loads"}
+
+
+@pytest.mark.parametrize(
+    ("code", "measured", "inside", "outside"),
+    [
+        ("outside-pressures", {"p": (2e5, 2.5e5)}, {"pressure": 2.6e5}, {"pressure": 2.7e5}),
+        ("outside-cambers", {"gamma": (0, 0.03)}, {"camber": -0.035}, {"camber": -0.045}),
+    ],
+)
+def test_a_wheel_is_held_to_the_ranges_of_its_own_set(code, measured, inside, outside):
+    narrow = Tyre("constant", ranges=measured)
+
+    def is_warned(main, on_rear, **axles):
+        car = sedan(wheels=axles | {"rear": axles.get("rear", {}) | {"tyre": "rear"}})
+        return code in named(simulate(main, car, resolve=lambda _: on_rear))
+
+    assert is_warned(narrow, DRY, front=outside) and not is_warned(narrow, DRY, front=inside)
+    assert is_warned(DRY, narrow, rear=outside) and not is_warned(narrow, DRY, rear=outside)
+
+
+def test_a_step_that_is_too_long_for_the_distance_is_pointed_out():
+    stop = {"brakes": "open-loop", "speed": 10, "gear": "neutral"}
+    assert "coarse-step" in named(simulate(DRY, step=0.05, **stop))
+    assert "coarse-step" not in named(simulate(DRY, **stop))
 
 
 def test_a_long_run_keeps_a_bounded_evenly_spaced_series():
@@ -304,7 +332,7 @@ def test_coasting_uphill_ends_where_the_vehicle_turns_back():
     # The wheels' inertia adds a few percent to V²/(2·g·sin(grade)).
     assert 1 < run.distance / (20**2 / (2 * 9.81 * 0.0995)) < 1.06
     assert run.final_speed == 0
-    assert "rolls back" in run.warnings[0]
+    assert "rolls-back" in named(run)
 
 
 def test_a_recorded_gear_is_held_in_the_replay():

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from fitter import DataError, FitterError, Tyre, preset, simulate, template
 from fitter.results.run import SERIES
+from tests.coded import named
 
 DRY = preset("dry")
 
@@ -218,7 +219,8 @@ def test_letter_case_and_line_ends_make_no_difference(tmp_path):
 def test_a_run_says_which_set_was_on_the_road_and_a_split_road_is_no_calm_stop(cli):
     Path("snow.toml").write_text('based_on = "brake"\nroad.set = "snow"')
     result = cli("simulate", "wet", "--run", "snow.toml")
-    assert result.stdout.startswith("snow on sedan") and "wet is under no wheel" in result.stderr
+    assert result.stdout.startswith("snow on sedan") and "wet" in result.stderr
+    assert "set-replaced" in named(cli("simulate", "wet", "--run", "snow.toml", "--json"))
     Path("split.toml").write_text('based_on = "brake"\n[road]\nleft.set = "ice"\nright.set = "dry"')
     result = cli("simulate", "dry", "--run", "split.toml", "--json")
     assert json.loads(result.stdout)["spun"] and "--lateral" in result.stderr
@@ -229,4 +231,4 @@ def test_steering_options_reach_the_run(cli, reference):
     options = ["--steer", "-1 deg", "--hold-speed", "--until", "50 m", "--lateral", "whole"]
     run = json.loads(cli("simulate", "dry", *options, "--json").stdout)
     assert run["distance"] == 50 and run["final_speed"] == pytest.approx(80 / 3.6, rel=1e-3)
-    assert run["figures"]["final_yaw"] < -0.1 and "borrows" in run["notes"][0]
+    assert run["figures"]["final_yaw"] < -0.1 and "lateral-borrowed" in named(run)

@@ -11,6 +11,7 @@ import pytest
 
 from fitter import DataError, Fit, Tyre, handling, lap, preset, read_set, simulate
 from fitter.results.figures import Uncertainty
+from tests.coded import named, texts
 
 G = 9.81
 POINT_MASS = {
@@ -75,7 +76,7 @@ def test_a_tall_vehicle_is_limited_by_rolling_over():
     tall = {"based_on": "sedan", "body": {"centre_height": 1.1, "track": 1.5}}
     (one,) = handling(preset("dry"), tall)
     assert one.max_lateral_acceleration.value == pytest.approx(G * 0.75 / 1.1, rel=0.02)
-    assert one.limiting_axle == "rollover"
+    assert one.limiting_axle == "rollover" and "tipping" in named(one.run)
 
 
 def test_a_car_past_its_critical_speed_still_gets_its_gradient():
@@ -83,7 +84,7 @@ def test_a_car_past_its_critical_speed_still_gets_its_gradient():
     loose = {"based_on": "sedan", "body": {"front_share": 0.3, "drag_area": 0}}
     (one,) = handling(tyre, loose | {"wheels": {"rolling_resistance": 0}})
     assert one.understeer_gradient.value == pytest.approx(1500 * -0.4 / 60e3, rel=0.02)
-    assert "unstable above 59 km/h" in one.findings[-1].text
+    assert "59 km/h" in texts(one, "unstable")
 
 
 @pytest.mark.parametrize("name", ["PDY1", "PKY2", "PDX1"])

@@ -11,6 +11,7 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import gaussian_filter1d
 
 from fitter import DataError, lap, read_log
+from tests.coded import named
 
 ANGLES = np.linspace(0, 2 * np.pi, 20_001)
 TERMS = {1: 160, -1: 60, 2: 25j, -2: 14, 4: 7}  # A circuit, as a sum of circles.
@@ -189,7 +190,8 @@ def test_a_log_gives_one_lap_from_any_channels_that_show_the_path(true_time, lap
 def test_a_log_gives_its_quickest_lap_or_the_one_that_is_asked_for():
     log = log_of(3.5)
     took = log.groupby("lap")["time [s]"].agg(np.ptp)
-    assert lap("dry", read_log(log)).track.logged_time < took[3]
+    quickest = lap("dry", read_log(log))
+    assert quickest.track.logged_time < took[3] and "lap-chosen" in named(quickest)
     assert lap("dry", log, where="lap = 1").track.logged_time == pytest.approx(took[1], abs=0.1)
 
 

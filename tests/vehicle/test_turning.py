@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from fitter import DataError, Point, RealTime, Tyre, preset, read_set, simulate
 from fitter.tyres.models import MODELS
+from tests.coded import named
 
 G, M, L, A, B, IZ, V = 9.81, 1500.0, 2.7, 1.134, 1.566, 2500.0, 25.0
 C = 120e3  # Of each axle, on LINEAR.
@@ -163,7 +164,7 @@ def test_energy_balances_through_a_spin_when_summed_from_the_time_series(whole):
     stored = (M * s["speed"] ** 2 + IZ * s["yaw_rate"] ** 2 + (spins**2).sum(axis=0) + case) / 2
     stored += M * G * math.sin(math.atan(0.03)) * s["x"]
     lost = np.trapezoid(sum(s[f"slip_power_{wheel}"] for wheel in WHEELS), s["time"])
-    assert run.spun and "spins" in str(run)
+    assert run.spun and "spun" in named(run)
     assert lost == pytest.approx(stored[0] - stored[-1], rel=0.005)
 
 
@@ -199,10 +200,10 @@ def test_a_missing_half_is_isotropic_or_borrowed_and_that_is_said(whole):
     alone = simulate(DRY, run="step-steer", steer=0.002)
     secant = last(alone, "side_force") / last(alone, "slip_angle") / last(alone, "load")
     assert secant == pytest.approx([-19] * 4, rel=0.01)
-    assert "isotropic" in alone.warnings[0]
+    assert named(alone)["isotropic"].level == "warning"
     borrowed, own = (simulate(tyre, car(), "step-steer", lateral=whole) for tyre in (DRY, whole))
     assert borrowed.series["yaw_rate"] == pytest.approx(own.series["yaw_rate"], abs=0.004)
-    assert "borrows" in borrowed.notes[0] and not own.findings
+    assert "lateral-borrowed" in named(borrowed) and not own.findings
     icy = simulate(DRY, run="step-steer", lateral=whole, road={"set": "ice"})
     assert icy.figures["peak_lateral_acceleration"] < 0.12 * G
     assert not simulate(DRY).findings
@@ -214,6 +215,12 @@ def test_a_locked_wheel_cannot_steer_on_a_set_with_no_combined_slip(whole):
     s, rolling = run.series, whole.fy(run.series["slip_angle_fl"][700], run.series["load_fl"][700])
     assert s["slip_fl"][700] == -1 and 0 < s["side_force_fl"][700] / rolling < 0.1
     assert run.findings[0].code == "combined-slip-assumed"
+
+
+def test_a_file_that_asks_for_uncombined_forces_gets_them_with_a_warning(whole):
+    turning = {"brakes": "locked", "steer": [[0.5, 0], [0.6, 0.05]]}
+    assert "uncombined" in named(simulate(replace(whole, variant="uncombined"), **turning))
+    assert "uncombined" not in named(simulate(whole, **turning))
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -242,7 +249,7 @@ def test_three_figures_make_a_vehicle_and_each_axle_may_have_a_lateral_set():
         run = simulate(DRY, vehicle, "ramp-steer", speed=speed, resolve=sets.get)
         K = (1 / 8 - 1 / 12) / 1.3 / G
         assert run.figures["understeer_gradient"] == pytest.approx(K, rel=0.06)
-        assert run.sets == ("front", "rear") and "typical car's" in run.notes[-1]
+        assert run.sets == ("front", "rear") and "vehicle-assumed" in named(run)
 
 
 def test_the_driver_follows_a_lane_change_and_until_takes_a_distance(whole):

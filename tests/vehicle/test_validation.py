@@ -21,6 +21,7 @@ from fitter import (
 from fitter.results import migration
 from fitter.results.figures import Uncertainty
 from fitter.results.validation import Validation
+from tests.coded import named
 
 TRUTH = Tyre("constant", {"B": 11, "C": 1.6, "D": 0.9, "E": 0.4})
 
@@ -39,7 +40,8 @@ def good():
 
 def test_a_good_fit_drives_like_its_table_and_close_to_the_truth(good):
     result, truth = validate(good), validate(TRUTH)
-    assert result.verdict == "good"
+    assert result.verdict == named(result)["against-data"].level == "good"
+    assert named(result)["interval"].level == "good" and "no-intervals" in named(truth)
     for trial, true in zip(result.trials, truth.trials, strict=True):
         assert abs(trial.difference) < 0.01
         assert trial.low < trial.value < trial.high
@@ -50,7 +52,7 @@ def test_a_good_fit_drives_like_its_table_and_close_to_the_truth(good):
 def test_a_set_that_misses_its_data_is_poor_in_every_run(good):
     wrong = replace(good.tyre, coefficients={**good.coefficients, "D": 1.05})
     result = validate(replace(good, tyre=wrong))
-    assert result.verdict == "poor"
+    assert result.verdict == named(result)["against-data"].level == "poor"
     assert all(trial.difference < -0.05 for trial in result.trials)
 
 
@@ -60,7 +62,7 @@ def test_runs_beyond_the_data_are_not_compared_and_earn_caution():
     assert launch.table_value and with_abs.table_value and locked.table_value is None
     assert with_abs.outside_slips_share < 0.1 and locked.outside_slips_share > 0.9
     assert result.verdict != "good"
-    assert any("measured loads" in reason for reason in result.reasons)
+    assert named(result)["outside-loads"].level == named(result)["outside-slips"].level == "caution"
 
 
 def test_sweeps_that_pass_the_peak_but_stop_short_of_lock_are_not_poor():
@@ -212,6 +214,18 @@ def test_a_set_fetched_without_its_data_is_refused(good, tmp_path):
         with pytest.raises(DataError, match="without its data"):
             validate(project.get(stored.id))
         assert project.validate(stored.id).verdict == "good"
+
+
+def test_a_set_without_its_data_says_so_beside_a_measured_run(good):
+    log = simulate(good, speed=20).to_frame()[["time", "speed"]][::50]
+    assert "data-missing" in named(validate(replace(good, measurements=()), "sedan", measured=log))
+    assert "data-missing" not in named(validate(good, "sedan", measured=log))
+
+
+def test_a_poor_fit_stays_poor_in_a_vehicle():
+    poor = Fit(tyre=TRUTH, verdict="poor")
+    assert named(validate(poor))["poor-fit"].level == "poor"
+    assert named(handling(poor)[0])["poor-fit"].level == "warning"
 
 
 def test_a_validation_of_the_first_release_opens_whole():

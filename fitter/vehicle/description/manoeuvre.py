@@ -266,7 +266,7 @@ class Scenario:
     tuned_for: Tyre | None = None
     """The tyre that the brakes are set up for, if not `tyre`, so that tyres meet the same car."""
     lateral: Tyre | None = None
-    """Lends its lateral half to each tyre that has none."""
+    """Lends its Fy and Mz to each tyre that has none."""
     distortion: Distortion = Distortion()
     doubts: Mapping[str, Uncertainty | None] = field(default_factory=dict)
     """Of the `sets`."""

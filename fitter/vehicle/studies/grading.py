@@ -17,7 +17,7 @@ LOAD_EXCESS_LIMIT = 0.15
 TESTED_WITHIN = 0.2
 """A run tests what it would have shown to be this wrong: about a dry road against a wet one."""
 
-_HALVES = {"Fx": "longitudinal force", "Fy": "lateral force"}
+_FORCE_NAMES = {"Fx": "longitudinal force", "Fy": "lateral force"}
 _REMEDIES = {
     "Fx": "Measure a stop at the limit of grip.",
     "Fy": "Measure a turn at the limit of grip.",
@@ -56,11 +56,11 @@ def judge(
     yield from _doubts(outcomes)
     if measured:
         yield from _against_run(measured, exposed)
-    for force, half in _HALVES.items():
+    for force, name in _FORCE_NAMES.items():
         compared = any(x.trial.table_value and x.standard.probe.force == force for x in outcomes)
         driven = measured and ("speed" in measured.rmse) == (force == "Fx")
         if force in fit.tyre.outputs and not (compared or driven):
-            text = f"No run could be compared with data, for the {half}."
+            text = f"No run could be compared with data, for the {name}."
             remedy = f"Give a run of a real vehicle with {option('measured')}."
             yield Finding("nothing-compared", "caution", text, remedy, force)
     if fit.origin == "fit" and not fit.measurements and fit.rows_used and measured:

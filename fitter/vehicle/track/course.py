@@ -262,7 +262,7 @@ def _positions(channels: Mapping[str, Array]) -> _Path:
 
 
 def _course(log: Mapping[str, Array], clock: Array) -> Array | _Path:
-    """Return what best shows a log's curvature: its direction of travel [rad], or its positions."""
+    """Return what best shows the curvature: the direction of travel [rad], or the positions."""
     if "yaw_rate" in log and log["yaw_rate"].any():
         sideslip = log.get("sideslip", 0.0)
         if "lateral_velocity" in log:
