@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -134,7 +135,7 @@ def test_a_bank_is_no_grip():
     found = fitter.identify(oval, {"body": body | {"roll_per_g": 0}})
     # With no sideslip the peak is not claimed, but the curve has it all the same.
     assert found.front.coefficients["PDY1"] == pytest.approx(0.95, rel=0.04)
-    assert texts(found, "peak-vague") and "level road" in texts(found, "drive-next")[0]
+    assert texts(found.front, "peak-vague") and texts(found.front, "drive-next")
     rear = found.rear.characteristics["lateral_friction"]
     assert rear.value is None and 0.7 < rear.low < 1.05  # It was not driven to its peak.
     assert values(found, "cornering_stiffness") == pytest.approx([12, 16], rel=0.06)
@@ -262,6 +263,19 @@ def test_a_fade_is_found_where_there_is_one(fade):
     assert "lap 10" in str(found) and len(json.loads(json.dumps(found.summary()))["laps"]) == 10
     (panel,) = sheets(found)["laps"].panels
     assert panel.curves[0].y[0] == first.value
+    assert not texts(found, "drift")
+
+
+def test_tyres_that_stiffen_are_named():
+    """One lap on soft tyres, and then two more, each on stiffer ones."""
+    parts = []
+    for lap, factor in enumerate((0.9, 0.95, 1.0)):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(laps, "STIFFNESS", [factor * x for x in laps.STIFFNESS])
+            parts.append(without(laps.laps(0, count=1, turns=laps.CIRCUIT), "roll"))
+        parts[-1]["time [s]"] += 40 * lap
+    found = fitter.identify(pd.concat(parts), CAR)
+    assert texts(found, "drift") and 0.08 < found.quantities["stiffness_drift"].value < 0.2
 
 
 @pytest.fixture(scope="module")

@@ -74,6 +74,8 @@ def test_three_figures_of_the_car_are_enough(found):
         "good",
         "identified",
     )
+    assert {"peak-reached", "held-out", "axle-curves", "partner"} <= codes(found.front)
+    assert not {"spins", "not-converged", "brief-log", "no-sideslip"} & codes(found)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,7 @@ def test_steering_speed_and_yaw_rate_alone_give_the_lateral_curves(cornering):
     )
     assert found.vehicle["steering"]["ratio"] == pytest.approx(12, rel=0.04)
     assert figures(found, "cornering_stiffness") == pytest.approx([21, 26], rel=0.06)
-    assert found.front.tyre.outputs == ("Fy",)
+    assert found.front.tyre.outputs == ("Fy",) and "no-sideslip" in codes(found)
 
 
 def test_glitches_gaps_standstill_uneven_rows_and_mixed_signs(cornering):
@@ -160,8 +162,45 @@ def test_a_gentle_log_gives_a_stiffness_and_only_a_bound(cornering):
     peak = found.front.characteristics["lateral_friction"]
     assert peak.value is None and peak.high is None and 0.3 < peak.low < 0.9
     assert figures(found, "cornering_stiffness") == pytest.approx([21, 26], rel=0.08)
-    assert found.front.verdict == "caution" and "ramp steer" in found.advice
-    assert "at least" in str(found)
+    assert found.front.verdict == "caution"
+    assert {"peak-not-reached", "drive-next"} <= codes(found.front)
+
+
+def test_a_peak_that_is_only_neared_is_extrapolated(cornering):
+    found = fitter.identify(cornering, CAR, where="time < 11")
+    peak = found.front.characteristics["lateral_friction"]
+    assert peak.extrapolated and peak.low < 1.3 < peak.high
+    assert {"peak-neared", "drive-next"} <= codes(found.front)
+
+
+def test_a_few_seconds_with_no_sideslip_settle_little(cornering):
+    found = fitter.identify(without(cornering, "sideslip"), CAR, where="time < 6")
+    assert {"brief-log", "stiffness-vague"} <= codes(found) and found.verdict != "good"
+
+
+def test_a_rear_that_is_held_too_weak_spins(cornering):
+    held = dict.fromkeys(("lift_area", "grip_drift", "balance_drift", "PDY2"), 0)
+    found = fitter.identify(cornering, CAR, fix=held | {"front.PDY1": 1.3, "rear.PDY1": 0.9})
+    assert "spins" in codes(found) and found.verdict == "poor"
+
+
+def test_a_search_that_is_cut_short_says_so(cornering, monkeypatch):
+    monkeypatch.setattr("fitter.fitting.solve.solver._MOST_PASSES", 1)
+    assert "not-converged" in codes(fitter.identify(cornering, CAR, where="time < 11"))
+
+
+def test_channels_that_cannot_serve_are_named_and_change_nothing(log, cornering):
+    rolling = log.assign(**{"roll [rad]": 0.1 * np.sin(log["time [s]"])})
+    found = fitter.identify(without(rolling, "wheel_speed_r"), CAR)
+    assert {"one-axle", "channel-not-used"} <= codes(found)
+    assert found.front.coefficients == fitter.identify(cornering, CAR).front.coefficients
+
+
+def test_a_start_with_no_lateral_curve_gets_one_from_the_log(cornering):
+    start = fitter.Tyre("constant", {"B": 12, "C": 1.6, "D": 1.35, "E": 0.3})
+    found = fitter.identify(cornering, CAR, start=start)
+    assert "start-lacks-force" in codes(found)
+    assert found.front.tyre.fy(0.03, 645) == pytest.approx(make_log.FRONT.fy(0.03, 645), rel=0.04)
 
 
 def test_steering_that_explains_nothing_is_poor_and_claims_no_peak(cornering):
@@ -186,6 +225,8 @@ def test_a_simulated_launch_and_stop_give_the_longitudinal_curve(tmp_path):
     assert figures(found, "peak_friction") == pytest.approx([0.7, 0.7], rel=0.03)
     assert figures(found, "slip_stiffness") == pytest.approx([13.44, 13.44], rel=0.1)
     assert found.vehicle["wheels"]["front"]["radius"] == pytest.approx(0.3, rel=0.003)
+    untold = fitter.identify(tmp_path / "brake.csv", "sedan", free="centre_height")
+    assert "height-vague" in codes(untold) - codes(found)
 
 
 def test_a_start_keeps_its_shape_and_exports(reference, tmp_path):
@@ -281,7 +322,7 @@ def test_the_command_stores_both_sets_and_writes_a_vehicle_that_drives(cli, samp
     assert len(json.loads(cli("list", "--json").stdout)) == 2
     run = cli("simulate", "fs-front", "--vehicle", "fs.toml", "--trace", log, "--duration", 30)
     assert "fs-front and fs-rear" in run.stdout
-    assert "Verdict: good" in cli("show", "fs-front").stdout
+    assert json.loads(cli("show", "fs-front", "--json").stdout)["verdict"] == "good"
 
 
 @pytest.mark.usefixtures("outside_data")
