@@ -7,11 +7,13 @@ editors and type checkers the public names, with their options.
 import ast
 import builtins
 import inspect
+import re
 import subprocess
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FunctionType
 
 import click
 
@@ -22,6 +24,23 @@ from fitter.options import Option, Options
 ROOT = Path(__file__).resolve().parents[1]
 _MADE_BY = "Made by docs/make_reference.py. Do not edit."
 _ANY_COMMAND = ("db", "as_json", "force", "options", "help")
+# Methods that only the package calls: to show a result, or to fit, store or export a set.
+_DISPLAY = "card csv_bytes rows sentences"
+_INTERNAL = {
+    "Comparison": "footnotes table",
+    "Fit": "agreement error_tables figure_table",
+    "Handling": "best_sentence setup_table",
+    "LapStudy": "label to_dict",
+    "Measurement": "has_force noting",
+    "Merge": "summary",
+    "Point": "get",
+    "Project": "add_validation data shown_load",
+    "Sweep": "sentence",
+    "Tuning": "stops",
+    "Tyre": "coefficient_table fitted_at formula_alone is_outside magic_keys of range_sentence "
+    "with_correction",
+    "Validation": "from_dict to_dict",
+}
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
@@ -93,34 +112,70 @@ def _options() -> Iterator[str]:
         yield _table(["Name", "Flag", "Meaning"], rows)
 
 
-def _call(name: str, function: object) -> str:
-    """Return how a function is called, without its types or the options that a schema lists."""
-    own = (
-        getattr(function, "own_signature", None) or inspect.signature(function)
-    ).parameters.values()
-    bare = [p.replace(annotation=p.empty) for p in own if p.name not in ("self", "cls")]
-    return f"`{name}{inspect.Signature(bare)}`"
+def methods_of(cls: type) -> dict[str, Callable[..., object]]:
+    """Return the methods of a public class that are meant for users, in the order of the source."""
+    if cls is fitter.Model:
+        return {"equation": cls.equation}
+    hidden = f"{_DISPLAY} {_INTERNAL.get(cls.__name__, '')}".split()
+    hidden += [line.partition("(")[0] for line in section(cls, "Methods")]  # Described there.
+    return {
+        name: getattr(cls, name)
+        for base in cls.__mro__
+        if base.__module__.startswith("fitter.")
+        for name, member in vars(base).items()
+        if isinstance(member, FunctionType | classmethod) and name[0] != "_" and name not in hidden
+    }
+
+
+def own_parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    """Return the parameters in a function's source, without the options that a schema adds."""
+    signature = getattr(function, "own_signature", None) or inspect.signature(function)
+    return [p for p in signature.parameters.values() if p.name != "self"]
+
+
+def section(subject: object, heading: str) -> list[str]:
+    """Return the lines under one heading of a numpydoc docstring."""
+    _, *parts = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(subject), flags=re.M)
+    return dict(zip(parts[::2], parts[1::2], strict=True)).get(heading, "").strip().splitlines()
 
 
 def _summary(subject: object) -> str:
-    return " ".join((subject.__doc__ or "").split("\n\n")[0].split())
+    return " ".join(inspect.getdoc(subject).split("\n\n")[0].split())
+
+
+def _function_row(name: str, function: Callable[..., object]) -> list[str]:
+    """Return how it is called, without its keywords; what it does; its result; its options."""
+    own = own_parameters(function)
+    shown = [p.replace(annotation=p.empty) for p in own if p.kind < p.KEYWORD_ONLY]
+    arguments = ", ".join([*map(str, shown), *["..."] * (len(shown) < len(own))])
+    result, *_ = section(function, "Returns") or section(function, "Yields")
+    result = f"iterator of {result}" if section(function, "Yields") else result
+    return [f"`{name}({arguments})`", _summary(function), result, _links(function)]
 
 
 def _python() -> Iterator[str]:
     public = {name: getattr(fitter, name) for name in fitter.__all__}
     classes = {name: item for name, item in public.items() if inspect.isclass(item)}
-    methods = inspect.getmembers(fitter.Project, inspect.isfunction)
     yield "## Python"
-    yield "Each is an attribute of `fitter`, and `help()` on it says more."
+    yield (
+        "[Python](python.md) is the introduction. Each name here is an attribute of `fitter`. "
+        "`help()` on it gives every parameter or attribute with its unit, and an example."
+    )
     for title, functions in {
         "Functions": {name: item for name, item in public.items() if name not in classes},
-        "Methods of Project": {name: item for name, item in methods if name[0] != "_"},
+        "Methods of Project": methods_of(fitter.Project),
     }.items():
         yield f"### {title}"
-        rows = [[_call(name, f), _summary(f), _links(f)] for name, f in functions.items()]
-        yield _table(["Call", "Does", "Options"], rows)
+        rows = [_function_row(name, functions[name]) for name in sorted(functions)]
+        yield _table(["Call", "Does", "Returns", "Options"], rows)
+    rows = []
+    for name, cls in classes.items():
+        listed = [line.partition("(")[0] for line in section(cls, "Methods") if line[0] != " "]
+        methods = ", ".join(f"`{method}`" for method in (*methods_of(cls), *listed))
+        shown = "[Above](#methods-of-project)" if cls is fitter.Project else methods
+        rows.append([f"`{name}`", _summary(cls), shown])
     yield "### Classes"
-    yield _table(["Class", "Is"], [[f"`{name}`", _summary(item)] for name, item in classes.items()])
+    yield _table(["Class", "Is", "Methods"], rows)
 
 
 def _routes() -> Iterator[str]:

@@ -69,19 +69,18 @@ def compare(
     resolve: Resolver | None = ...,
     paths: bool = ...,
 ) -> Comparison:
-    """Compare sets with the first of them, all at one `load`, `camber` and `pressure`.
+    """Put sets side by side at one load, camber and pressure.
 
-        By default they are upright, at the nominal load and the pressure of the first that has one.
-        A `speed` or a `vehicle` adds each set's stopping distances, with ABS and with locked
-        wheels.
-        The defaults are 100 km/h, and `sedan` scaled to a mean wheel load of `load`. The wheels
-        have
-        that `pressure`, and lean so that each tyre has that `camber`, if one is given.
+    A `speed` or a `vehicle` adds each set's stopping distances, with ABS and with locked wheels.
+    The stops are from 100 km/h unless a speed is given. Their tyres have the comparison's pressure,
+    and its camber if one is given.
 
     Parameters
     ----------
+    sets : list of Fit, Tyre, str or path
+        From 2 to 200 sets. Differences are taken from the first.
     load : float or str, optional
-        At this load. Several sets default to the first one's. [N]
+        At this load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
         At this camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
@@ -90,6 +89,19 @@ def compare(
         Add stopping distances from this speed: "50 km/h". [m/s]
     vehicle : str, path or dict, optional
         The vehicle of the stops. Default: sedan, scaled to the load.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Comparison
+        Each set's characteristics, with their 95 % intervals.
+
+    Examples
+    --------
+    >>> comparison = fitter.compare(["dry", "wet"], load="3 kN")
+    >>> comparison.to_frame()["peak_friction"].round(2).to_dict()
+    {'dry': 1.0, 'wet': 0.82}
     """
 
 def critical_step(
@@ -103,12 +115,15 @@ def critical_step(
     resolve: Resolver | None = ...,
     paths: bool = ...,
 ) -> CriticalSteps:
-    """Return the steps above which Euler, RK2 and RK4 make a freely rolling wheel oscillate.
+    """Find the longest time step at which an explicit integrator can roll this tyre.
 
-        The wheel's load, radius and inertia are the vehicle's, unless they are given.
+    Above it, the slip of a freely rolling wheel oscillates and grows. Use it to choose the step of
+    another simulator; that of `simulate` is implicit, and always stable.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     speed : float or str, optional
         Default: 100 km/h. [m/s]
     vehicle : str, path or dict, optional
@@ -119,6 +134,19 @@ def critical_step(
         The wheel's radius, likewise. [m]
     inertia : float or str, optional
         The wheel's moment of inertia, likewise. [kg*m^2]
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    CriticalSteps
+        The steps [s] for Euler, RK2 and RK4, on the wheel that needs the shortest.
+
+    Examples
+    --------
+    >>> steps = fitter.critical_step("dry", speed="60 km/h")
+    >>> round(1000 * steps.predicted["euler"], 2)  # In ms
+    4.45
     """
 
 class _DrawOptions_no_count(TypedDict, total=False):
@@ -128,16 +156,31 @@ class _DrawOptions_no_count(TypedDict, total=False):
 def draws(
     subject: SetLike, count: int | None = ..., **options: Unpack[_DrawOptions_no_count]
 ) -> Draws:
-    """Return physical sets of a set's own model, each as likely as its data allows.
+    """Draw tyres that a set's data allows, to check a design against all of them.
 
-    Args:
-        subject: A fitted or identified set, or one that was converted or scaled from such a set.
-        count: How many to draw. The first ones are the same for any count.
-        options: `seed` gives other draws.
+    Their spread covers the noise in the data, the formula's error of shape, and what is unknown
+    beyond the measured slips. The first draws are the same for any `count`.
 
-    Returns:
-        The draws. Their spread holds the data's noise, the formula's misfit, and what lies beyond
-        the measured slips.
+    Parameters
+    ----------
+    subject : Fit or path
+        A fitted or identified set, or one that was converted or scaled from such a set.
+
+    Returns
+    -------
+    Draws
+        Physically valid tyres of the set's own model, each as likely as the next.
+
+    Raises
+    ------
+    DataError
+        If the set has no uncertainty, as a preset or a typed set has none.
+
+    Examples
+    --------
+    >>> family = fitter.draws(fitter.fit("sample_data/rig_sweeps.csv"), 5)
+    >>> len(family), family[0].model
+    (5, 'load-dependent')
     """
 
 def evaluate(
@@ -150,17 +193,19 @@ def evaluate(
     units: Mapping[str, str] | str | Sequence[str] | None = ...,
     star: bool = ...,
 ) -> pd.DataFrame:
-    """Return the points, in SI units, with every force and moment that the tyre has.
+    """Evaluate a set at a table of operating points.
 
-        `points` is a path, "-", a DataFrame or a mapping with `Fz` and `kappa`, and optionally
-        `alpha`, `gamma`, `p`, `Vx` and the tread temperature `T` [°C]. They are SI and ISO unless a
-        unit is stated: nothing is inferred, and no row is left out. With another `slip_definition`,
-        the slip is read in that one and repeated in a column named for it. `load` stands in for a
-        missing `Fz`. Points outside the set's ranges are counted in a warning.
-        With `star`, a whole tyre takes tan α and sin γ in place of the angles.
+    Unlike `read`, it guesses no unit or sign, and refuses a bad row instead of leaving it out.
+    Points outside the set's ranges are counted in a logged warning.
 
     Parameters
     ----------
+    tyre : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    points : path, DataFrame or dict of arrays
+        Columns `Fz` [N] and `kappa` [-] or `alpha` [rad], with any of `gamma` [rad], `p` [Pa], `Vx`
+        [m/s] and the tread temperature `T` [°C]. Signs are as in `Point`. A heading may state
+        another unit. The path "-" is standard input.
     slip_definition : str, optional
         The points' slip: kappa, driving, braking or symmetric; each also as NAME-percent.
     load : float or str, optional
@@ -171,6 +216,24 @@ def evaluate(
         A column's unit: load=kN.
     star : bool, default False
         Use tan(alpha) and sin(gamma) in a whole tyre.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The points in SI units, with each force [N] and moment [N·m] that the set has. A slip that
+        was given in another `slip_definition` is repeated in a column of its own.
+
+    Raises
+    ------
+    DataError
+        If a column is missing, or a point has no number or an impossible one.
+
+    Examples
+    --------
+    >>> fitter.evaluate("dry", {"kappa": [-0.1, 0.1]}, load="4 kN").round(1)
+           Fz  kappa      Fx
+    0  4000.0   -0.1 -3823.4
+    1  4000.0    0.1  3823.4
     """
 
 class _ExportOptions(TypedDict, total=False):
@@ -227,10 +290,39 @@ def export_set(
     validation: Validation | None = ...,
     **options: Unpack[_ExportOptions],
 ) -> Export:
-    """Return the set in one of `fitter.export.FORMATS`, and write it to `path` if given.
+    """Write a set in the format of another simulator.
 
-    Without a format, the path's ending decides. The options are the fields of
-    `ExportOptions`; quantities may be text with a unit. The file reports a `validation` of the set.
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    format : str, optional
+        A key of `fitter.export.FORMATS`, such as "tir", "chrono" or "python". Default: by the
+        ending of `path`.
+    path : str or path, optional
+        The file to write. Without it, nothing is written.
+    force : bool, default False
+        Replace a file that exists.
+    validation : Validation, optional
+        A validation of the set, for the file to report.
+
+    Returns
+    -------
+    Export
+        The file's content, and the error that its format causes.
+
+    Raises
+    ------
+    DataError
+        If the format cannot hold the set, or does not take an option.
+    FitterError
+        If the file exists or cannot be written.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.tir", radius="316 mm")
+    >>> export.format, export.error < 1
+    ('tir', True)
     """
 
 class _FitOptions_no_model(TypedDict, total=False):
@@ -340,9 +432,43 @@ def fit(
     name: str | None = ...,
     **options: Unpack[_FitOptions_no_model_ReadOptions],
 ) -> Fit:
-    """Fit one tyre to a path, a DataFrame, a measurement, or a list of them.
+    """Fit one tyre to measurements, and judge how far the result can be trusted.
 
-    Options are those of `FitOptions` and `ReadOptions`. No database is touched.
+    No starting values are needed. Nothing is stored; `Project.fit` does that.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    model : str or Model subclass, default "auto"
+        A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+    name : str, optional
+        The name of the new set. Default: that of the first measurement.
+
+    Returns
+    -------
+    Fit
+        The tyre, with its 95 % intervals, its errors and a verdict. A poor fit is returned with the
+        verdict "poor", and raises nothing.
+
+    Raises
+    ------
+    DataError
+        If the data cannot be read or is too little for the model, or an option is wrong.
+
+    Examples
+    --------
+    >>> fit = fitter.fit("sample_data/rig_sweeps.csv")
+    >>> fit.model, fit.verdict
+    ('load-dependent', 'good')
+    >>> round(fit.characteristics["peak_friction"].value, 1)
+    1.1
+
+    Choose the model, and fix one of its coefficients:
+
+    >>> fit = fitter.fit("sample_data/winter/summer.csv", "constant", fix={"C": 1.6})
+    >>> fit.coefficients["C"]
+    1.6
     """
 
 def fit_groups(
@@ -353,7 +479,37 @@ def fit_groups(
     name: str | None = ...,
     **options: Unpack[_FitOptions_no_model_ReadOptions],
 ) -> list[Fit]:
-    """Fit a tyre to each group of rows, such as each `pressure` or `surface`."""
+    """Fit a separate tyre to each group of rows, such as each pressure or surface.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    by : str or list of str
+        What tells the groups apart: columns, channels or conditions, or "file", "sheet" or "sweep".
+    model : str or Model subclass, default "auto"
+        A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+    name : str, optional
+        What each set's name begins with, before the label of its group.
+
+    Returns
+    -------
+    list of Fit
+        One for each group.
+
+    Raises
+    ------
+    DataError
+        If any group cannot be fitted. The message names it.
+
+    Examples
+    --------
+    >>> files = ["sample_data/winter/summer.csv", "sample_data/winter/studless.csv"]
+    >>> for fit in fitter.fit_groups(files, by="file"):
+    ...     print(fit.name, round(fit.characteristics["peak_friction"].value, 1))
+    file=summer 0.2
+    file=studless 0.4
+    """
 
 class _HandlingOptions_no_vehicle(TypedDict, total=False):
     speed: Quantity | None
@@ -365,7 +521,7 @@ class _HandlingOptions_no_vehicle(TypedDict, total=False):
     camber: Quantity | Sequence[Quantity] | None
     """Likewise. Negative leans the wheels' tops inwards. [rad]"""
     lateral: SetLike | int | None
-    """Lends its lateral half to a set that has none. Default: an isotropic tyre."""
+    """Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."""
 
 def handling(
     sets: SetLike | Sequence[SetLike],
@@ -375,9 +531,28 @@ def handling(
     paths: bool = ...,
     **options: Unpack[_HandlingOptions_no_vehicle],
 ) -> HandlingStudy:
-    """Return each set's understeer, limit, g-g diagram, and skidpad and 75 m times on one vehicle.
+    """Rank sets by how one vehicle handles on each.
 
     The skidpad is also timed over the measured pressures and cambers, or over those given.
+
+    Parameters
+    ----------
+    sets : Fit, Tyre, str or path, or a list of them
+        The sets. Text is the name of a preset, or a file that holds a set.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    HandlingStudy
+        For each set: the understeer gradient, the cornering limit, the g-g diagram, and the Formula
+        Student skidpad and 75 m times.
+
+    Examples
+    --------
+    >>> study = fitter.handling(["dry", "wet"], "formula-student")
+    >>> [round(each.skidpad_time.value, 1) for each in study]
+    [6.2, 6.8]
     """
 
 class _IdentifyOptions_no_vehicle(TypedDict, total=False):
@@ -431,14 +606,59 @@ def identify(
     paths: bool = ...,
     **options: Unpack[_IdentifyOptions_no_vehicle_LogOptions],
 ) -> Identification:
-    """Find a front and a rear set from one or more logs of a vehicle, given as for `read_log`.
+    """Find a front and a rear tyre from logs of a vehicle, where there is no rig data.
 
-    Steering with speed and yaw rate, or with a pose, gives the lateral curves, and wheel speeds
-    the longitudinal ones. No database is touched. With `paths=False`, `vehicle` cannot name a file.
+    The lateral curves need the steering, with either speed and yaw rate or position and heading.
+    The longitudinal curves need wheel speeds. Nothing is stored; `Project.identify` does that.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        Logs of one vehicle, as `read_log` takes them.
+    vehicle : str, path or dict
+        A built-in name, a TOML file, or such a file's content. Its `body` needs `mass` [kg],
+        `wheelbase` [m] and `front_share`, which is the front axle's share of the weight.
+    name : str, optional
+        The sets are called NAME-front and NAME-rear. Default: the name of the first log.
+    paths : bool, default True
+        With False, `vehicle` cannot name a file.
+
+    Returns
+    -------
+    Identification
+        Both sets, the vehicle as it was found, and a verdict.
+
+    Raises
+    ------
+    DataError
+        If no vehicle is given, or the logs lack the channels that are needed.
+
+    Examples
+    --------
+    >>> found = fitter.identify("sample_data/track_log.csv", "sample_data/track_car.toml")
+    >>> round(found.front.characteristics["lateral_friction"].value, 1)
+    1.3
     """
 
 def inspect(data: DataLike, **options: Unpack[_ReadOptions]) -> list[Inspection]:
-    """Return how each input is read: its columns, units, ranges, sweeps and rows left out."""
+    """Show how each input is read, so that it can be checked before a fit.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        Tyre measurements or vehicle logs.
+
+    Returns
+    -------
+    list of Inspection
+        For each input: its columns, units, ranges, sweeps and the rows left out.
+
+    Examples
+    --------
+    >>> (found,) = fitter.inspect("sample_data/rig_sweeps.csv")
+    >>> found.measurement.reading.columns["Fz"]
+    'Fz [N]'
+    """
 
 class _LapOptions_no_track_no_vehicle(TypedDict, total=False):
     vary: Mapping[str, str | int] | str | Sequence[str] | None
@@ -450,7 +670,7 @@ class _LapOptions_no_track_no_vehicle(TypedDict, total=False):
     start_speed: Quantity | None
     """Default: a flying lap if the track is closed, else from rest. [m/s]"""
     lateral: SetLike | int | None
-    """Lends its lateral half to a set that has none. Default: an isotropic tyre."""
+    """Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."""
 
 class _TrackOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
@@ -481,15 +701,37 @@ def lap(
     paths: bool = ...,
     **options: Unpack[_LapOptions_no_track_no_vehicle_TrackOptions],
 ) -> LapStudy:
-    """Return the quasi-steady lap of each set, with each setup, and its 95 % interval.
+    """Time sets and vehicle setups on a track, with a quasi-steady lap simulation.
 
-    `track` is a file, a DataFrame or a mapping of arrays: `x` and `y` [m], `latitude` and
-    `longitude`, or `distance` [m] and `curvature` [1/m]. It may also be a vehicle's log, or the
-    `track` of an earlier result. `vary` maps a vehicle's settings to values, as in
-    `{"front.pressure": "70:100 kPa:4", "body.mass": [260, 280]}`, and every combination is timed.
+    Parameters
+    ----------
+    sets : Fit, Tyre, str or path, or a list of them
+        The sets. Text is the name of a preset, or a file that holds a set.
+    track : str, path, DataFrame, dict of arrays, Measurement or Track, optional
+        The line to drive: `x` and `y` [m], `latitude` and `longitude`, or `distance` [m] and
+        `curvature` [1/m], positive to the left. It may also be a vehicle's log, or the `track` of
+        an earlier result. Default: the built-in "autocross".
+    vary : dict, optional
+        Values to try for settings of the vehicle, as in `{"front.pressure": "70:100 kPa:4",
+        "body.mass": [260, 280]}`. Every combination is timed.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
 
-    The result is a sequence of `Lap`, in SI units, whose `best` is the fastest. `resolve` and
-    `paths` are as in `simulate`.
+    Returns
+    -------
+    LapStudy
+        A `Lap` for each set with each setup. Its `best` is the fastest.
+
+    Raises
+    ------
+    DataError
+        If the vehicle cannot drive the line, or there are over 1,000 laps to time.
+
+    Examples
+    --------
+    >>> study = fitter.lap(["dry", "wet"], vehicle="formula-student")
+    >>> study.best.name, round(study.best.lap_time.value)
+    ('dry', 39)
     """
 
 class _MetricsOptions(TypedDict, total=False):
@@ -501,21 +743,37 @@ class _MetricsOptions(TypedDict, total=False):
     """A pressure, or several. Default: the set's own. [Pa]"""
 
 def metrics(subject: SetLike, **options: Unpack[_MetricsOptions]) -> Metrics:
-    """Return a set's stiffnesses, peaks, trail and load sensitivity at every combination.
+    """Tabulate a set's stiffnesses, peaks, pneumatic trail and load sensitivity.
 
-    Each has its 95 % interval, and its value in the data where that is known. The
-    default is the set's nominal load and own pressure, upright.
+    They are taken at every combination of the loads, cambers and pressures.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+
+    Returns
+    -------
+    Metrics
+        Each figure with its 95 % interval, and its value in the data where that is known.
+
+    Examples
+    --------
+    >>> fit = fitter.fit("sample_data/rig_sweeps.csv")
+    >>> table = fitter.metrics(fit, loads=["2 kN", "6 kN"])
+    >>> table.figures["peak_friction"].value.round(1)
+    array([1.2, 1.1])
     """
 
 class _PlanOptions_no_sweeps(TypedDict, total=False):
     fresh: bool | None
     """Plan for a new tyre that is like this set."""
     loads: Quantity | Sequence[Quantity] | None
-    """A load that it can set, or LOW:HIGH:COUNT. Default: five over the set's range. [N]"""
+    """A load that the rig can set, or LOW:HIGH:COUNT. Default: five over the set's range. [N]"""
     cambers: Quantity | Sequence[Quantity] | None
-    """Likewise a camber, such as '2 deg'. [rad]"""
+    """A camber that the rig can set, such as '2 deg'. [rad]"""
     pressures: Quantity | Sequence[Quantity] | None
-    """Likewise a pressure. [Pa]"""
+    """A pressure that the rig can set. [Pa]"""
     slips: Quantity | Sequence[Quantity | None] | None
     """How far it can sweep the slip: -0.3:0.2. Default: on to lock if need be."""
     slip_angles: Quantity | Sequence[Quantity | None] | None
@@ -524,17 +782,26 @@ class _PlanOptions_no_sweeps(TypedDict, total=False):
 def plan(
     subject: SetLike, sweeps: int | None = ..., **options: Unpack[_PlanOptions_no_sweeps]
 ) -> SweepPlan:
-    """Return the sweeps that would improve a set's accuracy most, in running order.
+    """Choose the sweeps that would improve a set's accuracy most.
 
-    Args:
-        subject: The set. With `fresh`, it stands for a similar tyre that has not been measured.
-        sweeps: How many there is time for, reference repeats included.
-        options: What the rig can set: `loads` [N], `cambers` [rad], `pressures` [Pa], and how far
-            it can sweep: `slips` [-] and `slip_angles` [rad].
+    The options say what the rig can set. With none, the first sweep is the one that the set advises
+    under "Measure next".
 
-    Returns:
-        The sweeps, each with the accuracy to expect after it. With no options, the first is the
-        set's "Measure next".
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set. With `fresh`, it stands for a similar tyre that has not been measured.
+
+    Returns
+    -------
+    SweepPlan
+        The sweeps in running order, each with the accuracy to expect after it.
+
+    Examples
+    --------
+    >>> plan = fitter.plan("dry", sweeps=6, loads=["2 kN", "4 kN"])
+    >>> len(plan), sorted({sweep.Fz for sweep in plan})
+    (6, [2000.0, 4000.0])
     """
 
 def plot(
@@ -548,47 +815,123 @@ def plot(
     pressure: Quantity | None = ...,
     view: str | None = ...,
 ) -> Picture:
-    """Return a matplotlib figure of what `sheets` gives.
+    """Draw a set over its data, several sets together, or another result.
 
-        With `path`, it is also written as PNG, SVG or PDF, by the name's ending.
+    A set has the views "longitudinal", "cornering" and "combined", as far as its outputs allow. A
+    `load`, `camber` or `pressure` holds in every panel.
 
     Parameters
     ----------
+    subject : set, list of sets, or result
+        A set as `simulate` takes it, or a `Score`, `Run`, `Identification`, `Metrics`,
+        `HandlingStudy`, `LapStudy`, `SweepPlan` or `Draws`.
+    path : str or path, optional
+        A file to write, ending in .png, .svg or .pdf.
+    force : bool, default False
+        Replace a file that exists.
+    slip_definition : str, optional
+        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
     load : float or str, optional
-        At this load. Several sets default to the first one's. [N]
+        At this load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
         At this camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
         At this pressure. Default: the first set's own. [Pa]
-    slip_definition : str, optional
-        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
     view : str, optional
-        Draw one part of a set. (longitudinal | cornering | combined)
+        Draw only this view of a set. (longitudinal | cornering | combined)
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows in a notebook, and opens no window.
+
+    Examples
+    --------
+    >>> figure = fitter.plot(["dry", "wet"], "roads.png")
+    >>> figure.axes[0].get_ylabel()
+    'Friction Fx/Fz'
     """
 
 def read(data: DataLike, **options: Unpack[_ReadOptions]) -> list[Measurement]:
-    """Return one measurement, in SI units and ISO signs, for each input.
+    """Read tyre measurements, and convert them to SI units and ISO signs.
 
-    `data` is a path, "-" for standard input, a DataFrame, a mapping of arrays, a
-    `Measurement`, or a list of these. `options` are the fields of `ReadOptions`.
-    An input with no row that meets `where` is passed over, if others have some, and rows
-    that are given twice count once. A file with tables over different axes gives one for each.
-    Columns of floats that need no conversion are shared with the input, not copied.
+    Columns, units and axes are recognised from the file. `inspect` shows what was decided, and the
+    options overrule it.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The path "-" is standard input. Columns of floats that need no conversion are shared with
+        the input, not copied.
+
+    Returns
+    -------
+    list of Measurement
+        One for each input. A file with tables over different axes gives one for each table. Rows
+        that are given twice count once. An input with no row that meets `where` is left out, if
+        others have some.
+
+    Raises
+    ------
+    DataError
+        If a column or a unit cannot be recognised, no row is left, or the data is a vehicle's log.
+
+    Examples
+    --------
+    >>> (data,) = fitter.read("sample_data/rig_sweeps.csv", where="load > 3 kN")
+    >>> len(data), round(data["Fz"].max())
+    (1391, 6072)
     """
 
 def read_groups(
     data: DataLike, by: str | Sequence[str], **options: Unpack[_ReadOptions]
 ) -> dict[str, list[Measurement]]:
-    """Return the data of each group, by its label, such as "surface=wet, pressure=220 kPa".
+    """Read measurements, and sort their rows into groups.
 
-    `by` names columns, channels or conditions; or "file", "sheet" or "sweep".
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    by : str or list of str
+        What tells the groups apart: columns, channels or conditions, or "file", "sheet" or "sweep".
+
+    Returns
+    -------
+    dict of list of Measurement
+        The data of each group, by a label such as "surface=wet, pressure=220 kPa".
+
+    Examples
+    --------
+    >>> files = ["sample_data/winter/summer.csv", "sample_data/winter/studless.csv"]
+    >>> list(fitter.read_groups(files, by="file"))
+    ['file=summer', 'file=studless']
     """
 
 def read_log(data: DataLike, **options: Unpack[_ReadOptions]) -> list[Measurement]:
-    """Return one vehicle's log for each input, which is given as for `read`.
+    """Read logs of a vehicle, and convert them to SI units and ISO signs.
 
-    A log has a rising time `t` [s] and those of `LOG_CHANNELS` that were recorded, in SI units,
-    positive forwards and to the left. Slower channels are interpolated to the fastest.
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+
+    Returns
+    -------
+    list of Measurement
+        One for each different input. It has a rising time `t` [s] and the channels that were
+        recorded, such as `speed` [m/s] and `yaw_rate` [rad/s]. They are positive forwards and to
+        the left. Slower channels are interpolated to the fastest.
+
+    Raises
+    ------
+    DataError
+        If it cannot be read as a vehicle's log.
+
+    Examples
+    --------
+    >>> (log,) = fitter.read_log("sample_data/track_log.csv")
+    >>> "yaw_rate" in log, round(log["speed"].max())
+    (True, 32)
     """
 
 class _ImportOptions(TypedDict, total=False):
@@ -609,16 +952,49 @@ class _ImportOptions(TypedDict, total=False):
 def read_set(
     path: str | os.PathLike[str], *, quiet: bool = ..., **options: Unpack[_ImportOptions]
 ) -> Fit:
-    """Return the set in a .tir file, our JSON or CSV, another program's file, or a list.
+    """Read a set from a file.
 
-    Its notes and warnings say what had to be assumed. They are logged too, unless `quiet`, since
-    most callers go straight on to use the forces.
+    Parameters
+    ----------
+    path : str or path
+        A .tir file, our own JSON or CSV, another program's file, or a list of coefficients.
+    quiet : bool, default False
+        Do not log what had to be assumed. It is in the set's findings either way.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, or holds no set.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.json")
+    >>> fitter.read_set("wet.json").coefficients["D"]
+    0.82
     """
 
 def read_sets(path: str | os.PathLike[str], **options: Unpack[_ImportOptions]) -> list[Fit]:
-    """Return every set in the file at `path`, such as NAME-front and NAME-rear of ForzaETH's.
+    """Read every set in a file, such as the front and the rear tyre of a ForzaETH car.
 
-    It reads what `read_set` reads, and logs nothing.
+    Parameters
+    ----------
+    path : str or path
+        Any file that `read_set` reads.
+
+    Returns
+    -------
+    list of Fit
+        Nothing is logged; what had to be assumed is in their findings.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.json")
+    >>> [fit.name for fit in fitter.read_sets("wet.json")]
+    ['wet']
     """
 
 def scale(
@@ -637,35 +1013,55 @@ def scale(
     resolve: Resolver | None = ...,
     paths: bool = ...,
 ) -> Fit:
-    """Return the set with its friction scaled, as LMUX and LMUY do it in a .tir file.
+    """Carry a set over to a road with more or less grip than the rig's belt.
 
-        Give one of: the `factor`; the `peak_friction` to reach at `load`; or the
-        `stopping_distance` [m] that `vehicle` needed from `speed` with these `brakes`. Slip
-        stiffness belongs to the tread rather than the road, so only `stiffness_factor` changes it.
-        The set keeps its verdict, its uncertainty and its accuracy, to which any offsets that are
-        removed are added.
-        `resolve` and `paths` are as in `simulate`.
+    Friction is scaled as LMUX and LMUY scale it in a .tir file. Give one of `factor`,
+    `peak_friction` and `stopping_distance`. Slip stiffness belongs to the tread rather than the
+    road, so only `stiffness_factor` changes it.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     factor : float or str, optional
-        Multiply friction by this.
+        Multiply the friction by this.
     peak_friction : float or str, optional
-        Or reach this peak friction.
+        Or scale to reach this peak friction.
     load : float or str, optional
         The load of that peak. Default: the nominal load. [N]
     stopping_distance : float or str, optional
-        Or match this measured stop. [m]
+        Or scale to match this measured stop. [m]
     speed : float or str, optional
         The speed that the stop began at. [m/s]
     vehicle : str, path or dict, optional
         The vehicle of the stop. Default: sedan.
     brakes : str, optional
-        The regulator that it had. (abs | locked | open-loop | none)
+        How the brakes were regulated in the stop. (abs | locked | open-loop | none)
     stiffness_factor : float or str, default 1.0
-        Multiply slip stiffness by this too.
+        Multiply the slip stiffness by this.
     remove_offsets : bool, default False
         Remove the rig's force at zero slip.
+    name : str, optional
+        The name of the new set. Default: NAME-scaled.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Fit
+        The new set. It keeps the verdict, the uncertainty and the accuracy of the old one. Any
+        offsets that are removed count against that accuracy.
+
+    Raises
+    ------
+    DataError
+        If the target needs a factor outside 0.01 to 10.
+
+    Examples
+    --------
+    >>> road = fitter.scale("dry", peak_friction=0.7)
+    >>> road.name, round(road.options["factor"], 2)
+    ('dry-scaled', 0.7)
     """
 
 class _RigOptions(TypedDict, total=False):
@@ -686,9 +1082,27 @@ class _RigOptions(TypedDict, total=False):
 class _RigOptions_ReadOptions(_RigOptions, _ReadOptions): ...
 
 def score(subject: SetLike, data: DataLike, **options: Unpack[_RigOptions_ReadOptions]) -> Score:
-    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes.
+    """Judge a set against measurements, without changing it.
 
-    The rows are prepared and judged as for a fit. A set's own data is taken as its fit took it.
+    The rows are prepared and judged as for a fit. If they are the set's own data, they are prepared
+    with the options of its fit.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+
+    Returns
+    -------
+    Score
+        The errors by load and by output, and a verdict.
+
+    Examples
+    --------
+    >>> fitter.score("wet", "sample_data/rig_sweeps.csv").verdict
+    'poor'
     """
 
 def simulate(
@@ -717,22 +1131,26 @@ def simulate(
     interval: Quantity | None = ...,
     **changes: Any,
 ) -> Run:
-    """Drive `vehicle` through `run` on a set.
-
-        Each is a built-in name, a TOML file, or such a file's content as a mapping. The vehicle is
-        `sedan`, or for a `replay` the set's own, which "identified" also names. The run is
-        `brake` unless one is given, or a `trace` or `hold_speed` is. `changes` replace the run's
-        settings, as in `speed="80 km/h"`, `brakes="locked"` or `grade="5 %"`.
-
-        Wheels and patches may name presets and .tir files, and any set that `resolve` returns.
-        With `paths=False`, no file is opened; pass a `resolve` that opens none either.
+    """Drive a vehicle through a manoeuvre on a set.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     vehicle : str, path or dict, optional
-        A built-in name, a TOML file, or identified for the set's own. Default: sedan.
+        A built-in name, a TOML file, or such a file's content. "identified" is the vehicle that the
+        set was identified with. Default: "sedan", or "identified" for a `replay`.
     run : str, path or dict, optional
-        A built-in name or a TOML file. Default: brake.
+        The manoeuvre and the road, given in the same ways. Default: "brake", which is a stop from
+        100 km/h. With `trace` or `hold_speed`, no run is needed.
+    estimate_error : bool, default True
+        Repeat the run at half the step, to estimate its integration error.
+    resolve : callable, optional
+        Returns the set for a name that a wheel or a patch of road gives, as `Project.get` does.
+        Presets and files need none.
+    paths : bool, default True
+        With False, the vehicle and the run cannot make it open a file. Then pass a `resolve` that
+        opens none either.
     speed : float or str, optional
         At the start, such as "80 km/h". [m/s]
     gear : str, optional
@@ -744,7 +1162,7 @@ def simulate(
     step : float or str, optional
         The integration step. Default: 1 ms. [s]
     lateral : Fit, Tyre or str, optional
-        Lends its lateral half to a set that has none. Default: an isotropic tyre.
+        Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too.
     brakes : str, path or dict, optional
         abs, locked, open-loop or none. Default: the run's, else abs.
     duration : float or str, optional
@@ -765,6 +1183,27 @@ def simulate(
         Follow the log that the set was identified from, on its vehicle.
     interval : float or str, optional
         Between the rows of the time series. [s]
+    **changes
+        Any other key of a run's TOML file, to replace the run's own value.
+
+    Returns
+    -------
+    Run
+        The distance and other figures, and the time series.
+
+    Raises
+    ------
+    DataError
+        If a setting is wrong, or a set with no Fx is driven straight.
+    SimulationError
+        If the run diverges or never ends.
+
+    Examples
+    --------
+    >>> round(fitter.simulate("dry", speed="80 km/h").distance)
+    26
+    >>> round(fitter.simulate("dry", speed="80 km/h", brakes="locked", grade="-5 %").distance)
+    30
     """
 
 def tune_abs(
@@ -784,14 +1223,18 @@ def tune_abs(
 ) -> Tuning:
     """Find the brake and ABS settings that stop shortest without locking a wheel.
 
-        The run gives the speed, the road and the brakes' hardware. Arguments are as in `simulate`.
+    The run gives the speed, the road and the brakes' hardware.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     vehicle : str, path or dict, optional
         A built-in name, a TOML file, or identified for the set's own. Default: sedan.
     run : str, path or dict, optional
         A built-in name or a TOML file. Default: brake.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
     speed : float or str, optional
         At the start, such as "80 km/h". [m/s]
     gear : str, optional
@@ -803,7 +1246,20 @@ def tune_abs(
     step : float or str, optional
         The integration step. Default: 1 ms. [s]
     lateral : Fit, Tyre or str, optional
-        Lends its lateral half to a set that has none. Default: an isotropic tyre.
+        Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too.
+    **changes
+        Any other key of a run's TOML file, to replace the run's own value.
+
+    Returns
+    -------
+    Tuning
+        The settings, and their stop beside an untuned and a locked one.
+
+    Examples
+    --------
+    >>> tuning = fitter.tune_abs("wet", speed="50 km/h")
+    >>> round(tuning.distance), round(tuning.locked_distance)
+    (13, 16)
     """
 
 def typed_set(
@@ -814,14 +1270,13 @@ def typed_set(
     formula: str | None = ...,
     slip_unit: str | None = ...,
 ) -> Fit:
-    """Return a set from a mapping, or from texts such as `B=10`. The names imply the model.
-
-        They may be spelled as in a .tir file or as in the book, such as `p_Dx1`. With `lateral`, a
-        model of one force gives Fy against the slip angle. Its `slip_unit` may be `deg` or
-        `percent`.
+    """Make a set from coefficients that you have, such as those in a paper.
 
     Parameters
     ----------
+    coefficients : dict of float, or list of str
+        Values by name, or texts such as "B=10". Names may be spelled as in a .tir file or as in
+        Pacejka's book, such as `p_Dx1`. They imply the model.
     model : str, optional
         Default: the model that has these coefficients. (nominal | constant | load-dependent | brush
         | rational | burckhardt | dugoff | fiala | tmeasy | bakker87 | pacejka89 | pacejka94 | mf52
@@ -830,11 +1285,27 @@ def typed_set(
         The nominal load. Default: 4000 N, or one at which the coefficients are a tyre's. [N]
     lateral : bool, default False
         Take a model of one force as Fy against the slip angle.
+    formula : str, optional
+        Or your own friction curve, such as D*tanh(B*kappa).
     slip_unit : str, optional
         The unit of slip that a model of one force is written for. Default: rad or fraction. (rad |
         deg | fraction | percent)
-    formula : str, optional
-        Or your own friction curve, such as D*tanh(B*kappa).
+
+    Returns
+    -------
+    Fit
+        It has no intervals and no verdict.
+
+    Raises
+    ------
+    DataError
+        If the names fit no model, or the values give no possible tyre.
+
+    Examples
+    --------
+    >>> typed = fitter.typed_set({"B": 10, "C": 1.9, "D": 1.1, "E": 0.97})
+    >>> typed.model, round(typed.characteristics["peak_friction"].value, 2)
+    ('constant', 1.1)
     """
 
 def validate(
@@ -847,14 +1318,15 @@ def validate(
     resolve: Resolver | None = ...,
     paths: bool = ...,
 ) -> Validation:
-    """Judge a set by a launch and two stops, by two turns if it has Fy, and by any `measured` run.
+    """Check a set in a vehicle: in a launch, two stops and, if it has Fy, two turns.
 
-        Against its own data, that is a check of consistency. Only a run of a real `vehicle` tests
-        it
-        on a road, and the result says how large an error that run would have exposed.
+    Each run is repeated on a tyre that follows the set's own data, which checks only that the two
+    agree. To test the set on a road, give a `measured` run and the `vehicle` that made it.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set. One from `Project.get` needs `data=True`.
     vehicle : str, path or dict, optional
         A built-in name, a TOML file, or identified. Default: one that suits the set's loads.
     speed : float or str, optional
@@ -863,6 +1335,23 @@ def validate(
         A real run: time and speed, with any pedals, or with steering and yaw rate.
     run : str, path or dict, optional
         The road, gear and pedals of the measured run.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Validation
+        The runs, a verdict, and how large an error in the set they would have shown.
+
+    Examples
+    --------
+    This data stops short of a locked wheel, so the locked stop is uncertain:
+
+    >>> validation = fitter.validate(fitter.fit("sample_data/rig_sweeps.csv"))
+    >>> validation.verdict
+    'caution'
+    >>> [trial.name for trial in validation.trials]
+    ['launch', 'ABS stop', 'locked stop']
     """
 
 def write_report(
@@ -876,18 +1365,34 @@ def write_report(
     camber: Quantity | None = ...,
     pressure: Quantity | None = ...,
 ) -> Path:
-    """Write the report of a set. An existing file is replaced only with `force`.
-
-        A `load` [N], `camber` [rad] or `pressure` [Pa] holds in every picture.
+    """Write all that is known of a set as one HTML file, which needs no network.
 
     Parameters
     ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    path : str or path
+        The file to write.
+    validation : Validation or dict, optional
+        A validation to include, or its record from `Project.validation`.
+    force : bool, default False
+        Replace a file that exists.
+    slip_definition : str, optional
+        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
     load : float or str, optional
-        At this load. Several sets default to the first one's. [N]
+        At this load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
         At this camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
         At this pressure. Default: the first set's own. [Pa]
-    slip_definition : str, optional
-        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> fitter.write_report("dry", "dry.html").name
+    'dry.html'
     """

@@ -11,7 +11,26 @@ UNKNOWN = "unknown-name"
 
 
 class FitterError(Exception):
-    """A problem the user can put right. Any other exception is our bug."""
+    """A problem that you can put right. Its message names the cause and the remedy.
+
+    Any other exception is a bug in this package.
+
+    Attributes
+    ----------
+    code : str or None
+        A stable name for the cause, where a program has to tell it from others.
+    text : str
+        The message before the options in it are spelled for Python or the command line. Use it to
+        wrap one error in another, and `str(error)` to show it.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitter.preset("gravel")
+    ... except fitter.FitterError as error:
+    ...     print(error.code)
+    unknown-name
+    """
 
     def __init__(self, text: str = "", code: str | None = None) -> None:
         super().__init__(text)
@@ -25,19 +44,55 @@ class FitterError(Exception):
 
 
 class DataError(FitterError, ValueError):
-    """Measurements, coefficients or options that cannot be used as they are."""
+    """Measurements, coefficients or options that cannot be used. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitter.Tyre("constant", {"D": float("nan")})
+    ... except fitter.DataError as error:
+    ...     print(error)
+    D must be a finite number, not nan.
+    """
 
 
 class StoreError(FitterError):
-    """The database cannot be opened, upgraded or written."""
+    """The store cannot be opened, upgraded or written, or a part of it is damaged.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitter.Project("sample_data/rig_sweeps.csv").find()
+    ... except fitter.StoreError:
+    ...     print("That is no store.")
+    That is no store.
+    """
 
 
 class NotFoundError(FitterError, LookupError):
-    """No stored set or measurement has this id or name."""
+    """No stored set or measurement has this id or name. It is also a `LookupError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitter.Project("tyres.db").get("summer")
+    ... except fitter.NotFoundError:
+    ...     print("Fit it first.")
+    Fit it first.
+    """
 
 
 class SimulationError(FitterError):
-    """A run that diverges or never ends."""
+    """A simulated run that diverges or never ends.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitter.simulate("ice", grade="-20 %")
+    ... except fitter.SimulationError:
+    ...     print("It never stops.")
+    It never stops.
+    """
 
 
 def unknown(kind: str, given: object, known: Iterable[str]) -> DataError:

@@ -110,22 +110,40 @@ def all_spelled(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that was noticed or done."""
+    """One thing that was noticed or done. Test its `code`, since its words may change.
+
+    Attributes
+    ----------
+    code : str
+        A stable name for the kind of finding, such as "peak-not-reached".
+    level : str
+        "good", "caution" and "poor" set the verdict. A "warning" needs attention but leaves the
+        verdict alone, and a "note" needs none. "advice" names the measurement that would help most.
+    line : str
+        The text and the remedy together.
+    text, remedy : str
+        What was found, and what you can do about it. To show them, call `spelled` first.
+    output : str or None
+        The force or moment in which it shows, if only in one.
+    combined : bool
+        Whether it shows in combined slip, and not in pure slip.
+    load : float or None
+        The load [N] at which it shows most, if at one.
+
+    Examples
+    --------
+    >>> finding = fitter.sample("dry").reading.findings[0]
+    >>> finding.code, finding.level
+    ('synthetic', 'note')
+    """
 
     code: str
-    """A stable name for the kind of finding, such as `peak-not-reached`."""
     level: Level
-    """A `note` needs no action. A `warning` leaves the verdict alone. `advice` names the
-    measurement that would help most. The others set the verdict."""
     text: str
     remedy: str = ""
-    """What the user can do about it, as a sentence."""
     output: str | None = None
-    """The force or moment in which it shows, if only in one."""
     combined: bool = False
-    """Whether it shows in combined slip, and not in the output's pure curve."""
     load: float | None = None
-    """The load [N] at which it shows most, if at one."""
 
     @property
     def line(self) -> str:
@@ -133,6 +151,17 @@ class Finding:
         return f"{self.text} {self.remedy}".strip()
 
     def spelled(self) -> "Finding":
+        """Return it ready to print, with each option that it mentions written out.
+
+        Returns
+        -------
+        Finding
+
+        Examples
+        --------
+        >>> print(finding.spelled().line)
+        Synthetic: sampled from the constant set dry.
+        """
         return replace(self, text=spelled(self.text), remedy=spelled(self.remedy))
 
 

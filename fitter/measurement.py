@@ -138,10 +138,41 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Measurement(Shown):
-    """Finite samples of some of `CHANNELS`, in the order in which they were recorded.
+    """Measured samples in SI units and ISO signs, in the order in which they were recorded.
 
-    Longitudinal data has `kappa` with either `Fx` and `Fz`, or `mu` alone. Lateral data has
-    `alpha` with `Fy` or `Mz` and `Fz`, or `mu_y`. A log has a rising `t` and `LOG_CHANNELS`.
+    `read` and `read_log` make one. `data["Fz"]` is a channel, `"Fz" in data` tells whether it is
+    there, and `len(data)` is the number of rows. Every value is finite.
+
+    Longitudinal data has `kappa` [-] with `Fx` and `Fz` [N], or with the friction `mu` alone.
+    Lateral data has `alpha` [rad] with `Fy` [N] or `Mz` [N·m] and `Fz`, or with `mu_y` alone. A log
+    has a rising time `t` [s]. `fitter.measurement.CHANNELS` lists every channel and its unit.
+
+    Attributes
+    ----------
+    channels : dict of ndarray
+        The samples, by channel.
+    name : str
+        By default, the file's name without its ending.
+    source : {"rig", "fem", "brush", "log"}
+        Where the data comes from.
+    conditions : Conditions
+        The `tyre`, `size`, `surface`, `pressure` [Pa], `speed` [m/s] and `temperature` [°C] of the
+        test. Each is None if unknown.
+    reading : Reading
+        The `file`, the `columns` and `units` that were read, the rows `left_out` by reason, and the
+        `findings`.
+    rows_read : int
+        The rows kept and the rows left out, together.
+    sweep : ndarray of int
+        Each row's sweep number, from 1.
+    digest : str
+        A hash of the samples, which is equal for equal data from any file.
+
+    Examples
+    --------
+    >>> (data,) = fitter.read("sample_data/rig_sweeps.csv")
+    >>> data.name, len(data), int(data.sweep.max())
+    ('rig_sweeps', 2000, 10)
     """
 
     channels: Mapping[str, Array] = field(repr=False)
@@ -184,11 +215,44 @@ class Measurement(Shown):
         return FRICTION_OF[force] in self or (force in self and "Fz" in self)
 
     def with_channels(self, channels: Mapping[str, Array]) -> "Measurement":
-        """Return it with these channels added, or in place of its own."""
+        """Return a copy with channels added or replaced.
+
+        Parameters
+        ----------
+        channels : dict of ndarray
+            A finite value for every row, in SI units and ISO signs. They are not checked.
+
+        Returns
+        -------
+        Measurement
+
+        Examples
+        --------
+        >>> zeroed = data.with_channels({"Fx": data["Fx"] - 25.0})
+        >>> round(data["Fx"][0] - zeroed["Fx"][0])
+        25
+        """
         return replace(self, channels={**self.channels, **channels})
 
     def keep(self, rows: Mask, reason: str) -> "Measurement":
-        """Return only `rows`, with the others accounted for and sweep numbers unchanged."""
+        """Return a copy with only some rows. Sweeps keep their numbers.
+
+        Parameters
+        ----------
+        rows : ndarray of bool
+            True for each row to keep.
+        reason : str
+            Why the others are left out. They are counted under it.
+
+        Returns
+        -------
+        Measurement
+
+        Examples
+        --------
+        >>> data.keep(data["kappa"] < 0, "driving").reading.left_out
+        {'driving': 1000}
+        """
         dropped = len(self) - int(np.count_nonzero(rows))
         if not dropped:
             return self
@@ -221,6 +285,18 @@ class Measurement(Shown):
         )
 
     def to_frame(self) -> "pd.DataFrame":
+        """Return the samples as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each channel, in SI units.
+
+        Examples
+        --------
+        >>> list(data.to_frame().columns)
+        ['kappa', 'Fz', 'Fx', 't']
+        """
         import pandas as pd
 
         return pd.DataFrame({name: self[name] for name in CHANNELS if name in self})

@@ -298,8 +298,9 @@ class Option:
     @cached_property
     def entry(self) -> str:
         """It in the Parameters section of a docstring."""
-        default = "optional" if self.default in (None, (), {}) else f"default {self.default}"
-        return f"\n{self.name} : {self.kind.in_words}, {default}\n    {self.description}"
+        is_said = self.default in (None, (), {}) or "default" in self.help.lower()
+        default = "optional" if is_said else f"default {self.default!r}"
+        return f"{self.name} : {self.kind.in_words}, {default}\n    {self.description}"
 
 
 def declare(
@@ -375,8 +376,8 @@ def _declared(schema: type) -> dict[str, Option]:
 def takes(*schemas: type[Options], more: bool = False) -> Callable[[Function], Function]:
     """Add the options of `schemas` to a public function's signature and numpydoc docstring.
 
-    They go at the end of its Parameters, but for any that it describes there itself. `more` means
-    that it takes other keywords too.
+    An option that the Parameters section describes already keeps that text. `more` means that
+    the function takes other keywords too.
     """
 
     def shown(function: Any) -> Any:
@@ -385,21 +386,29 @@ def takes(*schemas: type[Options], more: bool = False) -> Callable[[Function], F
         *named, last = signature.parameters.values()
         if last.kind is last.VAR_KEYWORD:
             added = [o.parameter for name, o in options.items() if name not in signature.parameters]
-            function.__signature__ = signature.replace(parameters=[*named, *added, *[last] * more])
-        function.__doc__ = _with_options(function.__doc__ or "", options.values())
+            signature = signature.replace(parameters=[*named, *added, *[last] * more])
+            function.__signature__ = signature
+        function.__doc__ = _with_options(function.__doc__ or "", signature.parameters, options)
         function.schemas, function.takes_more = schemas, more
         return function
 
     return shown
 
 
-def _with_options(docstring: str, options: Iterable[Option]) -> str:
+def _with_options(docstring: str, names: Iterable[str], options: Mapping[str, Option]) -> str:
+    """Return it with an entry for each of `names`, in their order, just before its Returns."""
     head, returns, tail = docstring.partition("Returns\n")
-    head, margin = head.rstrip(), head.rpartition("\n")[2] * bool(returns)
-    described = set(re.findall(rf"\n{margin}(\w+) : ", head))
-    entries = "".join(option.entry for option in options if option.name not in described)
-    heading = "" if "Parameters\n" in head else "\n\nParameters\n----------"
-    return head + f"{heading}{entries}\n\n".replace("\n", f"\n{margin}") + returns + tail
+    newline = "\n" + head.rpartition("\n")[2] * bool(returns)  # With the docstring's indentation.
+    heading = f"Parameters{newline}----------"
+    summary, _, section = head.rstrip().partition(heading)
+    entries = re.split(rf"{newline}(?=\S)", section)[1:]
+    own = {entry.split(maxsplit=1)[0].strip("*,"): entry for entry in entries}
+    merged = [
+        own.get(name) or options[name].entry.replace("\n", newline)
+        for name in names
+        if name in own or name in options
+    ]
+    return newline.join([summary.rstrip(), "", heading, *merged, "", returns + tail])
 
 
 def declared_anywhere(name: str) -> Option | None:

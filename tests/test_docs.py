@@ -1,6 +1,5 @@
 """The manual: its examples run, its links lead somewhere, and its references are complete."""
 
-import inspect
 import os
 import re
 import shutil
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import fitter
 from docs import make_reference
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -56,11 +54,3 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("path", make_reference.FILES, ids=lambda path: path.name)
 def test_what_is_generated_is_current(path):
     assert path.read_text("utf-8") == make_reference.FILES[path](), "python docs/make_reference.py"
-
-
-@pytest.mark.parametrize("name", fitter.__all__)
-def test_a_public_name_is_documented_with_its_options(name):
-    item = getattr(fitter, name)
-    assert item.__doc__ and not item.__doc__.startswith(f"{name}(")
-    if inspect.isfunction(item) and item.__code__.co_flags & inspect.CO_VARKEYWORDS:
-        assert hasattr(item, "schemas"), "Name its options with fitter.options.takes."

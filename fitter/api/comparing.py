@@ -41,12 +41,29 @@ def compare(
     resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Comparison:
-    """Compare sets with the first of them, all at one `load`, `camber` and `pressure`.
+    """Put sets side by side at one load, camber and pressure.
 
-    By default they are upright, at the nominal load and the pressure of the first that has one.
     A `speed` or a `vehicle` adds each set's stopping distances, with ABS and with locked wheels.
-    The defaults are 100 km/h, and `sedan` scaled to a mean wheel load of `load`. The wheels have
-    that `pressure`, and lean so that each tyre has that `camber`, if one is given.
+    The stops are from 100 km/h unless a speed is given. Their tyres have the comparison's pressure,
+    and its camber if one is given.
+
+    Parameters
+    ----------
+    sets : list of Fit, Tyre, str or path
+        From 2 to 200 sets. Differences are taken from the first.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Comparison
+        Each set's characteristics, with their 95 % intervals.
+
+    Examples
+    --------
+    >>> comparison = fitter.compare(["dry", "wet"], load="3 kN")
+    >>> comparison.to_frame()["peak_friction"].round(2).to_dict()
+    {'dry': 1.0, 'wet': 0.82}
     """
     fits = [_ranged(fit) for fit in named_sets(sets)]
     asked = ConditionOptions.of(load=load, camber=camber, pressure=pressure)

@@ -50,11 +50,29 @@ _WIDEST_ANGLE = 0.35  # Radians of slip angle. A match is not spent on what lies
 def sample(
     subject: SetLike, slips: ArrayLike | None = None, loads: ArrayLike | None = None
 ) -> Measurement:
-    """Return a set's straight-running force at every pair of slip κ and load [N].
+    """Make a synthetic measurement of a set's force in pure slip.
 
-    By default: the measured slips, else −1 to 1; five loads over the measured range, else
-    from half to one and a half times the nominal load. A lateral tyre gives Fy, and its slips
-    are angles [rad].
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    slips : array_like, optional
+        Slips κ [-], positive in driving. For a set that has only Fy, slip angles [rad]. Default:
+        201 over the measured slips, or else from −1 to 1.
+    loads : array_like, optional
+        Loads [N], or text such as "4 kN". Default: five over the measured loads, or else from 0.5
+        to 1.5 times the nominal load.
+
+    Returns
+    -------
+    Measurement
+        Fx [N], or else Fy, at every pair of slip and load. It has no noise.
+
+    Examples
+    --------
+    >>> data = fitter.sample("dry", slips=[0.05, 0.1], loads="4 kN")
+    >>> data["Fx"].round()
+    array([2942., 3823.])
     """
     source = as_set(subject)
     tyre, force = source.tyre, source.tyre.outputs[0]
@@ -79,12 +97,36 @@ def sample(
 def convert(
     subject: SetLike, model: str, *, loads: ArrayLike | None = None, lateral: bool = False
 ) -> Fit:
-    """Return the closest set of another model. Its first note states what was lost.
+    """Find the set of another model that is closest to a set.
 
-    That loss adds to the set's accuracy and intervals, and its verdict is no better than it was.
-    Every output that the two models share is matched, from a locked wheel to slip 1, and over the
-    span of `loads` [N] or of those of `sample`. A model of one force takes Fx, or Fy with
-    `lateral` or if there is no Fx. A `table` is built from the set's own measurements, if any.
+    Every output that both models have is matched, from a locked wheel to slip 1. What is lost is
+    added to the accuracy and the intervals, so the verdict cannot improve.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    model : str
+        The model to convert to. A "table" is built from the set's own measurements, if it has any.
+    loads : array_like, optional
+        Loads [N], or text such as "4 kN". The sets are matched from the least to the greatest.
+        Default: as in `sample`.
+    lateral : bool, default False
+        Give a model of one force the set's Fy, in place of its Fx. A set without Fx always gives
+        Fy.
+
+    Returns
+    -------
+    Fit
+        The new set. Its first finding states what was lost.
+
+    Examples
+    --------
+    >>> simpler = fitter.convert("dry", "burckhardt")
+    >>> simpler.findings[0].code
+    'conversion-loss'
+    >>> round(simpler.characteristics["peak_friction"].value, 1)
+    1.0
     """
     source = as_set(subject)
     tyre = source.tyre

@@ -47,15 +47,47 @@ def simulate(
     paths: bool = True,
     **changes: Any,
 ) -> Run:
-    """Drive `vehicle` through `run` on a set.
+    """Drive a vehicle through a manoeuvre on a set.
 
-    Each is a built-in name, a TOML file, or such a file's content as a mapping. The vehicle is
-    `sedan`, or for a `replay` the set's own, which "identified" also names. The run is
-    `brake` unless one is given, or a `trace` or `hold_speed` is. `changes` replace the run's
-    settings, as in `speed="80 km/h"`, `brakes="locked"` or `grade="5 %"`.
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    vehicle : str, path or dict, optional
+        A built-in name, a TOML file, or such a file's content. "identified" is the vehicle that the
+        set was identified with. Default: "sedan", or "identified" for a `replay`.
+    run : str, path or dict, optional
+        The manoeuvre and the road, given in the same ways. Default: "brake", which is a stop from
+        100 km/h. With `trace` or `hold_speed`, no run is needed.
+    estimate_error : bool, default True
+        Repeat the run at half the step, to estimate its integration error.
+    resolve : callable, optional
+        Returns the set for a name that a wheel or a patch of road gives, as `Project.get` does.
+        Presets and files need none.
+    paths : bool, default True
+        With False, the vehicle and the run cannot make it open a file. Then pass a `resolve` that
+        opens none either.
+    **changes
+        Any other key of a run's TOML file, to replace the run's own value.
 
-    Wheels and patches may name presets and .tir files, and any set that `resolve` returns.
-    With `paths=False`, no file is opened; pass a `resolve` that opens none either.
+    Returns
+    -------
+    Run
+        The distance and other figures, and the time series.
+
+    Raises
+    ------
+    DataError
+        If a setting is wrong, or a set with no Fx is driven straight.
+    SimulationError
+        If the run diverges or never ends.
+
+    Examples
+    --------
+    >>> round(fitter.simulate("dry", speed="80 km/h").distance)
+    26
+    >>> round(fitter.simulate("dry", speed="80 km/h", brakes="locked", grade="-5 %").distance)
+    30
     """
     if changes.pop("replay", None):
         if changes.get("trace") is not None:
@@ -83,7 +115,27 @@ def tune_abs(
 ) -> Tuning:
     """Find the brake and ABS settings that stop shortest without locking a wheel.
 
-    The run gives the speed, the road and the brakes' hardware. Arguments are as in `simulate`.
+    The run gives the speed, the road and the brakes' hardware.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+    **changes
+        Any other key of a run's TOML file, to replace the run's own value.
+
+    Returns
+    -------
+    Tuning
+        The settings, and their stop beside an untuned and a locked one.
+
+    Examples
+    --------
+    >>> tuning = fitter.tune_abs("wet", speed="50 km/h")
+    >>> round(tuning.distance), round(tuning.locked_distance)
+    (13, 16)
     """
     scenario = build_scenario(subject, vehicle, run, changes, resolve=resolve, paths=paths)
     check_driven(scenario)
@@ -99,9 +151,28 @@ def handling(
     paths: bool = True,
     **options: Any,
 ) -> HandlingStudy:
-    """Return each set's understeer, limit, g-g diagram, and skidpad and 75 m times on one vehicle.
+    """Rank sets by how one vehicle handles on each.
 
     The skidpad is also timed over the measured pressures and cambers, or over those given.
+
+    Parameters
+    ----------
+    sets : Fit, Tyre, str or path, or a list of them
+        The sets. Text is the name of a preset, or a file that holds a set.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    HandlingStudy
+        For each set: the understeer gradient, the cornering limit, the g-g diagram, and the Formula
+        Student skidpad and 75 m times.
+
+    Examples
+    --------
+    >>> study = fitter.handling(["dry", "wet"], "formula-student")
+    >>> [round(each.skidpad_time.value, 1) for each in study]
+    [6.2, 6.8]
     """
     given = HandlingOptions.of(**options)
     cars = on_one_vehicle(
@@ -114,10 +185,50 @@ def handling(
 
 
 class RealTime(Stepper):
-    """A vehicle that advances by one fixed step at each call of `step(throttle, brake, steer)`.
+    """A vehicle that you advance step by step, from a controller or a driving simulator.
 
-    It starts at rest on the level, with automatic shifts, ABS and a step of 1 ms, unless `run`
-    or `changes` say otherwise. Arguments are as in `simulate`.
+    It starts at rest on a level road, with automatic shifts, ABS and a step of 1 ms, unless `run`
+    or `changes` say otherwise. It never ends.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    vehicle : str, path or dict, default "sedan"
+        A built-in name, a TOML file, or such a file's content.
+    run : str, path or dict, optional
+        Gives the starting speed, the gear, the brakes, the road and the step.
+    resolve : callable, optional
+        How other sets are found, as in `simulate`.
+    **changes
+        Settings of the run, such as `speed="50 km/h"` or `step="2 ms"`.
+
+    Attributes
+    ----------
+    step_size : float
+        The time [s] by which each call of `step` advances.
+    findings : tuple of Finding
+        What was assumed, such as a lateral force for a set that has none.
+
+    Methods
+    -------
+    step(throttle=0.0, brake=0.0, steer=0.0)
+        Advance by one step. The pedals are from 0 to 1, and `steer` is the front wheels' angle
+        [rad], positive to the left. Returns the new state, as a mapping with the names and units of
+        `Run.series`.
+    reset()
+        Go back to the start.
+
+    Examples
+    --------
+    >>> car = fitter.RealTime("dry", speed="50 km/h")
+    >>> for _ in range(1000):
+    ...     state = car.step(brake=1.0)
+    >>> round(state["time"], 2), round(state["speed"])
+    (1.0, 5)
+    >>> car.reset()
+    >>> round(car.step()["speed"])
+    14
     """
 
     def __init__(
@@ -146,9 +257,28 @@ def critical_step(
     resolve: Resolver | None = None,
     paths: bool = True,
 ) -> CriticalSteps:
-    """Return the steps above which Euler, RK2 and RK4 make a freely rolling wheel oscillate.
+    """Find the longest time step at which an explicit integrator can roll this tyre.
 
-    The wheel's load, radius and inertia are the vehicle's, unless they are given.
+    Above it, the slip of a freely rolling wheel oscillates and grows. Use it to choose the step of
+    another simulator; that of `simulate` is implicit, and always stable.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    CriticalSteps
+        The steps [s] for Euler, RK2 and RK4, on the wheel that needs the shortest.
+
+    Examples
+    --------
+    >>> steps = fitter.critical_step("dry", speed="60 km/h")
+    >>> round(1000 * steps.predicted["euler"], 2)  # In ms
+    4.45
     """
     scenario = build_scenario(subject, vehicle, {}, {}, resolve=resolve, paths=paths)
     check_driven(scenario)

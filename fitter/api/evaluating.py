@@ -39,14 +39,37 @@ def evaluate(
     units: Mapping[str, str] | str | Sequence[str] | None = None,
     star: bool = False,
 ) -> pd.DataFrame:
-    """Return the points, in SI units, with every force and moment that the tyre has.
+    """Evaluate a set at a table of operating points.
 
-    `points` is a path, "-", a DataFrame or a mapping with `Fz` and `kappa`, and optionally
-    `alpha`, `gamma`, `p`, `Vx` and the tread temperature `T` [°C]. They are SI and ISO unless a
-    unit is stated: nothing is inferred, and no row is left out. With another `slip_definition`,
-    the slip is read in that one and repeated in a column named for it. `load` stands in for a
-    missing `Fz`. Points outside the set's ranges are counted in a warning.
-    With `star`, a whole tyre takes tan α and sin γ in place of the angles.
+    Unlike `read`, it guesses no unit or sign, and refuses a bad row instead of leaving it out.
+    Points outside the set's ranges are counted in a logged warning.
+
+    Parameters
+    ----------
+    tyre : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    points : path, DataFrame or dict of arrays
+        Columns `Fz` [N] and `kappa` [-] or `alpha` [rad], with any of `gamma` [rad], `p` [Pa], `Vx`
+        [m/s] and the tread temperature `T` [°C]. Signs are as in `Point`. A heading may state
+        another unit. The path "-" is standard input.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The points in SI units, with each force [N] and moment [N·m] that the set has. A slip that
+        was given in another `slip_definition` is repeated in a column of its own.
+
+    Raises
+    ------
+    DataError
+        If a column is missing, or a point has no number or an impossible one.
+
+    Examples
+    --------
+    >>> fitter.evaluate("dry", {"kappa": [-0.1, 0.1]}, load="4 kN").round(1)
+           Fz  kappa      Fx
+    0  4000.0   -0.1 -3823.4
+    1  4000.0    0.1  3823.4
     """
     import pandas as pd
 

@@ -53,10 +53,29 @@ def as_set(subject: SetLike) -> Fit:
 
 @takes(ImportOptions)
 def read_set(path: str | os.PathLike[str], *, quiet: bool = False, **options: Any) -> Fit:
-    """Return the set in a .tir file, our JSON or CSV, another program's file, or a list.
+    """Read a set from a file.
 
-    Its notes and warnings say what had to be assumed. They are logged too, unless `quiet`, since
-    most callers go straight on to use the forces.
+    Parameters
+    ----------
+    path : str or path
+        A .tir file, our own JSON or CSV, another program's file, or a list of coefficients.
+    quiet : bool, default False
+        Do not log what had to be assumed. It is in the set's findings either way.
+
+    Returns
+    -------
+    Fit
+
+    Raises
+    ------
+    DataError
+        If the file cannot be read, or holds no set.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.json")
+    >>> fitter.read_set("wet.json").coefficients["D"]
+    0.82
     """
     fit = parse_set(_content(path), os.fspath(path), ImportOptions.of(**options))
     if not quiet and fit.origin == "import":
@@ -68,9 +87,23 @@ def read_set(path: str | os.PathLike[str], *, quiet: bool = False, **options: An
 
 @takes(ImportOptions)
 def read_sets(path: str | os.PathLike[str], **options: Any) -> list[Fit]:
-    """Return every set in the file at `path`, such as NAME-front and NAME-rear of ForzaETH's.
+    """Read every set in a file, such as the front and the rear tyre of a ForzaETH car.
 
-    It reads what `read_set` reads, and logs nothing.
+    Parameters
+    ----------
+    path : str or path
+        Any file that `read_set` reads.
+
+    Returns
+    -------
+    list of Fit
+        Nothing is logged; what had to be assumed is in their findings.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.json")
+    >>> [fit.name for fit in fitter.read_sets("wet.json")]
+    ['wet']
     """
     return parse_sets(_content(path), os.fspath(path), ImportOptions.of(**options))
 
@@ -105,10 +138,29 @@ def typed_set(
     formula: str | None = None,
     slip_unit: str | None = None,
 ) -> Fit:
-    """Return a set from a mapping, or from texts such as `B=10`. The names imply the model.
+    """Make a set from coefficients that you have, such as those in a paper.
 
-    They may be spelled as in a .tir file or as in the book, such as `p_Dx1`. With `lateral`, a
-    model of one force gives Fy against the slip angle. Its `slip_unit` may be `deg` or `percent`.
+    Parameters
+    ----------
+    coefficients : dict of float, or list of str
+        Values by name, or texts such as "B=10". Names may be spelled as in a .tir file or as in
+        Pacejka's book, such as `p_Dx1`. They imply the model.
+
+    Returns
+    -------
+    Fit
+        It has no intervals and no verdict.
+
+    Raises
+    ------
+    DataError
+        If the names fit no model, or the values give no possible tyre.
+
+    Examples
+    --------
+    >>> typed = fitter.typed_set({"B": 10, "C": 1.9, "D": 1.1, "E": 0.97})
+    >>> typed.model, round(typed.characteristics["peak_friction"].value, 2)
+    ('constant', 1.1)
     """
     texts = [coefficients] if isinstance(coefficients, Mapping) else as_list(coefficients)
     given = [entry for text in texts for entry in pairs(text).items()]

@@ -32,20 +32,51 @@ _OF_CHRONO = ("not-for-chrono", "trail-at-zero-slip")
 
 @dataclass(frozen=True, kw_only=True)
 class Export(Shown):
-    """A set as another simulator takes it, with how far that is from the set."""
+    """A set in another simulator's format, and how far that simulator will be from the set.
+
+    Attributes
+    ----------
+    format : str
+        The name of the format.
+    content : bytes
+        The file.
+    file_name : str
+        The name that it was written under, or one to suggest.
+    error : float
+        The largest force error [N].
+    deviations : tuple of Deviation
+        For each `output`: the largest `error` and the `peak` [N, N·m], in a `region` of inputs.
+    wider : tuple of Deviation
+        The same out to the file's limits, at conditions that it lacks, and in other readers.
+    slips, loads : (float, float)
+        The slips κ [-] and the loads [N] that the file was made for.
+    sound : dict of (float, float)
+        For each input that the simulator cannot follow everywhere, the span over which it can, in
+        SI units.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    notes : tuple of str
+        Every finding as a sentence, warnings first.
+    own_notes : tuple of str
+        The notes that concern the simulators of this format.
+    accuracy, errors_in_brief : list of str
+        A sentence on each deviation. The second has one for all that are only rounding.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("dry", "tir", radius="316 mm")
+    >>> export.file_name, export.error < 1
+    ('dry.tir', True)
+    """
 
     format: str
     content: bytes = field(repr=False)
     file_name: str
-    """The name that it was written under, or one to suggest."""
     deviations: tuple[Deviation, ...]
-    """For each output, how far the receiver is from `eval`, and over which ranges."""
     wider: tuple[Deviation, ...] = field(default=(), repr=False)
-    """The same out to the file's limits, at conditions that it lacks, and in other readers."""
     slips: Span
     loads: Span
     sound: Mapping[str, Span]
-    """For each input that the receiver cannot follow everywhere, the span over which it can."""
     findings: tuple[Finding, ...]
 
     @property
@@ -82,6 +113,17 @@ class Export(Shown):
         )
 
     def summary(self) -> dict[str, Any]:
+        """Return all but the file's content, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> export.summary()["format"]
+        'tir'
+        """
         record = asdict(replace(self, content=b""))
         del record["content"]
         record["wider"] = [each for each in record["wider"] if np.isfinite(each["error"])]
@@ -98,10 +140,39 @@ def export_set(
     validation: Validation | None = None,
     **options: Any,
 ) -> Export:
-    """Return the set in one of `fitter.export.FORMATS`, and write it to `path` if given.
+    """Write a set in the format of another simulator.
 
-    Without a format, the path's ending decides. The options are the fields of
-    `ExportOptions`; quantities may be text with a unit. The file reports a `validation` of the set.
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    format : str, optional
+        A key of `fitter.export.FORMATS`, such as "tir", "chrono" or "python". Default: by the
+        ending of `path`.
+    path : str or path, optional
+        The file to write. Without it, nothing is written.
+    force : bool, default False
+        Replace a file that exists.
+    validation : Validation, optional
+        A validation of the set, for the file to report.
+
+    Returns
+    -------
+    Export
+        The file's content, and the error that its format causes.
+
+    Raises
+    ------
+    DataError
+        If the format cannot hold the set, or does not take an option.
+    FitterError
+        If the file exists or cannot be written.
+
+    Examples
+    --------
+    >>> export = fitter.export_set("wet", path="wet.tir", radius="316 mm")
+    >>> export.format, export.error < 1
+    ('tir', True)
     """
     fit = as_set(subject)
     name = find_format(format, path)

@@ -39,9 +39,43 @@ _OF_THE_FIT = ("unconverged", "not-held", "no-cornering", "no-combined-slip")
 def fit(
     data: DataLike, model: AnyModel = "auto", *, name: str | None = None, **options: Any
 ) -> Fit:
-    """Fit one tyre to a path, a DataFrame, a measurement, or a list of them.
+    """Fit one tyre to measurements, and judge how far the result can be trusted.
 
-    Options are those of `FitOptions` and `ReadOptions`. No database is touched.
+    No starting values are needed. Nothing is stored; `Project.fit` does that.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    model : str or Model subclass, default "auto"
+        A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+    name : str, optional
+        The name of the new set. Default: that of the first measurement.
+
+    Returns
+    -------
+    Fit
+        The tyre, with its 95 % intervals, its errors and a verdict. A poor fit is returned with the
+        verdict "poor", and raises nothing.
+
+    Raises
+    ------
+    DataError
+        If the data cannot be read or is too little for the model, or an option is wrong.
+
+    Examples
+    --------
+    >>> fit = fitter.fit("sample_data/rig_sweeps.csv")
+    >>> fit.model, fit.verdict
+    ('load-dependent', 'good')
+    >>> round(fit.characteristics["peak_friction"].value, 1)
+    1.1
+
+    Choose the model, and fix one of its coefficients:
+
+    >>> fit = fitter.fit("sample_data/winter/summer.csv", "constant", fix={"C": 1.6})
+    >>> fit.coefficients["C"]
+    1.6
     """
     settings, reading = split_options(model, options)
     return _fit(read(data, **reading), settings, name)
@@ -56,7 +90,37 @@ def fit_groups(
     name: str | None = None,
     **options: Any,
 ) -> list[Fit]:
-    """Fit a tyre to each group of rows, such as each `pressure` or `surface`."""
+    """Fit a separate tyre to each group of rows, such as each pressure or surface.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    by : str or list of str
+        What tells the groups apart: columns, channels or conditions, or "file", "sheet" or "sweep".
+    model : str or Model subclass, default "auto"
+        A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+    name : str, optional
+        What each set's name begins with, before the label of its group.
+
+    Returns
+    -------
+    list of Fit
+        One for each group.
+
+    Raises
+    ------
+    DataError
+        If any group cannot be fitted. The message names it.
+
+    Examples
+    --------
+    >>> files = ["sample_data/winter/summer.csv", "sample_data/winter/studless.csv"]
+    >>> for fit in fitter.fit_groups(files, by="file"):
+    ...     print(fit.name, round(fit.characteristics["peak_friction"].value, 1))
+    file=summer 0.2
+    file=studless 0.4
+    """
     settings, reading = split_options(model, options)
     fits = []
     for label, parts in read_groups(data, [by] if isinstance(by, str) else by, **reading).items():
@@ -160,9 +224,27 @@ def _reading_findings(measurements: Sequence[Measurement]) -> tuple[Finding, ...
 
 @takes(RigOptions, ReadOptions)
 def score(subject: SetLike, data: DataLike, **options: Any) -> Score:
-    """Return the errors by load and by output, and a verdict. `data` is whatever `fit` takes.
+    """Judge a set against measurements, without changing it.
 
-    The rows are prepared and judged as for a fit. A set's own data is taken as its fit took it.
+    The rows are prepared and judged as for a fit. If they are the set's own data, they are prepared
+    with the options of its fit.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+
+    Returns
+    -------
+    Score
+        The errors by load and by output, and a verdict.
+
+    Examples
+    --------
+    >>> fitter.score("wet", "sample_data/rig_sweeps.csv").verdict
+    'poor'
     """
     from fitter.api.exchange import as_set  # Deferred, with the exports behind it.
 

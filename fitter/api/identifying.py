@@ -33,10 +33,38 @@ def identify(
     paths: bool = True,
     **options: Any,
 ) -> Identification:
-    """Find a front and a rear set from one or more logs of a vehicle, given as for `read_log`.
+    """Find a front and a rear tyre from logs of a vehicle, where there is no rig data.
 
-    Steering with speed and yaw rate, or with a pose, gives the lateral curves, and wheel speeds
-    the longitudinal ones. No database is touched. With `paths=False`, `vehicle` cannot name a file.
+    The lateral curves need the steering, with either speed and yaw rate or position and heading.
+    The longitudinal curves need wheel speeds. Nothing is stored; `Project.identify` does that.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        Logs of one vehicle, as `read_log` takes them.
+    vehicle : str, path or dict
+        A built-in name, a TOML file, or such a file's content. Its `body` needs `mass` [kg],
+        `wheelbase` [m] and `front_share`, which is the front axle's share of the weight.
+    name : str, optional
+        The sets are called NAME-front and NAME-rear. Default: the name of the first log.
+    paths : bool, default True
+        With False, `vehicle` cannot name a file.
+
+    Returns
+    -------
+    Identification
+        Both sets, the vehicle as it was found, and a verdict.
+
+    Raises
+    ------
+    DataError
+        If no vehicle is given, or the logs lack the channels that are needed.
+
+    Examples
+    --------
+    >>> found = fitter.identify("sample_data/track_log.csv", "sample_data/track_car.toml")
+    >>> round(found.front.characteristics["lateral_friction"].value, 1)
+    1.3
     """
     own, reading = IdentifyOptions.declared(), LogOptions.declared()
     if strange := options.keys() - own.keys() - reading.keys():

@@ -39,15 +39,37 @@ def lap(
     paths: bool = True,
     **options: Any,
 ) -> LapStudy:
-    """Return the quasi-steady lap of each set, with each setup, and its 95 % interval.
+    """Time sets and vehicle setups on a track, with a quasi-steady lap simulation.
 
-    `track` is a file, a DataFrame or a mapping of arrays: `x` and `y` [m], `latitude` and
-    `longitude`, or `distance` [m] and `curvature` [1/m]. It may also be a vehicle's log, or the
-    `track` of an earlier result. `vary` maps a vehicle's settings to values, as in
-    `{"front.pressure": "70:100 kPa:4", "body.mass": [260, 280]}`, and every combination is timed.
+    Parameters
+    ----------
+    sets : Fit, Tyre, str or path, or a list of them
+        The sets. Text is the name of a preset, or a file that holds a set.
+    track : str, path, DataFrame, dict of arrays, Measurement or Track, optional
+        The line to drive: `x` and `y` [m], `latitude` and `longitude`, or `distance` [m] and
+        `curvature` [1/m], positive to the left. It may also be a vehicle's log, or the `track` of
+        an earlier result. Default: the built-in "autocross".
+    vary : dict, optional
+        Values to try for settings of the vehicle, as in `{"front.pressure": "70:100 kPa:4",
+        "body.mass": [260, 280]}`. Every combination is timed.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
 
-    The result is a sequence of `Lap`, in SI units, whose `best` is the fastest. `resolve` and
-    `paths` are as in `simulate`.
+    Returns
+    -------
+    LapStudy
+        A `Lap` for each set with each setup. Its `best` is the fastest.
+
+    Raises
+    ------
+    DataError
+        If the vehicle cannot drive the line, or there are over 1,000 laps to time.
+
+    Examples
+    --------
+    >>> study = fitter.lap(["dry", "wet"], vehicle="formula-student")
+    >>> study.best.name, round(study.best.lap_time.value)
+    ('dry', 39)
     """
     reading = {name: options.pop(name) for name in TrackOptions.declared() if name in options}
     given = LapOptions.of(**options)

@@ -65,14 +65,16 @@ class ConvertOptions(SampleOptions):
 class ScaleOptions(Options):
     """How much grip the road has: give a factor, a peak friction or a stop."""
 
-    factor: float | None = declare(quantity(), "Multiply friction by this.")
-    peak_friction: float | None = declare(FRICTION, "Or reach this peak friction.")
+    factor: float | None = declare(quantity(), "Multiply the friction by this.")
+    peak_friction: float | None = declare(FRICTION, "Or scale to reach this peak friction.")
     load: float | None = declare(LOAD, "The load of that peak. Default: the nominal load.")
-    stopping_distance: float | None = declare(positive("m"), "Or match this measured stop.")
+    stopping_distance: float | None = declare(
+        positive("m"), "Or scale to match this measured stop."
+    )
     speed: float | None = declare(STOP_SPEED, "The speed that the stop began at.")
     vehicle: Source | None = declare(VEHICLE, "The vehicle of the stop. Default: sedan.")
-    brakes: str | None = declare(BRAKES, "The regulator that it had.")
-    stiffness_factor: float = declare(quantity(), "Multiply slip stiffness by this too.", 1.0)
+    brakes: str | None = declare(BRAKES, "How the brakes were regulated in the stop.")
+    stiffness_factor: float = declare(quantity(), "Multiply the slip stiffness by this.", 1.0)
     remove_offsets: bool = declare(flag, "Remove the rig's force at zero slip.")
 
 
@@ -142,20 +144,20 @@ def _reach(unit: str, most: float) -> Kind:
 class PlanOptions(Options):
     """How much time the rig has, and what it can set."""
 
-    sweeps: int = declare(whole(1, 200), "How many there is time for, repeats included.", 12)
+    sweeps: int = declare(whole(1, 200), "How many sweeps there is time for, repeats included.", 12)
     fresh: bool = declare(
         flag, "Plan for a new tyre that is like this set.", label="For a new, similar tyre"
     )
     loads: tuple[float, ...] = declare(
         _levels(LOAD),
-        "A load that it can set, or LOW:HIGH:COUNT. Default: five over the set's range.",
+        "A load that the rig can set, or LOW:HIGH:COUNT. Default: five over the set's range.",
         flag="--load",
     )
     cambers: tuple[float, ...] = declare(
-        _levels(CAMBER), 'Likewise a camber, such as "2 deg".', flag="--camber"
+        _levels(CAMBER), 'A camber that the rig can set, such as "2 deg".', flag="--camber"
     )
     pressures: tuple[float, ...] = declare(
-        _levels(PRESSURE), "Likewise a pressure.", flag="--pressure"
+        _levels(PRESSURE), "A pressure that the rig can set.", flag="--pressure"
     )
     slips: Span | None = declare(
         _reach("", 1.0), "How far it can sweep the slip: -0.3:0.2. Default: on to lock if need be."
@@ -169,7 +171,7 @@ class PlanOptions(Options):
 class DrawOptions(Options):
     """Which possible tyres are drawn."""
 
-    count: int = declare(whole(1, 10_000), "How many to draw.", 100)
+    count: int = declare(whole(1, 10_000), "How many tyres to draw.", 100)
     seed: int = declare(whole(0, 2**32), "Another seed gives other draws.", 0)
 
 
@@ -177,7 +179,9 @@ class DrawOptions(Options):
 class ConditionOptions(Options):
     """The one condition at which sets are drawn or compared."""
 
-    load: float | None = declare(LOAD, "At this load. Several sets default to the first one's.")
+    load: float | None = declare(
+        LOAD, "At this load. Default for several sets: the first one's nominal load."
+    )
     camber: float | None = declare(CAMBER, 'At this camber, such as "2 deg". Default: upright.')
     pressure: float | None = declare(PRESSURE, "At this pressure. Default: the first set's own.")
 
@@ -212,5 +216,5 @@ class PlotOptions(ReportOptions):
     """How sets are drawn."""
 
     view: str | None = declare(
-        choice(("longitudinal", "cornering", "combined"), "view"), "Draw one part of a set."
+        choice(("longitudinal", "cornering", "combined"), "view"), "Draw only this view of a set."
     )

@@ -31,17 +31,26 @@ _LITTLE_GAIN = (
 
 @takes(PlanOptions)
 def plan(subject: SetLike, sweeps: int | None = None, **options: Any) -> SweepPlan:
-    """Return the sweeps that would improve a set's accuracy most, in running order.
+    """Choose the sweeps that would improve a set's accuracy most.
 
-    Args:
-        subject: The set. With `fresh`, it stands for a similar tyre that has not been measured.
-        sweeps: How many there is time for, reference repeats included.
-        options: What the rig can set: `loads` [N], `cambers` [rad], `pressures` [Pa], and how far
-            it can sweep: `slips` [-] and `slip_angles` [rad].
+    The options say what the rig can set. With none, the first sweep is the one that the set advises
+    under "Measure next".
 
-    Returns:
-        The sweeps, each with the accuracy to expect after it. With no options, the first is the
-        set's "Measure next".
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set. With `fresh`, it stands for a similar tyre that has not been measured.
+
+    Returns
+    -------
+    SweepPlan
+        The sweeps in running order, each with the accuracy to expect after it.
+
+    Examples
+    --------
+    >>> plan = fitter.plan("dry", sweeps=6, loads=["2 kN", "4 kN"])
+    >>> len(plan), sorted({sweep.Fz for sweep in plan})
+    (6, [2000.0, 4000.0])
     """
     from fitter.fitting.judge.planning import planned  # Deferred, with SciPy and Numba behind it.
     from fitter.fitting.judge.rig import Rig, outlooks
@@ -111,16 +120,31 @@ def _short_of_the_peak(tyre: Tyre, slips: Mapping[str, Span]) -> Iterator[Findin
 
 @takes(DrawOptions)
 def draws(subject: SetLike, count: int | None = None, **options: Any) -> Draws:
-    """Return physical sets of a set's own model, each as likely as its data allows.
+    """Draw tyres that a set's data allows, to check a design against all of them.
 
-    Args:
-        subject: A fitted or identified set, or one that was converted or scaled from such a set.
-        count: How many to draw. The first ones are the same for any count.
-        options: `seed` gives other draws.
+    Their spread covers the noise in the data, the formula's error of shape, and what is unknown
+    beyond the measured slips. The first draws are the same for any `count`.
 
-    Returns:
-        The draws. Their spread holds the data's noise, the formula's misfit, and what lies beyond
-        the measured slips.
+    Parameters
+    ----------
+    subject : Fit or path
+        A fitted or identified set, or one that was converted or scaled from such a set.
+
+    Returns
+    -------
+    Draws
+        Physically valid tyres of the set's own model, each as likely as the next.
+
+    Raises
+    ------
+    DataError
+        If the set has no uncertainty, as a preset or a typed set has none.
+
+    Examples
+    --------
+    >>> family = fitter.draws(fitter.fit("sample_data/rig_sweeps.csv"), 5)
+    >>> len(family), family[0].model
+    (5, 'load-dependent')
     """
     from fitter.fitting.solve.family import drawn_tyres  # Deferred, with Numba behind it.
 

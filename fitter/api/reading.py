@@ -47,23 +47,64 @@ class SentFile:
 
 @takes(ReadOptions)
 def read(data: DataLike, **options: Any) -> list[Measurement]:
-    """Return one measurement, in SI units and ISO signs, for each input.
+    """Read tyre measurements, and convert them to SI units and ISO signs.
 
-    `data` is a path, "-" for standard input, a DataFrame, a mapping of arrays, a
-    `Measurement`, or a list of these. `options` are the fields of `ReadOptions`.
-    An input with no row that meets `where` is passed over, if others have some, and rows
-    that are given twice count once. A file with tables over different axes gives one for each.
-    Columns of floats that need no conversion are shared with the input, not copied.
+    Columns, units and axes are recognised from the file. `inspect` shows what was decided, and the
+    options overrule it.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The path "-" is standard input. Columns of floats that need no conversion are shared with
+        the input, not copied.
+
+    Returns
+    -------
+    list of Measurement
+        One for each input. A file with tables over different axes gives one for each table. Rows
+        that are given twice count once. An input with no row that meets `where` is left out, if
+        others have some.
+
+    Raises
+    ------
+    DataError
+        If a column or a unit cannot be recognised, no row is left, or the data is a vehicle's log.
+
+    Examples
+    --------
+    >>> (data,) = fitter.read("sample_data/rig_sweeps.csv", where="load > 3 kN")
+    >>> len(data), round(data["Fz"].max())
+    (1391, 6072)
     """
     return without_repeats([finish(*pair) for pair in _recordings(data, options, logs=False)])
 
 
 @takes(ReadOptions)
 def read_log(data: DataLike, **options: Any) -> list[Measurement]:
-    """Return one vehicle's log for each input, which is given as for `read`.
+    """Read logs of a vehicle, and convert them to SI units and ISO signs.
 
-    A log has a rising time `t` [s] and those of `LOG_CHANNELS` that were recorded, in SI units,
-    positive forwards and to the left. Slower channels are interpolated to the fastest.
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+
+    Returns
+    -------
+    list of Measurement
+        One for each different input. It has a rising time `t` [s] and the channels that were
+        recorded, such as `speed` [m/s] and `yaw_rate` [rad/s]. They are positive forwards and to
+        the left. Slower channels are interpolated to the fastest.
+
+    Raises
+    ------
+    DataError
+        If it cannot be read as a vehicle's log.
+
+    Examples
+    --------
+    >>> (log,) = fitter.read_log("sample_data/track_log.csv")
+    >>> "yaw_rate" in log, round(log["speed"].max())
+    (True, 32)
     """
     logs = [finish(*pair) for pair in _recordings(data, options, logs=True)]
     return list({log.digest: log for log in logs}.values()) if len(logs) > 1 else logs
@@ -95,9 +136,25 @@ def read_survey(item: DataLike, **options: Any) -> Survey:
 def read_groups(
     data: DataLike, by: str | Sequence[str], **options: Any
 ) -> dict[str, list[Measurement]]:
-    """Return the data of each group, by its label, such as "surface=wet, pressure=220 kPa".
+    """Read measurements, and sort their rows into groups.
 
-    `by` names columns, channels or conditions; or "file", "sheet" or "sweep".
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        The measurements, as `read` takes them.
+    by : str or list of str
+        What tells the groups apart: columns, channels or conditions, or "file", "sheet" or "sweep".
+
+    Returns
+    -------
+    dict of list of Measurement
+        The data of each group, by a label such as "surface=wet, pressure=220 kPa".
+
+    Examples
+    --------
+    >>> files = ["sample_data/winter/summer.csv", "sample_data/winter/studless.csv"]
+    >>> list(fitter.read_groups(files, by="file"))
+    ['file=summer', 'file=studless']
     """
     names = [part.strip() for x in ([by] if isinstance(by, str) else by) for part in x.split(",")]
     pairs = list(_recordings(data, options, names, logs=False))
@@ -110,7 +167,24 @@ def read_groups(
 
 @takes(ReadOptions)
 def inspect(data: DataLike, **options: Any) -> list[Inspection]:
-    """Return how each input is read: its columns, units, ranges, sweeps and rows left out."""
+    """Show how each input is read, so that it can be checked before a fit.
+
+    Parameters
+    ----------
+    data : path, DataFrame, dict of arrays or Measurement, or a list of them
+        Tyre measurements or vehicle logs.
+
+    Returns
+    -------
+    list of Inspection
+        For each input: its columns, units, ranges, sweeps and the rows left out.
+
+    Examples
+    --------
+    >>> (found,) = fitter.inspect("sample_data/rig_sweeps.csv")
+    >>> found.measurement.reading.columns["Fz"]
+    'Fz [N]'
+    """
     inspections = []
     for recording, own in _recordings(data, options):
         used = [column.heading for column in recording.sources.values()]

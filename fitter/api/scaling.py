@@ -48,14 +48,37 @@ def scale(
     resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Fit:
-    """Return the set with its friction scaled, as LMUX and LMUY do it in a .tir file.
+    """Carry a set over to a road with more or less grip than the rig's belt.
 
-    Give one of: the `factor`; the `peak_friction` to reach at `load`; or the
-    `stopping_distance` [m] that `vehicle` needed from `speed` with these `brakes`. Slip
-    stiffness belongs to the tread rather than the road, so only `stiffness_factor` changes it.
-    The set keeps its verdict, its uncertainty and its accuracy, to which any offsets that are
-    removed are added.
-    `resolve` and `paths` are as in `simulate`.
+    Friction is scaled as LMUX and LMUY scale it in a .tir file. Give one of `factor`,
+    `peak_friction` and `stopping_distance`. Slip stiffness belongs to the tread rather than the
+    road, so only `stiffness_factor` changes it.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    name : str, optional
+        The name of the new set. Default: NAME-scaled.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Fit
+        The new set. It keeps the verdict, the uncertainty and the accuracy of the old one. Any
+        offsets that are removed count against that accuracy.
+
+    Raises
+    ------
+    DataError
+        If the target needs a factor outside 0.01 to 10.
+
+    Examples
+    --------
+    >>> road = fitter.scale("dry", peak_friction=0.7)
+    >>> road.name, round(road.options["factor"], 2)
+    ('dry-scaled', 0.7)
     """
     parent = as_set(subject)
     targets = sum(x is not None for x in (factor, peak_friction, stopping_distance))

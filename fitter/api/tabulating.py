@@ -37,10 +37,26 @@ Probe = tuple[str, Point]
 
 @takes(MetricsOptions)
 def metrics(subject: SetLike, **options: Any) -> Metrics:
-    """Return a set's stiffnesses, peaks, trail and load sensitivity at every combination.
+    """Tabulate a set's stiffnesses, peaks, pneumatic trail and load sensitivity.
 
-    Each has its 95 % interval, and its value in the data where that is known. The
-    default is the set's nominal load and own pressure, upright.
+    They are taken at every combination of the loads, cambers and pressures.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+
+    Returns
+    -------
+    Metrics
+        Each figure with its 95 % interval, and its value in the data where that is known.
+
+    Examples
+    --------
+    >>> fit = fitter.fit("sample_data/rig_sweeps.csv")
+    >>> table = fitter.metrics(fit, loads=["2 kN", "6 kN"])
+    >>> table.figures["peak_friction"].value.round(1)
+    array([1.2, 1.1])
     """
     fit, asked = as_set(subject), MetricsOptions.of(**options)
     own = fit.tyre.own_point
@@ -129,7 +145,7 @@ def _derived(
     least: Array,
     spanning: Sequence[Probe] | None = None,
 ) -> Figure:
-    """Return a formula of some outputs, with the interval that the doubt about them gives it.
+    """Return a formula of some outputs, with the interval that their uncertainty gives it.
 
     Its half-width is at `least` that given, and NaN there means none. The data is compared with
     the set at the same probes, or else at `spanning` ones.
@@ -166,10 +182,10 @@ def _derived(
     return Figure(value, low, high, np.zeros(len(value), dtype=bool))
 
 
-def _least_slope_doubt(fit: Fit, output: str, at: Point, name: str) -> Array:
-    """Return the least doubt in a slope along a condition: NaN if that was hardly varied.
+def _least_half_width(fit: Fit, output: str, at: Point, name: str) -> Array:
+    """Return the least half-width of a slope along a condition: NaN if that hardly varied.
 
-    An older record has no doubt along it, so it gets that of two sweeps at the ends of the range.
+    An older record has no such interval, so it gets that of two sweeps at the ends of the range.
     """
     low, high = fit.tyre.ranges.get(name, (0.0, 0.0))
     if not fit.uncertainty or high - low <= 2 * level_gap(name, high):
@@ -182,7 +198,7 @@ def _least_slope_doubt(fit: Fit, output: str, at: Point, name: str) -> Array:
 
 def _camber_stiffness(fit: Fit, at: Point) -> Figure:
     probes = _about("Fy", _inside(fit.tyre, at, "gamma"), "gamma")
-    least = _least_slope_doubt(fit, "Fy", at, "gamma")
+    least = _least_half_width(fit, "Fy", at, "gamma")
     return _derived(fit, probes, lambda a, b: (a - b) / (2 * _STEP * at.Fz), least)
 
 
@@ -208,7 +224,7 @@ def _load_sensitivity(fit: Fit, force: str, at: Point, peak: Figure) -> Figure:
         gain = abs(heavier) / heavy - abs(lighter) / light
         return np.where(np.isnan(peak.value), np.nan, gain / (heavy - light))
 
-    value, low, high, _ = _derived(fit, probes, slope, _least_slope_doubt(fit, *probes[0], "Fz"))
+    value, low, high, _ = _derived(fit, probes, slope, _least_half_width(fit, *probes[0], "Fz"))
     value = np.where(abs(value * (heavy - light)) < _ROUNDING, 0.0, value)
     return Figure(value, np.minimum(low, value), np.maximum(high, value), peak.extrapolated)
 

@@ -33,10 +33,32 @@ def validate(
     resolve: Resolver | None = None,
     paths: bool = True,
 ) -> Validation:
-    """Judge a set by a launch and two stops, by two turns if it has Fy, and by any `measured` run.
+    """Check a set in a vehicle: in a launch, two stops and, if it has Fy, two turns.
 
-    Against its own data, that is a check of consistency. Only a run of a real `vehicle` tests it
-    on a road, and the result says how large an error that run would have exposed.
+    Each run is repeated on a tyre that follows the set's own data, which checks only that the two
+    agree. To test the set on a road, give a `measured` run and the `vehicle` that made it.
+
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set. One from `Project.get` needs `data=True`.
+    resolve, paths : optional
+        How other sets and files are found, as in `simulate`.
+
+    Returns
+    -------
+    Validation
+        The runs, a verdict, and how large an error in the set they would have shown.
+
+    Examples
+    --------
+    This data stops short of a locked wheel, so the locked stop is uncertain:
+
+    >>> validation = fitter.validate(fitter.fit("sample_data/rig_sweeps.csv"))
+    >>> validation.verdict
+    'caution'
+    >>> [trial.name for trial in validation.trials]
+    ['launch', 'ABS stop', 'locked stop']
     """
     if measured is not None and vehicle is None:
         raise DataError(f"A measured run needs the vehicle that made it. Give {option('vehicle')}.")

@@ -64,9 +64,31 @@ class Library:
     def get(
         self, reference: Reference | os.PathLike[str], *, data: bool = False, paths: bool = True
     ) -> Fit:
-        """Return the set with this id or name, a preset, or the set in a .tir or .json file.
+        """Return a stored set, a preset, or the set in a file.
 
-        `data` attaches its measurements. Without `paths`, no file is ever read.
+        Parameters
+        ----------
+        reference : int, str, path or Fit
+            An id; a name, which means the newest set of that name; the name of a preset; the path
+            of a set's file, such as a .tir; or a stored set itself.
+        data : bool, default False
+            Attach its measurements, which plots and validation need.
+        paths : bool, default True
+            With False, no file is read.
+
+        Returns
+        -------
+        Fit
+
+        Raises
+        ------
+        NotFoundError
+            If there is no such set.
+
+        Examples
+        --------
+        >>> [data.name for data in project.get("summer", data=True).measurements]
+        ['rig_sweeps']
         """
         text = str(_key(reference) if isinstance(reference, Fit) else reference)
         if text in PRESETS:
@@ -97,14 +119,57 @@ class Library:
         parent: int | None = None,
         tags: Iterable[str] = (),
     ) -> Fit:
-        """Store a new set with its measurements, and return it with its id and final name."""
+        """Store a set, with its measurements.
+
+        Parameters
+        ----------
+        fit : Fit or Tyre
+            The set.
+        name : str, optional
+            Default: its own. A name that would mean an id, a preset or a file is changed.
+        parent : int, optional
+            The id of the set that it was derived from.
+        tags : list of str, optional
+            Labels by which to find it later.
+
+        Returns
+        -------
+        Fit
+            The set, with its `id` and its final name.
+
+        Examples
+        --------
+        >>> project.add(fitter.preset("wet").scaled(0.9), "worn").id
+        2
+        """
         named = as_fit(fit) if name is None else replace(as_fit(fit), name=name)
         return self.add_all([named], parent=parent, tags=tags)[0]
 
     def add_all(
         self, fits: Iterable[Fit], *, parent: int | None = None, tags: Iterable[str] = ()
     ) -> list[Fit]:
-        """Store several sets, all or none."""
+        """Store several sets, all or none.
+
+        Parameters
+        ----------
+        fits : list of Fit
+            The sets.
+        parent : int, optional
+            The id of the set that they were derived from.
+        tags : list of str, optional
+            Labels for every set.
+
+        Returns
+        -------
+        list of Fit
+            The sets, with their ids and their final names.
+
+        Examples
+        --------
+        >>> roads = [fitter.scale(fit, factor, name=f"road {factor}") for factor in (0.7, 0.8)]
+        >>> [road.id for road in project.add_all(roads, parent=fit.id)]
+        [2, 3]
+        """
         labels = names.tag_list(tags)
         ready = [(fit, sets.SetRows.of(fit)) for fit in fits]
         with self._store.writing() as connection:
@@ -128,12 +193,38 @@ class Library:
 
     @takes(Filter)
     def find(self, **filters: Any) -> list[Fit]:
-        """Return the sets that pass `filters`, which are the fields of `Filter`."""
+        """Return the stored sets that pass every filter given.
+
+        Returns
+        -------
+        list of Fit
+            Without their measurements.
+
+        Examples
+        --------
+        >>> project.find(tags="belt", where="peak_friction > 1 at 4 kN")
+        [<Fit 'summer': load-dependent, good>]
+        """
         return list(self.each(self.ids(**filters)))
 
     @takes(Filter)
     def newest(self, **filters: Any) -> list[Fit]:
-        """Return the newest set of each name among those that pass `filters`. Some must."""
+        """Return the newest set of each name, among those that pass every filter given.
+
+        Returns
+        -------
+        list of Fit
+
+        Raises
+        ------
+        NotFoundError
+            If no set passes.
+
+        Examples
+        --------
+        >>> [fit.name for fit in project.newest(tags="belt")]
+        ['summer']
+        """
         ids = self.ids(**filters)
         latest = {row["name"]: row["id"] for row in self.overview(sorted(ids))}
         if not latest:
@@ -147,7 +238,17 @@ class Library:
 
     @takes(Filter)
     def ids(self, **filters: Any) -> list[int]:
-        """Return only the ids of the sets that `find` would."""
+        """Return the ids of the sets that pass every filter given, without loading them.
+
+        Returns
+        -------
+        list of int
+
+        Examples
+        --------
+        >>> project.ids(name="sum*")
+        [1]
+        """
         wanted = Filter.of(**filters)
         with suppress(EmptyStoreError), self._store.reading() as connection:
             return query.set_ids(connection, wanted)
@@ -156,25 +257,85 @@ class Library:
 
     @takes(Filter)
     def count(self, **filters: Any) -> int:
-        """Return how many sets pass `filters`, whatever their limit and offset."""
+        """Count the sets that pass every filter given. `limit` and `offset` are ignored.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> project.count(verdict="poor")
+        0
+        """
         return len(self.ids(**filters | {"limit": None, "offset": 0, "sort": None}))
 
     def each(self, ids: Sequence[int]) -> Iterator[Fit]:
-        """Yield these sets, with only a few in memory at a time."""
+        """Go through many sets, with only a few in memory at a time.
+
+        Parameters
+        ----------
+        ids : list of int
+            Stored sets, as `ids` returns them.
+
+        Yields
+        ------
+        Fit
+
+        Examples
+        --------
+        >>> [fit.name for fit in project.each(project.ids())]
+        ['summer']
+        """
         for page in schema.pages(ids):
             with self._store.reading() as connection:
                 fits = lineage.with_provenance(connection, sets.get(connection, page))
             yield from fits
 
     def summaries(self, ids: Sequence[int], k_nom: float | None = None) -> Iterator[dict[str, Any]]:
-        """Yield each set's `Fit.summary`, with `tags`, `parent` and `validation` if it has any."""
+        """Go through many sets as plain values, as `--json` prints them.
+
+        Parameters
+        ----------
+        ids : list of int
+            Stored sets, as `ids` returns them.
+        k_nom : float, optional
+            The slip κ [-] at which nominal traction is stated. Default: the driving peak.
+
+        Yields
+        ------
+        dict
+            Each set's `Fit.summary`, with its `tags`, `parent` and `validation` if it has any.
+
+        Examples
+        --------
+        >>> [summary["tags"] for summary in project.summaries(project.ids())]
+        [['belt']]
+        """
         for page in schema.pages(ids):
             with self._store.reading() as connection:
                 fits, extras = sets.get(connection, page), sets.extras(connection, page)
             yield from (fit.summary(k_nom) | extras.get(fit.id, {}) for fit in fits)
 
     def summary(self, reference: Reference, k_nom: float | None = None) -> dict[str, Any]:
-        """Return one set as `summaries` does. It may also be a preset or a file."""
+        """Return one set as plain values, as `summaries` does.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+        k_nom : float, optional
+            The slip κ [-] at which nominal traction is stated. Default: the driving peak.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> project.summary("summer")["model"]
+        'load-dependent'
+        """
         fit = self.get(reference)
         for summary in [fit.summary(k_nom)] if fit.id is None else self.summaries([fit.id], k_nom):
             return summary
@@ -183,10 +344,28 @@ class Library:
     def overview(
         self, ids: Sequence[int], *, load: Quantity | None = None, coefficients: bool = False
     ) -> Iterator[dict[str, Any]]:
-        """Yield a flat row for each set: figures, tags and test conditions, all with one header.
+        """Go through many sets as the rows of a table. `table` gives a DataFrame of them.
 
-        With `load`, the characteristics are those at that load. `extrapolated` names, between
-        commas, those that lie outside the measured slips.
+        Parameters
+        ----------
+        ids : list of int
+            Stored sets, as `ids` returns them.
+        load : float or str, optional
+            The load [N] of the characteristics. Default: each set's nominal load.
+        coefficients : bool, default False
+            Add a column for each coefficient.
+
+        Yields
+        ------
+        dict
+            A set's figures, tags and test conditions, in SI units. All have the same keys.
+            `extrapolated` names, between commas, the figures that lie outside the measured slips.
+
+        Examples
+        --------
+        >>> (row,) = project.overview([fit.id], load="6 kN")
+        >>> round(row["peak_friction"], 1)
+        1.1
         """
         blank = dict.fromkeys(self._coefficient_names(ids) if coefficients else ())
         for page in schema.pages(ids):
@@ -203,7 +382,19 @@ class Library:
 
     @takes(Filter)
     def table(self, **filters: Any) -> pd.DataFrame:
-        """Return the sets that pass `filters` as a DataFrame, with their coefficients."""
+        """Return the sets that pass every filter given as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each set, by id: its figures and test conditions in SI units, and its
+            coefficients.
+
+        Examples
+        --------
+        >>> project.table(sort="-peak_friction")["name"].to_dict()
+        {1: 'summer'}
+        """
         import pandas as pd
 
         rows = self.overview(
@@ -213,9 +404,22 @@ class Library:
 
     @takes(MeasurementFilter)
     def measurements(self, *, of: Reference | None = None, **filters: Any) -> list[dict[str, Any]]:
-        """Describe the stored measurements, or those `of` one set, without their samples.
+        """Describe the stored measurements that pass every filter given.
 
-        They can be filtered by name, source, conditions and date.
+        Parameters
+        ----------
+        of : int, str or Fit, optional
+            Only the measurements of this stored set.
+
+        Returns
+        -------
+        list of dict
+            Each one's id, name, file, number of rows and conditions in SI units, but no samples.
+
+        Examples
+        --------
+        >>> [(each["name"], each["row_count"]) for each in project.measurements(of="summer")]
+        [('rig_sweeps', 2000)]
         """
         with suppress(EmptyStoreError), self._store.reading() as connection:
             ids = None
@@ -225,14 +429,55 @@ class Library:
         return []
 
     def measurement(self, reference: int | str) -> StoredMeasurement:
-        """Return a stored measurement with its samples."""
+        """Return a stored measurement with its samples.
+
+        Parameters
+        ----------
+        reference : int or str
+            Its id or its name.
+
+        Returns
+        -------
+        Measurement
+            It also has its `id`.
+
+        Raises
+        ------
+        NotFoundError
+            If there is no such measurement.
+
+        Examples
+        --------
+        >>> len(project.measurement("rig_sweeps"))
+        2000
+        """
         with self._store.reading() as connection:
             return measurements.get(connection, measurements.resolve(connection, reference))
 
     def write_measurement(
         self, reference: int | str, path: str | os.PathLike[str], *, force: bool = False
     ) -> Path:
-        """Write a measurement's samples as CSV, in SI units and ISO signs."""
+        """Write a stored measurement as CSV, in SI units and ISO signs.
+
+        Parameters
+        ----------
+        reference : int or str
+            Its id or its name.
+        path : str or path
+            The file to write.
+        force : bool, default False
+            Replace a file that exists.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> project.write_measurement("rig_sweeps", "rows.csv").read_text().splitlines()[0]
+        'kappa [-],Fz [N],Fx [N],t [s]'
+        """
         with drafted(path, replace=force) as draft, draft.open("wb") as file:
             file.writelines(csv_blocks(self.measurement(reference)))
         return Path(path)
@@ -245,7 +490,27 @@ class Library:
         add_tags: Iterable[str] = (),
         remove_tags: Iterable[str] = (),
     ) -> int:
-        """Rename a set and change its tags, all or nothing. Return its id."""
+        """Rename a set and change its tags in one step, all or nothing.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+        name : str, optional
+            Its new name.
+        add_tags, remove_tags : list of str, optional
+            The tags to give it, and those to take from it.
+
+        Returns
+        -------
+        int
+            Its id.
+
+        Examples
+        --------
+        >>> project.change("summer", name="touring", add_tags=["approved"])
+        1
+        """
         if name is not None and names.is_hidden(name):
             raise DataError(f"{name!r} would mean an id, a preset or a file. Choose another name.")
         added, removed = names.tag_list(add_tags), names.tag_list(remove_tags)
@@ -262,24 +527,97 @@ class Library:
         return set_id
 
     def tag(self, reference: Reference, *tags: str, remove: bool = False) -> list[str]:
-        """Add or remove tags, and return those that the set then has."""
+        """Add tags to a set, or remove them.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+        *tags : str
+            The tags.
+        remove : bool, default False
+            Remove them instead.
+
+        Returns
+        -------
+        list of str
+            The tags that it then has.
+
+        Examples
+        --------
+        >>> project.tag("summer", "approved")
+        ['approved', 'belt']
+        """
         added, removed = ((), tags) if remove else (tags, ())
         set_id = self.change(reference, add_tags=added, remove_tags=removed)
         with self._store.reading() as connection:
             return sets.tags_of(connection, set_id)
 
     def rename(self, reference: Reference, name: str) -> Fit:
-        """Give a set another name."""
+        """Give a set another name.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+        name : str
+            Its new name.
+
+        Returns
+        -------
+        Fit
+
+        Raises
+        ------
+        DataError
+            If the name would mean an id, a preset or a file.
+
+        Examples
+        --------
+        >>> project.rename("summer", "touring").name
+        'touring'
+        """
         return self.get(self.change(reference, name=name))
 
     def resolve(self, *references: Reference) -> list[int]:
-        """Return the ids of the stored sets that these mean now, each once."""
+        """Return the ids of stored sets. A name means the newest set that has it.
+
+        Parameters
+        ----------
+        *references : int, str or Fit
+            Ids or names of stored sets, or those sets themselves.
+
+        Returns
+        -------
+        list of int
+            Each id once.
+
+        Examples
+        --------
+        >>> project.resolve("summer", fit)
+        [1]
+        """
         return list(dict.fromkeys(self._id(reference) for reference in references))
 
     def delete(self, *references: Reference, data: bool = False) -> list[int]:
-        """Delete sets, all or none, and return their ids.
+        """Delete sets, all or none.
 
-        Their measurements stay. With `data`, those that no remaining set uses go too.
+        Parameters
+        ----------
+        *references : int, str or Fit
+            Ids or names of stored sets, or those sets themselves.
+        data : bool, default False
+            Also delete their measurements, unless another set uses them.
+
+        Returns
+        -------
+        list of int
+            The ids that they had.
+
+        Examples
+        --------
+        >>> project.delete("summer"), project.count()
+        ([1], 0)
         """
         ids = self.resolve(*references)
         with self._store.writing() as connection:
@@ -292,7 +630,24 @@ class Library:
         return ids
 
     def delete_measurements(self, *references: int | str) -> list[int]:
-        """Delete measurements that no set uses, all or none, and return their ids."""
+        """Delete measurements that no set uses, all or none.
+
+        Parameters
+        ----------
+        *references : int or str
+            Their ids or names.
+
+        Returns
+        -------
+        list of int
+            The ids that they had.
+
+        Examples
+        --------
+        >>> (snow,) = project.load("sample_data/winter/studless.csv")
+        >>> project.delete_measurements(snow.id)
+        [2]
+        """
         with self._store.reading() as connection:
             ids = list(dict.fromkeys(measurements.resolve(connection, r) for r in references))
         with self._store.writing() as connection:
@@ -301,14 +656,44 @@ class Library:
         return ids
 
     def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
-        """Write a checked copy of the store, whole or not at all, even while it is in use."""
+        """Write a checked copy of the store, whole or not at all. Others may go on using it.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        force : bool, default False
+            Replace a file that exists.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> fitter.Project(project.backup("copy.db")).count()
+        1
+        """
         if Path(path).exists() and self.path.exists() and self.path.samefile(path):
             raise FitterError(f"{path} is the store itself. Choose another name.")
         integrity.back_up(self._store, Path(path), replace=force)
         return Path(path)
 
     def check(self) -> integrity.StoreCheck:
-        """Read the whole store, and return what in it is damaged."""
+        """Read the whole store, to find any damage.
+
+        Returns
+        -------
+        StoreCheck
+            It has the numbers of `sets` and `measurements`, a finding in `findings` for each
+            damaged thing, and `intact`.
+
+        Examples
+        --------
+        >>> project.check().intact
+        True
+        """
         return integrity.check(self._store)
 
     def add_validation(self, set_id: int, record: dict[str, Any]) -> None:
@@ -318,7 +703,23 @@ class Library:
             sets.add_validation(connection, sets.resolve(connection, set_id), record)
 
     def validation(self, set_id: int | None) -> dict[str, Any] | None:
-        """Return a set's newest validation. A set that is not stored has none."""
+        """Return the record of a set's newest validation.
+
+        Parameters
+        ----------
+        set_id : int or None
+            The set's `id`.
+
+        Returns
+        -------
+        dict or None
+            As `Validation.summary` gives it, or None if the set has not been validated.
+
+        Examples
+        --------
+        >>> print(project.validation(fit.id))
+        None
+        """
         if set_id is not None:
             with suppress(EmptyStoreError), self._store.reading() as connection:
                 return sets.extras(connection, [set_id])[set_id].get("validation")

@@ -43,10 +43,35 @@ _HOLDS = ("fix", "bounds")
 
 
 class Project(SharedLibrary):
-    """A store of measurements and sets, and the work that fills it.
+    """A store of measurements and sets in one SQLite file, and the work that fills it.
 
-    `path` defaults to FITTER_DB, else fitter.db in this folder. Only a write creates the file.
-    Threads and processes may share it: no lock is held while anything is computed.
+    Threads and processes may share it, since no lock is held while anything is computed. Nothing
+    stays open between calls, so `with` is optional.
+
+    Parameters
+    ----------
+    path : str or path, optional
+        The file. Default: that named by FITTER_DB, or else fitter.db in this folder. Only a write
+        creates it.
+    paths : bool, default True
+        With False, the name of a set, a measurement or a vehicle is never taken for a file's.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The file.
+    access : dict
+        Pass `**project.access` to `simulate` and its like, so that wheels and roads may name stored
+        sets.
+
+    Examples
+    --------
+    The examples of the methods go on from here.
+
+    >>> project = fitter.Project("tyres.db")
+    >>> fit = project.fit("sample_data/rig_sweeps.csv", name="summer", tags=["belt"])
+    >>> fit.id, project.get("summer").verdict
+    (1, 'good')
     """
 
     @property
@@ -67,7 +92,26 @@ class Project(SharedLibrary):
     def load(
         self, data: StoredData, *, name: str | None = None, **reading: Any
     ) -> list[StoredMeasurement]:
-        """Read and store data without fitting it. Data that is stored already keeps its id."""
+        """Read and store measurements or logs, without fitting them.
+
+        Parameters
+        ----------
+        data : path, DataFrame, dict of arrays, Measurement, int or str, or a list of them
+            As `fitter.read` takes it, or the id or name of a stored measurement.
+        name : str, optional
+            The name for a single measurement. Default: that of its file.
+
+        Returns
+        -------
+        list of Measurement
+            Each also has its `id`. Data that is stored already keeps the one that it has.
+
+        Examples
+        --------
+        >>> (snow,) = project.load("sample_data/winter/studless.csv")
+        >>> snow.id, snow.name
+        (2, 'studless')
+        """
         from fitter.api.reading import read_any
 
         self._check(name, ())
@@ -92,7 +136,29 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> Fit:
-        """Fit as `fitter.fit` does, and store the set. Data may also be a stored measurement."""
+        """Fit a tyre as `fitter.fit` does, and store the set with its data.
+
+        Parameters
+        ----------
+        data : path, DataFrame, dict of arrays, Measurement, int or str, or a list of them
+            As `fitter.read` takes it, or the id or name of a stored measurement.
+        model : str or Model subclass, default "auto"
+            A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+        name : str, optional
+            The name of the new set. Default: that of the first measurement.
+        tags : list of str, optional
+            Labels by which to find it later.
+
+        Returns
+        -------
+        Fit
+            The set, with its `id`.
+
+        Examples
+        --------
+        >>> project.fit("sample_data/winter/studless.csv", "constant", surface="snow").id
+        2
+        """
         from fitter.api.fitting import fit
 
         labels = self._check(name, tags)
@@ -110,7 +176,32 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> list[Fit]:
-        """Fit as `fitter.fit_groups` does, and store every set or none."""
+        """Fit a tyre to each group as `fitter.fit_groups` does, and store all or none.
+
+        Parameters
+        ----------
+        data : path, DataFrame, dict of arrays, Measurement, int or str, or a list of them
+            As `fitter.read` takes it, or the id or name of a stored measurement.
+        by : str or list of str
+            What tells the groups apart: columns, channels or conditions, or "file", "sheet" or
+            "sweep".
+        model : str or Model subclass, default "auto"
+            A model's name, such as "mf61". With "auto", it is chosen to suit the data.
+        name : str, optional
+            What each set's name begins with, before the label of its group.
+        tags : list of str, optional
+            Labels for every set.
+
+        Returns
+        -------
+        list of Fit
+
+        Examples
+        --------
+        >>> files = ["sample_data/winter/summer.csv", "sample_data/winter/studless.csv"]
+        >>> [fit.id for fit in project.fit_groups(files, by="file")]
+        [2, 3]
+        """
         from fitter.api.fitting import fit_groups
 
         labels = self._check(name, tags)
@@ -127,7 +218,29 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> Identification:
-        """Identify as `fitter.identify` does, and store both sets, as children of any `start`."""
+        """Find tyres from a vehicle's logs as `fitter.identify` does, and store both sets.
+
+        Parameters
+        ----------
+        data : path, DataFrame, dict of arrays, Measurement, int or str, or a list of them
+            As `fitter.read` takes it, or the id or name of a stored measurement.
+        name : str, optional
+            The sets are called NAME-front and NAME-rear. Default: the name of the first log.
+        tags : list of str, optional
+            Labels for both sets.
+
+        Returns
+        -------
+        Identification
+            Its sets have their ids. A stored `start` is their parent.
+
+        Examples
+        --------
+        >>> log, car = "sample_data/track_log.csv", "sample_data/track_car.toml"
+        >>> found = project.identify(log, car, name="race")
+        >>> found.front.id, found.rear.id
+        (2, 3)
+        """
         from fitter.api.identifying import identify
 
         labels, options = self._check(name, tags), self._resolved(options)
@@ -137,13 +250,53 @@ class Project(SharedLibrary):
         return replace(found, front=front, rear=rear)
 
     def partner(self, reference: Reference) -> Fit:
-        """Return the other axle's set, of one that was identified from a log."""
+        """Return the set of the other axle, for a set that was identified from a log.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+
+        Returns
+        -------
+        Fit
+
+        Raises
+        ------
+        DataError
+            If the set was not identified, or the other one is no longer stored.
+
+        Examples
+        --------
+        After the example of `identify`:
+
+        >>> project.partner("race-front").name
+        'race-rear'
+        """
         from fitter.api.partners import partner
 
         return partner(self.get(reference), self.get)
 
     def vehicle_text(self, reference: Reference) -> str:
-        """Return the vehicle that a set was identified with, as TOML, with both sets on it."""
+        """Return the vehicle that a set was identified with.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+
+        Returns
+        -------
+        str
+            The TOML of a vehicle's file, with both sets on its wheels.
+
+        Examples
+        --------
+        After the example of `identify`:
+
+        >>> 'tyre = "race-rear"' in project.vehicle_text("race-front")
+        True
+        """
         from fitter.api.partners import own_vehicle
         from fitter.results.identification import vehicle_text
 
@@ -164,10 +317,34 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **changed: Any,
     ) -> Fit:
-        """Repeat a stored fit from its record, and store the result as its child.
+        """Repeat a stored fit on its stored data, with some options changed.
 
-        `changed` options replace the recorded ones, and None leaves one as it was. `fix` and
-        `bounds` add to the recorded ones, where a coefficient given as None or "" is freed.
+        An option that is not given stays as it was. `fix` and `bounds` add to the earlier ones;
+        give a coefficient None to free it.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            The id or the name of a stored set, or that set itself.
+        name : str, optional
+            The name of the new set. Default: that of the old one.
+        tags : list of str, optional
+            Labels by which to find it later.
+
+        Returns
+        -------
+        Fit
+            The new set, which is stored as a child of the old one.
+
+        Raises
+        ------
+        DataError
+            If the set was not fitted to data in this store.
+
+        Examples
+        --------
+        >>> project.refit("summer", "stiffer", fix={"pCx1": 1.7}).coefficients["pCx1"]
+        1.7
         """
         from fitter.api.fitting import fit
 
@@ -203,11 +380,36 @@ class Project(SharedLibrary):
         progress: Progress | None = None,
         **options: Any,
     ) -> list[BatchItem]:
-        """Fit each file as its own tyre, and return what became of each. Folders are searched.
+        """Fit and store each of many files as a tyre of its own.
 
-        It runs in `jobs` processes, by default one for each core, or on the Dask cluster at
-        `scheduler`. A bad file is reported, not raised. A file that an earlier batch fitted
-        with the same bytes and options is skipped.
+        A file that an earlier batch fitted with the same bytes and options is skipped, so a batch
+        that was stopped can be run again.
+
+        Parameters
+        ----------
+        paths : str or path, or a list of them
+            Files, or folders to search.
+        model : str, default "auto"
+            A model's name. With "auto", it is chosen for each file.
+        tags : list of str, optional
+            Labels for every set.
+        jobs : int, optional
+            The number of processes. Default: one for each core.
+        scheduler : str, optional
+            The address of a Dask scheduler, to fit on its cluster instead.
+        progress : callable, optional
+            Called as each file ends, with its item and the number of files in all.
+
+        Returns
+        -------
+        list of BatchItem
+            Each has the `file`, its `status` ("fitted", "skipped" or "failed"), and its `set_id` or
+            `error`. A bad file raises nothing.
+
+        Examples
+        --------
+        >>> [item.status for item in project.batch("sample_data/winter", jobs=1)]
+        ['fitted', 'fitted', 'fitted']
         """
         from fitter.project.batch import Batch
         from fitter.project.batch_files import checked_options, find_files
@@ -228,10 +430,30 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> list[Fit]:
-        """Store the sets in each file, all or none, and return those.
+        """Read the sets in some files, and store all or none.
 
-        A set that is stored already is returned as it is. Any other export of a stored set
-        becomes its child. The tyres of two axles are NAME-front and NAME-rear.
+        A set that is stored already is not added again. Any other export of a stored set becomes
+        that set's child.
+
+        Parameters
+        ----------
+        paths : list of str or path
+            Files that `fitter.read_set` reads.
+        name : str, optional
+            The name for the set of a single file. The tyres of two axles become NAME-front and
+            NAME-rear.
+        tags : list of str, optional
+            Labels for every set.
+
+        Returns
+        -------
+        list of Fit
+
+        Examples
+        --------
+        >>> export = fitter.export_set("wet", path="supplier.tir", radius="316 mm")
+        >>> project.import_sets(["supplier.tir"], name="supplier")[0].origin
+        'import'
         """
         from fitter.api.exchange import read_sets
 
@@ -253,7 +475,26 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> Fit:
-        """Convert as `fitter.convert` does, and store the result as the set's child."""
+        """Convert a set as `fitter.convert` does, and store the result as its child.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+        name : str, optional
+            The name of the new set. Default: the old name and the model's.
+        tags : list of str, optional
+            Labels by which to find it later.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> project.convert("summer", "burckhardt").name
+        'summer burckhardt'
+        """
         from fitter.api.converting import convert
 
         given = ConvertOptions.checked(model=model, **options)
@@ -269,7 +510,27 @@ class Project(SharedLibrary):
         tags: Iterable[str] = (),
         **options: Any,
     ) -> Fit:
-        """Scale as `fitter.scale` does, and store the result as the set's child."""
+        """Scale a set's grip as `fitter.scale` does, and store the result as its child.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+        name : str, optional
+            The name of the new set. Default: NAME-scaled.
+        tags : list of str, optional
+            Labels by which to find it later.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> road = project.scale("summer", "road", peak_friction=0.9)
+        >>> round(road.characteristics["peak_friction"].value, 2)
+        0.9
+        """
         from fitter.api.scaling import scale
 
         source = self._with_pressure(self.get(reference))
@@ -278,7 +539,24 @@ class Project(SharedLibrary):
 
     @takes(RigOptions, ReadOptions)
     def score(self, reference: Reference, data: StoredData, **options: Any) -> Score:
-        """Score as `fitter.score` does. Data may also be a stored measurement."""
+        """Judge a set against measurements, as `fitter.score` does. Nothing is stored.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+        data : path, DataFrame, dict of arrays, Measurement, int or str, or a list of them
+            As `fitter.read` takes it, or the id or name of a stored measurement.
+
+        Returns
+        -------
+        Score
+
+        Examples
+        --------
+        >>> project.score("summer", "sample_data/winter/summer.csv").verdict
+        'poor'
+        """
         from fitter.api.fitting import score
 
         fit = self._with_pressure(self.get(reference, data=True))
@@ -286,7 +564,22 @@ class Project(SharedLibrary):
 
     @takes(ValidateOptions)
     def validate(self, reference: Reference, **options: Any) -> Validation:
-        """Validate as `fitter.validate` does, and keep the verdict with a stored set."""
+        """Check a set in a vehicle as `fitter.validate` does, and store the verdict with it.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+
+        Returns
+        -------
+        Validation
+
+        Examples
+        --------
+        >>> project.validate("summer").verdict
+        'caution'
+        """
         from fitter.api.validating import validate
 
         fit = self.get(reference, data=True)
@@ -304,7 +597,24 @@ class Project(SharedLibrary):
         track: TrackLike | int | None = None,
         **options: Any,
     ) -> LapStudy:
-        """Time laps as `fitter.lap` does. The track may also be a stored log."""
+        """Time sets on a track, as `fitter.lap` does. Nothing is stored.
+
+        Parameters
+        ----------
+        references : int, str or Fit, or a list of them
+            Sets, as `get` takes them.
+        track : optional
+            As `fitter.lap` takes it, or the id or name of a stored log.
+
+        Returns
+        -------
+        LapStudy
+
+        Examples
+        --------
+        >>> project.lap(["summer", "wet"]).best.name
+        'summer'
+        """
         from fitter.api.lapping import lap
 
         fits = [self.get(reference) for reference in as_list(references)]
@@ -313,7 +623,23 @@ class Project(SharedLibrary):
 
     @takes(ReportOptions)
     def report(self, reference: Reference, **options: Any) -> str:
-        """Return a set's HTML report, with its data and its newest validation."""
+        """Return the report of a set, with its data and its newest validation.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+
+        Returns
+        -------
+        str
+            A page of HTML, as `fitter.write_report` writes it.
+
+        Examples
+        --------
+        >>> "summer" in project.report("summer")
+        True
+        """
         from fitter.report.html import render_report
 
         fit = self.get(reference, data=True)

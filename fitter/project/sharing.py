@@ -35,27 +35,67 @@ _DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # No file on Windows 
 
 @dataclass(frozen=True, kw_only=True)
 class Trace(Shown):
-    """The stored set that an exported file came from."""
+    """The stored set that an exported file came from, as `Project.trace` finds it.
+
+    Attributes
+    ----------
+    id : int
+        The set's id in this store.
+    name : str
+        What it is called now.
+    identity : str
+        What tells it from every other set, in any store.
+    created : str
+        When it was first stored, in UTC and ISO 8601.
+    model : str
+        The name of its model.
+    edited : bool
+        Whether the file's numbers or words, comments aside, have changed since it was written.
+    options : dict
+        The options that it was made with.
+    measurements : tuple of dict
+        As `Project.measurements` describes them, each with the `options` that it was read with.
+    data_of : int
+        The set whose measurements those are: this one, or its nearest ancestor that has some.
+    parents : tuple of int
+        The ids of its parent, of that one's parent, and so on.
+    tags : tuple of str
+        Its tags.
+
+    Examples
+    --------
+    >>> project = fitter.Project("tyres.db")
+    >>> fit = project.fit("sample_data/rig_sweeps.csv", name="summer")
+    >>> export = project.export(fit, path="front.tir", radius="316 mm")
+    >>> trace = project.trace("front.tir")
+    >>> trace.name, trace.edited, trace.measurements[0]["name"]
+    ('summer', False, 'rig_sweeps')
+    """
 
     id: int
     name: str
-    """As it is called now."""
     identity: str
     created: str
-    """When it was first stored, in UTC."""
     model: str
     edited: bool
-    """Whether the file's numbers or words, comments aside, have changed since it was written."""
     options: Mapping[str, Any]
     measurements: tuple[dict[str, Any], ...]
-    """As `Project.measurements` describes them, each with the `options` that it was read with."""
     data_of: int
-    """The set whose measurements those are: this one, or its nearest ancestor that has some."""
     parents: tuple[int, ...]
-    """Its parent, that one's parent, and so on."""
     tags: tuple[str, ...]
 
     def summary(self) -> dict[str, Any]:
+        """Return the attributes by name, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> trace.summary()["id"]
+        1
+        """
         return dict(vars(self))
 
     def card(self) -> Card:
@@ -81,16 +121,47 @@ class Trace(Shown):
 
 
 class Exported(NamedTuple):
-    """What became of one set in `Project.export_all`."""
+    """What became of one set in `Project.export_all`.
+
+    Attributes
+    ----------
+    id : int or None
+        The set's id, or None if it is not stored.
+    name : str
+        Its name.
+    path : pathlib.Path
+        The file that it was to be written to.
+    export : Export or None
+        What was written, or None if the format cannot take the set.
+    refusal : str or None
+        Why the format cannot take it.
+
+    Examples
+    --------
+    >>> (outcome,) = fitter.Project("tyres.db").export_all(["dry"], "json", "sent")
+    >>> outcome.path.name, outcome.refusal
+    ('dry.json', None)
+    """
 
     id: int | None
     name: str
     path: Path
     export: Export | None
-    """None if the format cannot take the set."""
     refusal: str | None = None
 
     def summary(self) -> dict[str, Any]:
+        """Return the outcome as `--json` prints it.
+
+        Returns
+        -------
+        dict
+            Its `id`, `name` and `refusal`. If it was written, also its `path` and `Export.summary`.
+
+        Examples
+        --------
+        >>> outcome.summary()["format"]
+        'json'
+        """
         head = {"id": self.id, "name": self.name, "refusal": self.refusal}
         return head | ({"path": str(self.path)} | self.export.summary() if self.export else {})
 
@@ -99,10 +170,32 @@ class SharedLibrary(Library):
     """A library whose sets leave it as files and come back, or come from other stores."""
 
     def trace(self, path: str | os.PathLike[str]) -> Trace:
-        """Return the stored set that an exported file came from, and whether the file was edited.
+        """Find the stored set that an exported file came from, and whether it was edited.
 
-        `path` may be in any format but `table`. Its name and the set's take no part. Comments,
-        spacing, line ends and the spelling of a number are no edit.
+        Renaming the file or the set changes nothing. Comments, spacing, line ends and the way in
+        which a number is written are no edit.
+
+        Parameters
+        ----------
+        path : str or path
+            An export of a stored set, in any format but "table".
+
+        Returns
+        -------
+        Trace
+
+        Raises
+        ------
+        DataError
+            If the file does not say which set it came from.
+        NotFoundError
+            If that set is not in this store.
+
+        Examples
+        --------
+        >>> export = project.export("summer", path="front.tir", radius="316 mm")
+        >>> project.trace("front.tir").name
+        'summer'
         """
         from fitter.api.exchange import stamp_in
 
@@ -140,11 +233,28 @@ class SharedLibrary(Library):
         )
 
     def merge(self, other: str | os.PathLike[str], *, label: str | None = None) -> merging.Merge:
-        """Add the sets, data, tags, validations and parents that the store at `other` has.
+        """Add what another store has and this one lacks, all or nothing.
 
-        It is all or nothing, and `other` is only read. What is here already is not added again.
-        A set whose name is taken becomes `NAME@LABEL`. `label` defaults to the other file's name,
-        or to its folder's if that is fitter.db. Returns what was added.
+        Sets come with their data, tags, validations and parents.
+
+        Parameters
+        ----------
+        other : str or path
+            The other store. It is only read.
+        label : str, optional
+            A set whose name is taken here becomes NAME@LABEL. Default: the other file's name, or
+            its folder's if the file is fitter.db.
+
+        Returns
+        -------
+        Merge
+            What was added.
+
+        Examples
+        --------
+        >>> theirs = fitter.Project("anna.db").add(fitter.preset("wet"), "summer")
+        >>> project.merge("anna.db").renamed
+        {'summer': 'summer@anna'}
         """
         source = Database(other)
         usual = source.path.parent.name if source.path.stem == "fitter" else source.path.stem
@@ -196,7 +306,28 @@ class SharedLibrary(Library):
         force: bool = False,
         **options: Any,
     ) -> Export:
-        """Export as `fitter.export_set` does, with all that the store knows of the set."""
+        """Export a set as `fitter.export_set` does, with all that the store knows of it.
+
+        Parameters
+        ----------
+        reference : int, str or Fit
+            A set, as `get` takes it.
+        format : str, optional
+            A key of `fitter.export.FORMATS`. Default: by the ending of `path`.
+        path : str or path, optional
+            The file to write. Without it, nothing is written.
+        force : bool, default False
+            Replace a file that exists.
+
+        Returns
+        -------
+        Export
+
+        Examples
+        --------
+        >>> project.export("summer", "python").file_name
+        'summer.py'
+        """
         from fitter.api.exchange import find_format
         from fitter.api.exporting import export_set
         from fitter.results.validation import Validation
@@ -218,10 +349,28 @@ class SharedLibrary(Library):
         force: bool = False,
         **options: Any,
     ) -> list[Exported]:
-        """Export each set to a file in `folder`, which is made if need be, and return each outcome.
+        """Export many sets, each to a file of its own.
 
-        `references` may be `project.ids(tags="approved")`. If any file exists, none is written,
-        unless `force` is set. A set that the format cannot take is reported, not raised.
+        Parameters
+        ----------
+        references : list of int, str or Fit
+            Sets, as `get` takes them, such as `project.ids(tags="approved")`.
+        format : str
+            A key of `fitter.export.FORMATS`.
+        folder : str or path
+            Where to write them. It is made if need be.
+        force : bool, default False
+            Replace files that exist. Without it, none is written if any exists.
+
+        Returns
+        -------
+        list of Exported
+            What became of each set. One that the format cannot take raises nothing.
+
+        Examples
+        --------
+        >>> [each.path.name for each in project.export_all(["summer", "wet"], "json", "sent")]
+        ['summer.json', 'wet.json']
         """
         from fitter.api.exchange import find_format
         from fitter.api.exporting import checked_options
@@ -262,8 +411,8 @@ def _exported(identity: str, edited: bool) -> Finding:
     text = f"Its file is an export of the set {identity}"
     if not edited:
         return Finding("exported", "note", f"{text}.")
-    doubt = "Any verdict or accuracy in it is that of the set before the edit."
-    return Finding("edited", "warning", f"{text}, and has been edited. {doubt}")
+    caveat = "Any verdict or accuracy in it is that of the set before the edit."
+    return Finding("edited", "warning", f"{text}, and has been edited. {caveat}")
 
 
 def _file_names(heads: Sequence[tuple[int | None, str]], format: str) -> list[str]:

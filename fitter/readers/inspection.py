@@ -14,12 +14,27 @@ _HELD = {"Fz": None, "p": None, "gamma": 0.005, "alpha": 0.005}  # With the widt
 
 @dataclass(frozen=True)
 class Inspection(Shown):
-    """How one input was read: its columns, units, sweeps and rows left out."""
+    """How one input was read, from `inspect`. Print it to see its columns and their ranges.
+
+    Attributes
+    ----------
+    measurement : Measurement
+        The data. Its `reading` has the columns, the units and the rows left out.
+    unused_columns : tuple of str
+        The headings of the columns that were not read.
+    headings : tuple of str
+        Of every column, in the order that numbers them.
+
+    Examples
+    --------
+    >>> (found,) = fitter.inspect("sample_data/rig_sweeps.csv")
+    >>> found.headings
+    ('Time [s]', 'Slip [-]', 'Fz [N]', 'Fx [N]')
+    """
 
     measurement: Measurement
     unused_columns: tuple[str, ...] = ()
     headings: tuple[str, ...] = ()
-    """Of every column, in the order that numbers them."""
 
     def card(self) -> Card:
         card = self.measurement.card()
@@ -27,7 +42,19 @@ class Inspection(Shown):
         return card._replace(notes=[*card.notes, *unused])
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `inspect` gives as JSON. Values are in SI."""
+        """Return what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The channels with their ranges in SI units, the levels, the sweeps and the rows left
+            out.
+
+        Examples
+        --------
+        >>> found.summary()["rows_kept"]
+        2000
+        """
         data, reading = self.measurement, self.measurement.reading
         sweeps = self.sweeps()
         return {
@@ -59,7 +86,19 @@ class Inspection(Shown):
         }
 
     def levels(self) -> dict[str, list[float]]:
-        """Return the levels of load, pressure, camber and, unless it was swept, slip angle."""
+        """Return the values at which the test held each condition.
+
+        Returns
+        -------
+        dict of list of float
+            Those that it has of `Fz` [N], `p` [Pa], `gamma` [rad] and, unless it was swept, `alpha`
+            [rad].
+
+        Examples
+        --------
+        >>> [round(load, -2) for load in found.levels()["Fz"]]
+        [2000.0, 3000.0, 4000.0, 5000.0, 6000.0]
+        """
         data = self.measurement
         return {
             name: levels(data[name], data.sweep, width)[0].tolist()
@@ -68,7 +107,20 @@ class Inspection(Shown):
         }
 
     def sweeps(self) -> list[dict[str, Any]]:
-        """Return each sweep's number, rows, span of the swept slip and mean conditions."""
+        """Describe each sweep.
+
+        Returns
+        -------
+        list of dict
+            Its `number` and `rows`, the slip that was `swept` from `low` to `high`, and the mean of
+            each condition, in SI units.
+
+        Examples
+        --------
+        >>> first = found.sweeps()[0]
+        >>> first["swept"], round(first["low"], 1), round(first["high"], 1)
+        ('kappa', -0.3, 0.3)
+        """
         data, swept = self.measurement, self._swept()
         order = np.argsort(data.sweep, kind="stable")
         numbers, starts, counts = np.unique(

@@ -74,9 +74,31 @@ def plot(
     pressure: Quantity | None = None,
     view: str | None = None,
 ) -> Picture:
-    """Return a matplotlib figure of what `sheets` gives.
+    """Draw a set over its data, several sets together, or another result.
 
-    With `path`, it is also written as PNG, SVG or PDF, by the name's ending.
+    A set has the views "longitudinal", "cornering" and "combined", as far as its outputs allow. A
+    `load`, `camber` or `pressure` holds in every panel.
+
+    Parameters
+    ----------
+    subject : set, list of sets, or result
+        A set as `simulate` takes it, or a `Score`, `Run`, `Identification`, `Metrics`,
+        `HandlingStudy`, `LapStudy`, `SweepPlan` or `Draws`.
+    path : str or path, optional
+        A file to write, ending in .png, .svg or .pdf.
+    force : bool, default False
+        Replace a file that exists.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It shows in a notebook, and opens no window.
+
+    Examples
+    --------
+    >>> figure = fitter.plot(["dry", "wet"], "roads.png")
+    >>> figure.axes[0].get_ylabel()
+    'Friction Fx/Fz'
     """
     format = "png" if path is None else Path(path).suffix[1:].lower()
     if format not in FORMATS:

@@ -55,9 +55,28 @@ def write_report(
     camber: Quantity | None = None,
     pressure: Quantity | None = None,
 ) -> Path:
-    """Write the report of a set. An existing file is replaced only with `force`.
+    """Write all that is known of a set as one HTML file, which needs no network.
 
-    A `load` [N], `camber` [rad] or `pressure` [Pa] holds in every picture.
+    Parameters
+    ----------
+    subject : Fit, Tyre, str or path
+        The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
+    path : str or path
+        The file to write.
+    validation : Validation or dict, optional
+        A validation to include, or its record from `Project.validation`.
+    force : bool, default False
+        Replace a file that exists.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> fitter.write_report("dry", "dry.html").name
+    'dry.html'
     """
     look = {"slip_definition": slip_definition, "load": load, "camber": camber}
     page = render_report(subject, validation, **look, pressure=pressure)

@@ -49,24 +49,68 @@ class Compared:
 
 @dataclass(frozen=True)
 class Comparison(Shown):
-    """Sets side by side, at one condition."""
+    """Sets side by side at one condition, from `compare`. Print it for a table.
+
+    Attributes
+    ----------
+    sets : tuple of Compared
+        For each set: its `name`, `verdict`, `characteristics`, any `stops` [m], and its
+        `largest_difference` in Fx/Fz from the first set.
+    load : float
+        The load [N].
+    camber : float
+        The camber γ [rad].
+    pressure : float or None
+        The pressure [Pa], or None if none was given and no set responds to it.
+    speed : float or None
+        The speed [m/s] at which the stops began, if there are any.
+    vehicle : str or None
+        The vehicle of the stops.
+    notes : tuple of str
+        Remarks, such as that a set was not measured at this condition.
+
+    Examples
+    --------
+    >>> comparison = fitter.compare(["dry", "wet"])
+    >>> round(comparison.sets[1].characteristics["peak_friction"].value, 2)
+    0.82
+    """
 
     load: float
     sets: tuple[Compared, ...]
     notes: tuple[str, ...] = ()
     speed: float | None = None
     vehicle: str | None = None
-    """Both are those of the stops, if any were asked for."""
     camber: float = 0.0
     pressure: float | None = None
-    """None where no set responds to it."""
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return the attributes as plain values, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> comparison.summary()["load"]
+        4000.0
+        """
         return all_spelled(asdict(self))
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each set."""
+        """Return the figures and the coefficients as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each set, by name, in SI units and without intervals.
+
+        Examples
+        --------
+        >>> round(comparison.to_frame().loc["wet", "locked_friction"].item(), 2)
+        0.64
+        """
         import pandas as pd
 
         rows = [
@@ -141,7 +185,7 @@ class Comparison(Shown):
 
 
 def chance_clause(gap: float, one: Estimate, other: Estimate) -> str:
-    """Say whether a gap between two sets' figures is beyond their doubts, taken as independent."""
+    """Say whether two sets' figures differ by more than their intervals, taken as independent."""
     ends = ((x.low, x.high) for x in (one, other))
     halves = [(high - low) / 2 for low, high in ends if low is not None and high is not None]
     if not halves:

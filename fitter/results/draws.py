@@ -50,10 +50,32 @@ def _figures(tyre: Tyre) -> dict[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class Draws(Shown):
-    """Sets of one model, each as likely as the next. Iterating gives each as a `Tyre`."""
+    """Tyres that a set's data allows, from `draws`. Index or iterate it for each `Tyre`.
+
+    Use the coefficients of one draw together, since they make up for each other.
+
+    Attributes
+    ----------
+    fit : Fit
+        The set that they were drawn about.
+    tyres : tuple of Tyre
+        The draws, each as likely as the next.
+    bands : dict of (float, float)
+        For each of the set's characteristics: the span that holds 95 % of the draws. With under 39
+        draws, it holds less of the possible tyres.
+    pure_forces : list of str
+        Which of Fx and Fy they have.
+    warnings : list of str
+        A sentence if the set's verdict is poor.
+
+    Examples
+    --------
+    >>> family = fitter.draws(fitter.fit("sample_data/rig_sweeps.csv"), 5)
+    >>> [round(end, 1) for end in family.bands["peak_friction"]]
+    [1.1, 1.1]
+    """
 
     fit: Fit
-    """The set that they were drawn about."""
     tyres: tuple[Tyre, ...]
 
     def __len__(self) -> int:
@@ -66,22 +88,85 @@ class Draws(Shown):
         return self.tyres[index]
 
     def summary(self) -> list[dict[str, float]]:
-        """Return the list that `--json` prints: the coefficients of each draw, by name."""
+        """Return the coefficients, as `--json` prints them.
+
+        Returns
+        -------
+        list of dict of float
+            One for each draw.
+
+        Examples
+        --------
+        >>> family.summary()[0] == family[0].coefficients
+        True
+        """
         return [dict(tyre.coefficients) for tyre in self]
 
     def forces(self, at: Point, output: str) -> Array:
-        """Return an output [N, N·m] such as `Fy`, with a line for each draw."""
+        """Evaluate every draw.
+
+        Parameters
+        ----------
+        at : Point
+            The operating points.
+        output : str
+            An output as in `Tyre.forces`, such as "Fy".
+
+        Returns
+        -------
+        ndarray
+            The force [N] or moment [N·m], with a row for each draw.
+
+        Examples
+        --------
+        >>> family.forces(fitter.Point(4000, [0.02, 0.1]), "Fx").shape
+        (5, 2)
+        """
         return np.array([tyre.forces(at, [output])[output] for tyre in self])
 
     def envelope(self, at: Point, output: str) -> Envelope:
-        """Return the lowest and the highest curve. No one draw need be either at every point."""
+        """Return the least and the greatest value of any draw. No one draw need be either.
+
+        Parameters
+        ----------
+        at : Point
+            The operating points.
+        output : str
+            An output as in `Tyre.forces`, such as "Fy".
+
+        Returns
+        -------
+        lowest, highest : ndarray
+            The force [N] or moment [N·m] at each point.
+
+        Examples
+        --------
+        >>> lowest, highest = family.envelope(fitter.Point(4000, [0.02, 0.1]), "Fx")
+        >>> lowest < highest
+        array([ True,  True])
+        """
         forces = self.forces(at, output)
         return Envelope(forces.min(axis=0), forces.max(axis=0))
 
     def curves(self, at: Point | None = None) -> list[dict[str, float | str]]:
-        """Return the envelope of each pure force as rows, at one load, camber and pressure.
+        """Return the envelope of each force in pure slip, as the rows of a table.
 
-        Each has the `force`, its `slip` κ or α [rad], `Fz`, and `lowest`, `set` and `highest` [N].
+        Parameters
+        ----------
+        at : Point, optional
+            One load, camber and pressure. Default: the tyre's `own_point`.
+
+        Returns
+        -------
+        list of dict
+            Each has the `force`, its `slip` κ [-] or α [rad], and `Fz`, `lowest`, `set` and
+            `highest` [N].
+
+        Examples
+        --------
+        >>> first = family.curves()[0]
+        >>> first["force"], first["slip"]
+        ('Fx', -1.0)
         """
         at, rows = at or self.fit.tyre.own_point, []
         for force in self.pure_forces:

@@ -32,13 +32,30 @@ _UNSHOWN = 0.3  # Of a peak that a log says nothing of: how far dry roads and ty
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95 % interval. None where undefined, never NaN."""
+    """A figure with its 95 % interval, in that figure's SI unit.
+
+    Attributes
+    ----------
+    value : float or None
+        None where it is undefined, as the peak is of a curve that only rises. It is never NaN.
+    low, high : float or None
+        The ends of the interval, or None where there is none.
+    extrapolated : bool
+        True where it rests on slips or conditions that were not measured.
+    bias : str
+        "too small" or "too large", if the interval lies all to one side of the value.
+
+    Examples
+    --------
+    >>> peak = fitter.fit("sample_data/rig_sweeps.csv").characteristics["peak_friction"]
+    >>> round(peak.value, 1), peak.low < peak.value < peak.high, peak.extrapolated
+    (1.1, True, False)
+    """
 
     value: float | None
     low: float | None = None
     high: float | None = None
     extrapolated: bool = False
-    """True where it lies outside the measured slips."""
 
     @property
     def bias(self) -> str:

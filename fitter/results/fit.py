@@ -56,46 +56,117 @@ class Correction:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit(Judged, Shown):
-    """A tyre and what is known about it. A typed, preset or imported set has no evidence."""
+    """A coefficient set: a tyre, with the evidence for it. Print it for a summary.
+
+    A typed or preset set has no evidence, and nor has one from another program's file. Those
+    attributes are then None or empty.
+
+    Attributes
+    ----------
+    tyre : Tyre
+        It gives the forces.
+    model : str
+        The name of the tyre's model.
+    coefficients : dict of float
+        The tyre's coefficients.
+    name : str
+        What the set is called.
+    id : int or None
+        Its id in the store, once it is there.
+    origin : str
+        "fit", "identified", "typed", "preset", "import", "converted" or "scaled".
+    verdict : {"good", "caution", "poor"} or None
+        How far it can be trusted within its ranges.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    reasons : tuple of str
+        Why the verdict is what it is.
+    advice : str or None
+        The measurement that would help most.
+    warnings, notes : tuple of str
+        The findings that need attention, and those that need none, as sentences.
+    accuracy : dict of Accuracy
+        For each fitted output: a 95 % bound on its largest error, as a share of the peak (`value`),
+        and the `load` [N] and `slip` at which that is.
+    characteristics : dict of Estimate
+        At the nominal load: `peak_friction`, `peak_slip`, `locked_friction` and `slip_stiffness`
+        per unit load [-]. With Fy, also `lateral_friction` [-] and `cornering_stiffness` per unit
+        load [1/rad], both positive.
+    intervals : dict of (float, float)
+        The 95 % interval of each fitted coefficient.
+    held : dict of str
+        The coefficients that were not fitted, each with the reason.
+    rmse, held_out_rmse : float or None
+        The RMS error of the first output, on the rows used and on rows left out of a trial fit.
+    rmse_unit : str
+        "N", or "-" for the friction where the data has no load.
+    rows_read, rows_used : int or None
+        The rows of the data, and those that were fitted.
+    left_out : dict of int
+        The other rows, counted by reason.
+    by_output, by_source, by_load : tuple of Residuals
+        The RMS errors of parts of the data.
+    load_errors : tuple of LoadError
+        At each measured load: the accuracy, and the relative errors in stiffness, peak and trail.
+    own_figures : tuple of OwnFigures
+        Peaks and slopes as read off the data, where the formula clearly misses it.
+    comparison : tuple of Candidate
+        The models that were tried.
+    corrections : tuple of Correction
+        For each measurement: the warm-up, force lag and ripple that were allowed for.
+    options : dict
+        The options that differ from the defaults, which are enough to repeat the fit.
+    measurements : tuple of Measurement
+        The data as it was read. `Project.get` attaches it only with `data=True`.
+    data_hint : str
+        A sentence that says so, if the data may be in the store. Otherwise it is empty.
+    provenance : Provenance or None
+        Its identity and the hashes of its data, once it is stored.
+    uncertainty : Uncertainty or None
+        The posterior or the covariance from which `band` and all later intervals come.
+    doubts : Uncertainty or None
+        The same, widened to cover the intervals of `characteristics`.
+    reference : Tyre
+        The best estimate of the true tyre: the set, corrected towards its data.
+
+    Examples
+    --------
+    >>> fit = fitter.fit("sample_data/rig_sweeps.csv")
+    >>> fit
+    <Fit 'rig_sweeps': load-dependent, good>
+    >>> fit.accuracy["Fx"].value < 0.05
+    True
+    >>> fit.tyre.friction([-1.0, 0.1], load=4000).round(1)
+    array([-0.8,  1.1])
+    """
 
     tyre: Tyre
     name: str = "tyre"
     id: int | None = None
-    """Its id in the store, once it is there."""
     origin: Origin = "fit"
     characteristics: Mapping[str, Estimate] = field(default_factory=dict)
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """95 % intervals of the fitted coefficients."""
     held: Mapping[str, str] = field(default_factory=dict)
-    """Coefficients that were not fitted, with the reason."""
     uncertainty: Uncertainty | None = None
     rmse: float | None = None
-    """Of Fx in N; of the friction coefficient where the data has no load."""
     rmse_unit: str = "N"
     held_out_rmse: float | None = None
     rows_read: int | None = None
     rows_used: int | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
-    """Rows not used, by reason."""
     verdict: Verdict | None = None
     accuracy: Mapping[str, Accuracy] = field(default_factory=dict)
-    """For each output that was fitted."""
     findings: tuple[Finding, ...] = ()
     load_errors: tuple[LoadError, ...] = ()
     own_figures: tuple[OwnFigures, ...] = field(default=(), repr=False)
-    """Those of the data, where the formula clearly misses it."""
     by_output: tuple[Residuals, ...] = ()
     by_source: tuple[Residuals, ...] = ()
     by_load: tuple[Residuals, ...] = ()
     comparison: tuple[Candidate, ...] = ()
     corrections: tuple[Correction, ...] = ()
-    """One for each measurement."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """The fit options that differ from the defaults, as plain values: enough to repeat it."""
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
-    """The data as it was read. Not part of `to_dict`; the store keeps it separately."""
     provenance: Provenance | None = field(default=None, repr=False, compare=False)
-    """Its identity and its data's digests, once it is stored. Not part of `to_dict` either."""
 
     def __post_init__(self) -> None:
         if not self.characteristics:
@@ -126,11 +197,46 @@ class Fit(Judged, Shown):
         return self.uncertainty.reference(self.tyre) if self.uncertainty else self.tyre
 
     def band(self, at: Point, output: str = "Fx0") -> Array | None:
-        """Return the half-width of the curve's 95 % interval, or None if it has none."""
+        """Return how far the true force may lie from the set's, at 95 % confidence.
+
+        Parameters
+        ----------
+        at : Point
+            The operating points.
+        output : str, default "Fx0"
+            An output as in `Tyre.forces`. The default is Fx in pure slip.
+
+        Returns
+        -------
+        ndarray or None
+            Half the width of the interval [N, N·m], or None if that output was not fitted.
+
+        Examples
+        --------
+        >>> fit.band(fitter.Point(4000, kappa=[0.1])).round(-1)
+        array([10.])
+        """
         return self.uncertainty.band(self.tyre, at, output) if self.uncertainty else None
 
     def summary(self, k_nom: float | None = None) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return the set and its evidence, as `--json` prints them.
+
+        Parameters
+        ----------
+        k_nom : float, optional
+            The slip κ [-] at which nominal traction is stated. Default: the driving peak.
+
+        Returns
+        -------
+        dict
+            Plain values in SI units. Unlike `to_dict`, it leaves out the uncertainty.
+
+        Examples
+        --------
+        >>> summary = fit.summary()
+        >>> summary["verdict"], round(summary["characteristics"]["peak_slip"]["value"], 1)
+        ('good', 0.1)
+        """
         record = self.to_dict()
         del record["uncertainty"], record["own_figures"]
         record["findings"] = [asdict(finding.spelled()) for finding in self.findings]
@@ -246,12 +352,39 @@ class Fit(Judged, Shown):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Return everything but the measurements, as values that JSON can hold."""
+        """Return everything but the measurements and the provenance, for JSON.
+
+        Returns
+        -------
+        dict
+            What `from_dict` takes.
+
+        Examples
+        --------
+        >>> fit.to_dict()["tyre"]["model"]
+        'load-dependent'
+        """
         with speaking(PYTHON):
             return to_record(self) | self.sentences()
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Fit":
+        """Rebuild a set from its record. For a file, use `read_set`, which checks it.
+
+        Parameters
+        ----------
+        record : dict
+            What `to_dict` returned.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> fitter.Fit.from_dict(fit.to_dict()).tyre == fit.tyre
+        True
+        """
         return from_record(cls, record, strict=False)
 
 

@@ -233,7 +233,45 @@ def load_error_table(errors: Sequence[LoadError]) -> Table:
 
 @dataclass(frozen=True, kw_only=True)
 class Score(Judged, Shown):
-    """How well a set describes data that it was not fitted to."""
+    """How well a set describes some measurements, from `score`.
+
+    Attributes
+    ----------
+    name : str
+        The name of the set.
+    tyre : Tyre
+        Its tyre.
+    verdict : {"good", "caution", "poor"}
+        Judged as a fit is.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    reasons : tuple of str
+        Why the verdict is what it is.
+    advice : str or None
+        The measurement that would help most.
+    warnings : tuple of str
+        The findings that need attention, as sentences.
+    notes : tuple of str
+        The warnings and notes that leave the verdict alone.
+    accuracy : dict of Accuracy
+        For each output, as in `Fit`.
+    rmse : float
+        The RMS error of the first output.
+    rmse_unit : str
+        Its unit, which is "-" for the friction where the data has no load.
+    rows_read, rows_used : int
+        The rows of the data, and those that were compared.
+    by_load, by_output : tuple of Residuals
+        The RMS errors of parts of the data.
+    measurements, used : tuple of Measurement
+        The data as it was read, and as it was compared once the rig's faults were treated.
+
+    Examples
+    --------
+    >>> score = fitter.score("dry", "sample_data/rig_sweeps.csv")
+    >>> score.accuracy["Fx"].value > 0.05, score.rmse_unit
+    (True, 'N')
+    """
 
     name: str
     tyre: Tyre = field(repr=False)
@@ -247,7 +285,6 @@ class Score(Judged, Shown):
     by_output: tuple[Residuals, ...] = ()
     measurements: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
     used: tuple[Measurement, ...] = field(default=(), repr=False, compare=False)
-    """The rows of those that were compared, with the rig's faults treated."""
 
     @property
     def verdict(self) -> Verdict:
@@ -272,7 +309,17 @@ class Score(Judged, Shown):
         return card if verbose else in_brief(card, self.findings)
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return the errors and the verdict, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> score.summary()["name"]
+        'dry'
+        """
         record = to_record(self)
         del record["tyre"]
         record["findings"] = [asdict(finding.spelled()) for finding in self.findings]

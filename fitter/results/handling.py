@@ -46,31 +46,67 @@ def _conditions(pressure: float | None, camber: float | None) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Handling:
-    """One set on one vehicle, in SI units. Each of `figures` is also an attribute."""
+    """How one vehicle handles on one set. It is an item of a `HandlingStudy`.
+
+    Attributes
+    ----------
+    name, vehicle : str
+        The names of the set and the vehicle.
+    id : int or None
+        The set's id in the store.
+    speed : float
+        The speed [m/s] of the understeer gradient, the limit and the g-g diagram.
+    load, pressure, camber : float or None
+        The mean wheel load [N], and the wheels' pressure [Pa] and camber [rad], where one was given
+        for every figure. A negative camber leans the wheels' tops inwards.
+    understeer_gradient : Estimate
+        In rad per m/s². It is negative for oversteer.
+    max_lateral_acceleration : Estimate
+        The cornering limit [m/s²].
+    skidpad_time : Estimate
+        A lap [s] of the Formula Student skidpad, whose radius is 9.125 m.
+    acceleration_time : Estimate
+        The time [s] for 75 m from rest.
+    figures : dict of Estimate
+        Those four, by name.
+    outside_shares : dict of float
+        For each of them: the share of the tyres' force that lies outside the set's data.
+    limiting_axle : str or None
+        The axle that slides first, "front" or "rear", or "rollover" if the inner wheels lift first.
+    gg : tuple of (float, float)
+        The edge of the g-g diagram in a left turn: ax and ay [m/s²], from driving to braking.
+    max_acceleration, max_deceleration : float
+        The two ends of that edge [m/s²], both positive.
+    setups : tuple of Setup
+        The `skidpad_time` [s] at each `pressure` [Pa] and `camber` [rad] that was tried.
+    best : Setup or None
+        The fastest of those.
+    run : Run
+        The slow steering ramp that gave the gradient and the limit.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+
+    Examples
+    --------
+    >>> (car,) = fitter.handling("dry", "formula-student")
+    >>> round(car.max_lateral_acceleration.value), round(car.acceleration_time.value)
+    (12, 5)
+    """
 
     name: str
     id: int | None
     vehicle: str
     speed: float
-    """Of the gradient, the limit and the g-g diagram."""
     load: float | None = None
     pressure: float | None = None
     camber: float | None = None
-    """The mean wheel load [N], and the wheels' pressure [Pa] and camber [rad], where one was given
-    for every figure."""
     figures: Mapping[str, Estimate]
-    """`understeer_gradient` [rad per m/s²], `max_lateral_acceleration`, `skidpad_time` and
-    `acceleration_time`, with their 95 % intervals."""
     outside_shares: Mapping[str, float]
-    """For each figure, the share of the force behind it that lies outside the set's data."""
     limiting_axle: str | None
-    """`front`, `rear`, or `rollover` where the inner wheels lift first."""
     gg: tuple[tuple[float, float], ...]
-    """The edge of the g-g diagram in a left turn, as pairs of ax and ay from drive to braking."""
     setups: tuple[Setup, ...] = ()
     findings: tuple[Finding, ...] = ()
     run: Run = field(repr=False, compare=False)
-    """The slow ramp of steering."""
 
     @property
     def understeer_gradient(self) -> Estimate:
@@ -104,6 +140,17 @@ class Handling:
         return min(self.setups, key=lambda setup: setup.loss.value or 0.0, default=None)
 
     def summary(self) -> dict[str, Any]:
+        """Return all but the run as plain values, in SI units.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> round(car.summary()["skidpad_time"]["value"], 1)
+        6.2
+        """
         return {
             "name": self.name,
             "id": self.id,
@@ -167,7 +214,23 @@ class Handling:
 
 @dataclass(frozen=True)
 class HandlingStudy(Shown, Sequence[Handling]):
-    """A `Handling` for each set, in the order given."""
+    """A `Handling` for each set, from `handling`. Index or iterate it for each.
+
+    Attributes
+    ----------
+    sets : tuple of Handling
+        In the order given.
+    ranks : list of int
+        Each set's place, from 1: on the skidpad, or else by its cornering limit.
+    labelled : HandlingStudy
+        The same study, with equal names made different.
+
+    Examples
+    --------
+    >>> study = fitter.handling(["wet", "dry"], "formula-student")
+    >>> study.ranks
+    [2, 1]
+    """
 
     sets: tuple[Handling, ...]
 
@@ -199,7 +262,18 @@ class HandlingStudy(Shown, Sequence[Handling]):
         return HandlingStudy(tuple(replace(one, name=name) for one, name in named))
 
     def summary(self) -> list[dict[str, Any]]:
-        """Return the list that `--json` prints."""
+        """Return the figures as `--json` prints them.
+
+        Returns
+        -------
+        list of dict
+            Each set's `Handling.summary`, with its `rank`.
+
+        Examples
+        --------
+        >>> [(each["name"], each["rank"]) for each in study.summary()]
+        [('wet', 2), ('dry', 1)]
+        """
         return [x.summary() | {"rank": rank} for x, rank in zip(self.sets, self.ranks, strict=True)]
 
     def card(self) -> Card:
@@ -260,5 +334,5 @@ def _half(figure: Estimate) -> float:
 def _shown(figure: Estimate, factor: float) -> str:
     if figure.value is None:
         return "-"
-    doubt = "" if figure.low is None else f" ± {number(factor * _half(figure), 2)}"
-    return f"{factor * figure.value:z.3f}{doubt}" + "*" * figure.extrapolated
+    spread = "" if figure.low is None else f" ± {number(factor * _half(figure), 2)}"
+    return f"{factor * figure.value:z.3f}{spread}" + "*" * figure.extrapolated

@@ -88,7 +88,47 @@ class Cloud(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Identification(Judged, Shown):
-    """A set for each axle, and the vehicle on which they repeat the log."""
+    """A set for each axle, and the vehicle on which they repeat a log. From `identify`.
+
+    Attributes
+    ----------
+    name : str
+        What the names of both sets begin with.
+    front, rear : Fit
+        The sets. Each is for one wheel of its axle.
+    verdict : {"good", "caution", "poor"}
+        How far they can be trusted.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    reasons : tuple of str
+        Why the verdict is what it is.
+    advice : str or None
+        The measurement that would help most.
+    warnings, notes : tuple of str
+        The findings that need attention, and those that need none, as sentences.
+    errors : tuple of Residuals
+        The RMS error of each simulated channel, in the `unit` that it names.
+    quantities : dict of IdentifiedQuantity
+        Those of the vehicle and its sensors, by their keys in a vehicle's file. Each has a `value`,
+        a 95 % interval, an SI `unit`, and its `basis`: "log", "usual" or "given".
+    vehicle : dict
+        The content of that file, with the sets' names on its wheels.
+    body : dict of float
+        The `mass` [kg], `wheelbase` [m] and `front_share` on which every figure rests.
+    laps : tuple
+        Each axle's peak lateral friction in each lap or stint. These intervals are for comparing
+        laps, and leave out the error that all of them share.
+    traces : tuple of LoggedChannel
+        Each channel as it was logged, and as simulated by a fit that did not see those rows.
+    clouds : tuple of Cloud
+        Each axle's measured friction against its slip, for plots.
+
+    Examples
+    --------
+    >>> found = fitter.identify("sample_data/track_log.csv", "sample_data/track_car.toml")
+    >>> found.front.name, found.rear.name
+    ('track_log-front', 'track_log-rear')
+    """
 
     name: str
     front: Fit
@@ -96,34 +136,85 @@ class Identification(Judged, Shown):
     verdict: Verdict
     findings: tuple[Finding, ...]
     errors: tuple[Residuals, ...]
-    """Of each channel, in the units that they name."""
     quantities: Mapping[str, IdentifiedQuantity]
-    """By their settings in a vehicle's file."""
     vehicle: Mapping[str, Any]
-    """The content of that file, with the sets' names on its wheels."""
     body: Mapping[str, float]
-    """The `mass` [kg], `wheelbase` [m] and `front_share` on which every figure rests."""
     laps: tuple[Lap, ...] = ()
-    """Their intervals are for comparing one with another, and leave out what all of them share."""
     traces: tuple[LoggedChannel, ...] = field(repr=False)
     clouds: tuple[Cloud, ...] = field(repr=False)
 
     def resolve(self, name: str) -> Fit:
-        """Return one of the sets by name. As `resolve`, this drives `vehicle` with no store."""
+        """Return one of the two sets. Pass this method on to drive `vehicle` with no store.
+
+        Parameters
+        ----------
+        name : str
+            The name of the front or the rear set.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> run = fitter.simulate(found.front, found.vehicle, "step-steer", resolve=found.resolve)
+        >>> run.sets
+        ('track_log-front', 'track_log-rear')
+        """
         sets = {self.front.name: self.front, self.rear.name: self.rear}
         if name not in sets:
             raise unknown("set", name, sets)
         return sets[name]
 
     def vehicle_text(self) -> str:
-        """Return `vehicle` as TOML."""
+        """Return the vehicle as it was identified.
+
+        Returns
+        -------
+        str
+            The TOML of a vehicle's file.
+
+        Examples
+        --------
+        >>> print(found.vehicle_text().splitlines()[0])
+        # Identified from a log. A bare number is in SI units.
+        """
         return vehicle_text(self.vehicle)
 
     def write_vehicle(self, path: str | os.PathLike[str], *, force: bool = False) -> Path:
+        """Write the vehicle as it was identified, as a TOML file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        force : bool, default False
+            Replace a file that exists.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> found.write_vehicle("car.toml").name
+        'car.toml'
+        """
         return write_file(path, self.vehicle_text().encode(), replace=force)
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return both sets, the vehicle and the evidence, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> found.summary()["front"]["origin"]
+        'identified'
+        """
         return {
             "name": self.name,
             "verdict": self.verdict,

@@ -40,32 +40,66 @@ class Swept(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Lap:
-    """One set with one setup, in SI units. Each interval is the fit's, at 95 %."""
+    """One set's lap with one setup of the vehicle. It is an item of a `LapStudy`.
+
+    Attributes
+    ----------
+    name, vehicle : str
+        The names of the set and the vehicle.
+    id : int or None
+        The set's id in the store.
+    setup : dict
+        The value of each setting that was varied, in SI units.
+    lap_time : Estimate
+        The time [s], with the 95 % interval that the fit gives it.
+    rank : int
+        Its place among all the laps, from 1.
+    loss : Estimate
+        The time [s] lost to the fastest lap of all.
+    beyond_chance : bool or None
+        Whether that loss is significant. None for the fastest, and where a set has no interval.
+    best_setup : bool
+        Whether this is the set's fastest setup.
+    setup_loss : Estimate
+        The time [s] lost to the set's fastest setup.
+    setup_beyond_chance : bool or None
+        Whether that loss is significant.
+    top_speed, lowest_speed : float
+        Speeds [m/s].
+    grip_share : float
+        The share of the time at the limit of grip. In the rest, the engine is the limit.
+    outside_share : float
+        The share of the tyres' force in that time that lies outside the set's data.
+    limiting_axle : str or None
+        What sets the limit in the middle of most corners: "front", "rear" or "rollover".
+    series : dict of ndarray
+        At each point: `distance`, `x` and `y` [m], `curvature` [1/m], `time` [s], `speed` [m/s],
+        `ax` and `ay` [m/s²], and the share of the force that is `outside` the data.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+
+    Examples
+    --------
+    >>> dry, wet = fitter.lap(["dry", "wet"], vehicle="formula-student")
+    >>> wet.rank, round(wet.loss.value)
+    (2, 4)
+    """
 
     name: str
     id: int | None
     vehicle: str
     setup: Mapping[str, float | str]
-    """The value of each setting that was varied."""
     lap_time: Estimate
     loss: Estimate
-    """The time lost to the fastest lap of all."""
     beyond_chance: bool | None
-    """Whether the data shows that loss. None for the fastest, and where a set has no doubt."""
     setup_loss: Estimate
     setup_beyond_chance: bool | None
-    """The same, against this set's own best setup."""
     rank: int
     best_setup: bool
     grip_share: float
-    """Of the lap's time, at the limit of grip. In the rest, the engine is the limit."""
     outside_share: float
-    """Of the tyres' force in that time, at slips, loads or settings outside the set's data."""
     limiting_axle: str | None
-    """What lets go first in the middle of most corners: `front`, `rear` or `rollover`."""
     series: Mapping[str, Array] = field(repr=False, compare=False)
-    """At each point: `distance`, `x`, `y`, `curvature`, `time`, `speed`, `ax`, `ay`, and the share
-    of the force that is `outside` the data."""
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -77,6 +111,17 @@ class Lap:
         return float(self.series["speed"].min())
 
     def summary(self) -> dict[str, Any]:
+        """Return all but the series and the findings as plain values, in SI units.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> round(dry.summary()["lap_time"]["value"])
+        39
+        """
         record = {name: x for name, x in vars(self).items() if name not in ("series", "findings")}
         return record | {
             **{name: asdict(x) for name, x in record.items() if isinstance(x, Estimate)},
@@ -88,15 +133,39 @@ class Lap:
 
 @dataclass(frozen=True)
 class LapStudy(Shown, Sequence[Lap]):
-    """A `Lap` for each set and, within it, for each setup, in the order given."""
+    """The laps of some sets and setups, from `lap`. Index or iterate it for each `Lap`.
+
+    Attributes
+    ----------
+    laps : tuple of Lap
+        For each set and, within it, for each setup, in the order given.
+    best : Lap
+        The fastest of all.
+    bests : list of Lap
+        Each set's fastest.
+    track : Track
+        The line that was driven.
+    swept : tuple of Swept
+        Each setting that was varied: its `key`, and its `values` in SI units.
+    start_speed : float or None
+        The speed [m/s] at the start, or None for a flying lap.
+    conditions : str
+        The track's length and the start, in words.
+    findings : tuple of Finding
+        Those that concern every lap.
+
+    Examples
+    --------
+    >>> study = fitter.lap("dry", vehicle="formula-student", vary={"body.mass": [260, 300]})
+    >>> study.best.setup
+    {'body.mass': 260.0}
+    """
 
     laps: tuple[Lap, ...]
     track: Track
     swept: tuple[Swept, ...] = ()
     start_speed: float | None = None
-    """In m/s. None is a flying lap."""
     findings: tuple[Finding, ...] = ()
-    """Those that concern every lap."""
 
     def __len__(self) -> int:
         return len(self.laps)
@@ -119,7 +188,23 @@ class LapStudy(Shown, Sequence[Lap]):
         return [lap for lap in self.laps if lap.best_setup]
 
     def of_set(self, name: str) -> list[Lap]:
-        """Return one set's laps."""
+        """Return the laps of one set.
+
+        Parameters
+        ----------
+        name : str
+            The name of the set.
+
+        Returns
+        -------
+        list of Lap
+            One for each setup.
+
+        Examples
+        --------
+        >>> [lap.rank for lap in study.of_set("dry")]
+        [1, 2]
+        """
         return [lap for lap in self.laps if lap.name == name]
 
     def label(self, lap: Lap) -> str:
@@ -127,7 +212,18 @@ class LapStudy(Shown, Sequence[Lap]):
         return ", ".join(f"{x.name} {x.shown(lap.setup[x.key])}" for x in self.swept)
 
     def summary(self) -> list[dict[str, Any]]:
-        """Return the list that `--json` prints."""
+        """Return the laps as `--json` prints them.
+
+        Returns
+        -------
+        list of dict
+            Each `Lap.summary`, with the track and the findings.
+
+        Examples
+        --------
+        >>> study.summary()[0]["track"]["name"]
+        'autocross'
+        """
         records = []
         for lap in self.laps:
             findings = (*self.findings, *lap.findings)
@@ -148,14 +244,37 @@ class LapStudy(Shown, Sequence[Lap]):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return each set's fastest lap, point by point, with the `set` and its `series`."""
+        """Return each set's fastest lap, point by point.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The name of the `set`, and the columns of `Lap.series`.
+
+        Examples
+        --------
+        >>> list(study.to_frame().columns[:4])
+        ['set', 'distance', 'x', 'y']
+        """
         import pandas as pd
 
         laps = (pd.DataFrame({"set": lap.name, **lap.series}) for lap in self.bests)
         return pd.concat(laps, ignore_index=True)
 
     def write_csv(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write what `to_frame` returns, in SI units."""
+        """Write the table of `to_frame` as CSV, in SI units.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        force : bool, default False
+            Replace a file that exists.
+
+        Examples
+        --------
+        >>> study.write_csv("lap.csv")
+        """
         write_file(path, self.csv_bytes(), replace=force)
 
     def csv_bytes(self) -> bytes:

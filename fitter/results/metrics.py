@@ -53,22 +53,59 @@ METRICS = {
 
 @dataclass(frozen=True, eq=False)
 class Metrics(Shown):
-    """The figures of a set at some conditions, each as arrays with one value for each condition."""
+    """A set's figures over loads, cambers and pressures, from `metrics`.
+
+    Each array has one value for each condition, and NaN where it is undefined.
+
+    Attributes
+    ----------
+    fit : Fit
+        The set.
+    conditions : Point
+        `Fz` [N], `gamma` [rad] and `p` [Pa]. The pressure is None where the set has none.
+    figures : dict of Figure
+        Each has the arrays `value`, `low`, `high` and `extrapolated`. A set has those that its
+        outputs allow: `peak_friction`, `peak_slip`, `slip_stiffness`, `braking_friction`,
+        `braking_slip`, `locked_friction` and `lateral_friction` [-]; `peak_slip_angle` [rad];
+        `cornering_stiffness` and `camber_stiffness` [1/rad]; `trail` [m]; `aligning_moment` [N·m];
+        `load_sensitivity` and `lateral_load_sensitivity` [1/N]. Stiffnesses are per unit load.
+    measured : dict of ndarray
+        The same figures as read off the data, where it has a sweep at that condition.
+    notes : tuple of str
+        Remarks, such as that the set does not respond to camber.
+
+    Examples
+    --------
+    >>> table = fitter.metrics("dry", loads="2kN:6kN:3")
+    >>> table.conditions.Fz
+    array([2000., 4000., 6000.])
+    >>> table.figures["slip_stiffness"].value.round()
+    array([19., 19., 19.])
+    """
 
     fit: Fit
     conditions: Point
-    """The loads, cambers and pressures. The pressure is None where the set has none."""
     figures: Mapping[str, Figure]
-    """Those of `METRICS` that the set has, in SI units. NaN is undefined."""
     measured: Mapping[str, Array] = field(default_factory=dict)
-    """The same, as read off the data. NaN where there is none."""
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.conditions.Fz)
 
     def summary(self) -> list[dict[str, Any]]:
-        """Return the list that `--json` prints: an object for each condition."""
+        """Return the figures as `--json` prints them.
+
+        Returns
+        -------
+        list of dict
+            One for each condition, in which each figure has its `value`, `low`, `high`,
+            `extrapolated` and `measured`.
+
+        Examples
+        --------
+        >>> round(table.summary()[0]["peak_slip"]["value"], 2)
+        0.18
+        """
         return [
             self._condition(index)
             | {
@@ -90,6 +127,21 @@ class Metrics(Shown):
         return rows
 
     def to_frame(self) -> "pd.DataFrame":
+        """Return the figures as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition, with columns such as `trail` and `trail_low`, in SI units.
+
+        Examples
+        --------
+        >>> table.to_frame()[["Fz", "locked_friction"]].round(2)
+               Fz  locked_friction
+        0  2000.0             0.91
+        1  4000.0             0.91
+        2  6000.0             0.91
+        """
         import pandas as pd
 
         return pd.DataFrame(self.rows())
@@ -117,8 +169,8 @@ class Metrics(Shown):
             ]
             tables.append(Table(header, rows, "r" * len(header)))
         marked = any(figure.extrapolated.any() for figure in self.figures.values())
-        doubts = any(not np.isnan(figure.low).all() for figure in self.figures.values())
-        footnotes = ["± is the fit's 95 % interval."] * doubts
+        has_intervals = any(not np.isnan(figure.low).all() for figure in self.figures.values())
+        footnotes = ["± is the fit's 95 % interval."] * has_intervals
         footnotes += ["* extrapolated: outside the measured slips or conditions"] * marked
         title = f"{self.fit.name}: {self.fit.tyre.description}"
         return Card(title, self.fit.tyre.range_sentence(), tables, self.notes, footnotes=footnotes)

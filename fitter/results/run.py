@@ -110,10 +110,61 @@ _LEAST_ENERGY = 50.0  # J. Less would be shown as 0.0 kJ.
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Shown):
-    """One simulated run, in SI units. A share is a part of the time, from 0 to 1."""
+    """One simulated run of a vehicle, from `simulate`. A share is from 0 to 1.
+
+    Attributes
+    ----------
+    name, vehicle, run, brakes : str
+        The names of the set, the vehicle, the manoeuvre and the brake regulator.
+    sets : tuple of str
+        The sets under the wheels, where a wheel or the road named any.
+    tyres : str
+        The sets that it ran on, in words.
+    distance : float
+        Along the path [m].
+    duration : float
+        Time [s].
+    start_speed, final_speed, top_speed : float
+        Speeds [m/s].
+    peak_acceleration, peak_deceleration : float
+        Along the path [m/s²]. Neither is negative.
+    figures : dict
+        For a run that turns: figures such as `peak_yaw_rate` [rad/s] and `understeer_gradient` [rad
+        per m/s²], in SI units. None is one that it did not reach.
+    spun : bool
+        Whether the rear axle's slip angle passed 30°.
+    locked_share : float
+        Of the time above 3 m/s, with any wheel at κ < −0.9.
+    extrapolated_share : float
+        Of the time in motion, with any wheel outside its set's measured slips or loads.
+    outside_slips_share, outside_loads_share : float
+        The same for the slips alone, and for the loads alone.
+    step : float
+        The integration step [s].
+    error : dict of float or None
+        The estimated integration error of `distance`, `duration`, `final_speed` and any peaks, in
+        their own units.
+    energy : dict of float
+        The `engine` work [J], and where it went: each loss, and the gains of stored energy.
+    wheels : dict of dict
+        Each wheel's load [N], radii and contact patch [m] and rolling resistance, at rest.
+    series : dict of ndarray
+        The time series, in SI units and positive forwards and to the left: `time`, `speed`,
+        `yaw_rate` and so on. A wheel's is named like `slip_fl`, for the front left.
+        `fitter.results.run.SERIES` lists each with its unit.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    warnings, notes : tuple of str
+        The findings that need attention, and those that need none, as sentences.
+
+    Examples
+    --------
+    >>> run = fitter.simulate("wet", speed="80 km/h", brakes="locked")
+    >>> round(run.distance), round(run.series["slip_fl"].min())
+    (40, -1)
+    """
 
     name: str
-    """The name of the set."""
     vehicle: str
     run: str
     brakes: str
@@ -125,27 +176,18 @@ class Run(Shown):
     peak_acceleration: float
     peak_deceleration: float
     locked_share: float
-    """Of the time above 3 m/s, with any wheel at κ < −0.9."""
     extrapolated_share: float
-    """Of the time in motion, with any wheel outside its tyre's measured slips or loads."""
     outside_slips_share: float
     outside_loads_share: float
     step: float
     error: Mapping[str, float] | None = None
-    """The estimated integration error of `distance`, `duration`, `final_speed` and any peaks."""
     energy: Mapping[str, float] = field(default_factory=dict)
-    """The `engine` work [J], and where it went: each loss, and gains of stored energy."""
     wheels: Mapping[str, Mapping[str, float | None]] = field(default_factory=dict)
-    """Each wheel's load, radii, contact patch and rolling resistance, standing on the level."""
     sets: tuple[str, ...] = ()
-    """The sets that were under the wheels, where a wheel or the road named any."""
     spun: bool = False
-    """Whether the rear axle's slip angle passed 30°."""
     figures: Mapping[str, float | str | None] = field(default_factory=dict)
-    """Of a run that turns: some of `TURNING_FIGURES`. None is one that it did not reach."""
     findings: tuple[Finding, ...] = ()
     series: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
-    """An array for each name in `SERIES`."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -193,16 +235,50 @@ class Run(Shown):
         return Table(["", "Value", "", "Integration error"], rows, "lr")
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return all but the time series, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> run.summary()["vehicle"]
+        'sedan'
+        """
         return to_record(self) | {"warnings": self.warnings, "notes": self.notes}
 
     def to_frame(self) -> "pd.DataFrame":
+        """Return the time series as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each of `series`, in SI units.
+
+        Examples
+        --------
+        >>> list(run.to_frame().columns[:3])
+        ['time', 'distance', 'speed']
+        """
         import pandas as pd
 
         return pd.DataFrame(dict(self.series))
 
     def write_csv(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the time series, in the units of `SERIES`."""
+        """Write the time series as CSV, in SI units.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        force : bool, default False
+            Replace a file that exists.
+
+        Examples
+        --------
+        >>> run.write_csv("stop.csv")
+        """
         write_file(path, self.csv_bytes(), replace=force)
 
     def csv_bytes(self) -> bytes:

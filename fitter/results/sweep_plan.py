@@ -14,21 +14,47 @@ from fitter.tyres.tyre import Tyre
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    """One run of a slip over a span, at one setting. Units are SI, and signs ISO."""
+    """One run of a `SweepPlan`: a slip that is swept while the rest is held.
+
+    Attributes
+    ----------
+    swept : {"kappa", "alpha"}
+        The slip that is swept.
+    slips : (float, float)
+        How far: in κ [-] or in α [rad], with ISO signs.
+    span : str
+        The same, in words.
+    Fz : float
+        Load [N].
+    gamma : float
+        Camber [rad].
+    p : float or None
+        Pressure [Pa], or None where the set has none.
+    alpha : float or None
+        The slip angle [rad] that is held while κ is swept.
+    point : Point
+        These four together.
+    reference : bool
+        True for a sweep that is repeated, to show whether the tyre drifts.
+    accuracy : float
+        The accuracy to expect once this sweep and those before it are fitted. It is that of the
+        less accurate force, as a share of the peak.
+
+    Examples
+    --------
+    >>> sweep = fitter.plan("dry", sweeps=1, loads="4 kN", slips="-0.3:0.3")[0]
+    >>> sweep.swept, sweep.slips, sweep.Fz
+    ('kappa', (-0.3, 0.3), 4000.0)
+    """
 
     swept: str
-    """`kappa` or `alpha`."""
     Fz: float
     gamma: float = 0.0
     p: float | None = None
-    """None where the set has no pressure."""
     alpha: float | None = None
-    """The slip angle that is held while `kappa` is swept."""
     slips: Span
     reference: bool = False
-    """True for the sweeps that are alike, to show whether the tyre drifts."""
     accuracy: float = 0.0
-    """Of the less accurate force, once this sweep and those before it are fitted."""
 
     @property
     def point(self) -> Point:
@@ -55,13 +81,34 @@ class Sweep:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepPlan(Shown):
-    """Iterating gives each `Sweep` in running order."""
+    """The sweeps that a rig should run, from `plan`. Index or iterate it for each `Sweep`.
+
+    Attributes
+    ----------
+    name : str
+        The name of the set that it was made from.
+    title : str
+        What it is a plan for, in words.
+    sweeps : tuple of Sweep
+        In running order.
+    accuracy : float or None
+        The set's present accuracy over all that the rig can set, as a share of the peak. None for a
+        tyre that has not been measured.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+
+    Examples
+    --------
+    >>> plan = fitter.plan("dry", sweeps=3)
+    >>> plan.title
+    '3 sweeps for a new tyre like dry'
+    >>> plan[-1].accuracy < plan[0].accuracy
+    True
+    """
 
     name: str
-    """Of the set that it was made from."""
     sweeps: tuple[Sweep, ...]
     accuracy: float | None
-    """The set's own, over all that the rig can set. None for a tyre that has not been measured."""
     findings: tuple[Finding, ...] = ()
 
     def __len__(self) -> int:
@@ -74,7 +121,18 @@ class SweepPlan(Shown):
         return self.sweeps[index]
 
     def summary(self) -> list[dict[str, Any]]:
-        """Return the list that `--json` prints."""
+        """Return the sweeps as `--json` prints them.
+
+        Returns
+        -------
+        list of dict
+            The fields of each `Sweep`, in running order.
+
+        Examples
+        --------
+        >>> plan.summary()[0]["swept"]
+        'kappa'
+        """
         return [asdict(sweep) | {"slips": list(sweep.slips)} for sweep in self]
 
     def rows(self) -> list[dict[str, Any]]:

@@ -34,19 +34,46 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Track:
-    """The line on which laps are timed."""
+    """The line on which laps were timed. Give it to `lap` again to save reading it.
+
+    Attributes
+    ----------
+    name : str
+        What the track is called.
+    closed : bool
+        Whether it is a circuit.
+    length : float
+        Its length [m].
+    tightest_radius : float or None
+        Of its tightest corner [m], or None on a straight.
+    line : Line
+        Arrays of the `distance` [m], the `curvature` [1/m], positive to the left, and the `place`
+        as x + iy [m].
+    smoothing : float
+        The length [m] over which the noise of its points was averaged out.
+    rivals : tuple of Line
+        Other lines that its points allow. They show how well the points settle a lap time.
+    logged_time : float or None
+        The time [s] that the lap took, if it is from a log.
+    logged_speed : ndarray or None
+        The logged speed [m/s] at each point.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+
+    Examples
+    --------
+    >>> track = fitter.lap("dry").track
+    >>> track.name, track.closed, round(track.length, -1)
+    ('autocross', True, 690.0)
+    """
 
     name: str
     closed: bool
     line: Line = field(repr=False)
     smoothing: float = 0.0
-    """The length [m] over which its points' noise was averaged out."""
     rivals: tuple[Line, ...] = field(default=(), repr=False)
-    """Other lines that its points allow. They show how well the points settle a lap time."""
     logged_time: float | None = None
-    """What the lap took [s], if it is from a log."""
     logged_speed: Array | None = field(default=None, repr=False)
-    """Likewise [m/s], at each point."""
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -61,6 +88,17 @@ class Track:
         return 1 / most if most * self.length > 1e-6 else None
 
     def summary(self) -> dict[str, Any]:
+        """Return its name and its main figures, in SI units.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> round(track.summary()["tightest_radius"])
+        6
+        """
         return {
             "name": self.name,
             "closed": self.closed,

@@ -13,26 +13,62 @@ from fitter.text import Table
 
 @dataclass(frozen=True, kw_only=True)
 class Tuning(Shown):
-    """The brake settings that stop shortest. Distances are in m."""
+    """The brake settings that stop shortest, from `tune_abs`.
+
+    Attributes
+    ----------
+    name, vehicle : str
+        The names of the set and the vehicle.
+    speed : float
+        The speed [m/s] at which each stop began.
+    settings : dict
+        For the `[brakes]` table of a run, or `simulate`'s `brakes`. Torques are in N·m.
+    distance : float
+        The stopping distance [m] with those settings.
+    untuned_distance : float
+        The same [m] with ABS before tuning.
+    untuned_locked_share : float
+        The share of that stop's time with a wheel locked, from 0 to 1.
+    locked_distance : float or None
+        The same [m] with locked wheels, or None if they cannot stop the vehicle.
+    limit_distance : float
+        The same [m] with every tyre at its peak from the first instant.
+    runs_tried : int
+        How many stops were simulated.
+    run : Run
+        The tuned stop.
+
+    Examples
+    --------
+    >>> tuning = fitter.tune_abs("wet", speed="50 km/h")
+    >>> tuning.limit_distance < tuning.distance < tuning.locked_distance
+    True
+    """
 
     name: str
     vehicle: str
     speed: float
     settings: Mapping[str, float | str | Sequence[float]]
-    """For a run's `[brakes]` table."""
     distance: float
     untuned_distance: float
     untuned_locked_share: float
     locked_distance: float | None
-    """None where locked wheels cannot stop the vehicle."""
     limit_distance: float
-    """With every tyre at its peak from the first instant."""
     runs_tried: int
     run: Run = field(repr=False, compare=False)
-    """The tuned stop."""
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return all but the run, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> tuning.summary()["settings"]["regulator"]
+        'abs'
+        """
         return to_record(self) | {"warnings": self.run.warnings}
 
     def card(self) -> Card:

@@ -83,17 +83,48 @@ class MeasuredRun:
 
 @dataclass(frozen=True, kw_only=True)
 class Validation(Shown):
-    """The runs that a set was tried in, and the verdict on them."""
+    """The runs that a set was tried in and the verdict on them, from `validate`.
+
+    Attributes
+    ----------
+    name, vehicle : str
+        The names of the set and the vehicle.
+    verdict : {"good", "caution", "poor"}
+        The worst of the findings.
+    scope : str
+        A sentence that says which properties of the tyre the verdict covers.
+    findings : tuple of Finding
+        All that was noticed or assumed, each with a code.
+    reasons : tuple of str
+        What each check found, from worst to best.
+    notes : tuple of str
+        The warnings and notes that leave the verdict alone.
+    trials : tuple of Trial
+        For each standard run: its `value` in its `unit`, the 95 % interval from `low` to `high`,
+        and its relative `difference` from the run on the data's own curve.
+    measured : MeasuredRun or None
+        The measured run beside its simulation, in SI units.
+    exposures : tuple of Exposure
+        For each peak friction and stiffness: the least relative error in it that would have cost
+        the verdict "good".
+    runs : dict of Run
+        The set's own runs, by name. They are not stored.
+
+    Examples
+    --------
+    >>> validation = fitter.validate(fitter.fit("sample_data/rig_sweeps.csv"))
+    >>> stop = validation.trials[1]
+    >>> stop.name, round(stop.value), stop.unit
+    ('ABS stop', 28, 'm')
+    """
 
     name: str
-    """The name of the set."""
     vehicle: str
     findings: tuple[Finding, ...]
     trials: tuple[Trial, ...]
     measured: MeasuredRun | None = None
     exposures: tuple[Exposure, ...] = ()
     runs: Mapping[str, Run] = field(default_factory=dict, repr=False, compare=False)
-    """The set's own runs, by trial name. Not part of `to_dict`."""
 
     @property
     def verdict(self) -> Verdict:
@@ -163,7 +194,17 @@ class Validation(Shown):
         return tables
 
     def summary(self) -> dict[str, Any]:
-        """Return the object that `--json` prints."""
+        """Return all but the runs, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> validation.summary()["verdict"]
+        'caution'
+        """
         return self.to_dict()
 
     def to_dict(self) -> dict[str, Any]:

@@ -36,7 +36,15 @@ def combining(variant: str | None) -> str | None:
 
 
 class Forces(SimpleNamespace):
-    """What a simple equation returns, as in `Forces(Fx=..., Kx=...)`."""
+    """What a `Model`'s equation returns: each of its outputs by name, in ISO signs.
+
+    They are `Fx` and `Fy` [N], and `Mz`, `Mx` and `My` [N·m].
+
+    Examples
+    --------
+    >>> fitter.Forces(Fx=3200.0).Fx
+    3200.0
+    """
 
 
 class StartingSet(NamedTuple):
@@ -51,10 +59,24 @@ class StartingSet(NamedTuple):
 
 
 class Model:
-    """Subclass this, with `name`, `description`, `coefficients` and `equation`.
+    """The base class of a tyre model. Subclass it to fit an equation of your own.
 
-    The defaults describe one force, Fx, against slip and load. Derivatives, the fit, the
-    simulator's kernel and every export follow from the equation.
+    A subclass needs `coefficients` and `equation`, and may list its `inputs` and `outputs`. By
+    default it gives Fx from the load and the slip. Derivatives, the fit, the simulation and the
+    exports all follow from the equation. The built-in models also set the other members, which are
+    described where they are defined.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Saturating(fitter.Model):
+    ...     coefficients = (fitter.Coefficient("mu", "friction"), fitter.Coefficient("K", "slope"))
+    ...
+    ...     def equation(self, c, at):
+    ...         return fitter.Forces(Fx=c.mu * at.Fz * np.tanh(c.K * at.kappa))
+    >>> fit = fitter.fit("sample_data/brush_curve.csv", Saturating)
+    >>> round(fit.coefficients["mu"], 1)
+    0.7
     """
 
     name: str
@@ -88,11 +110,28 @@ class Model:
     """True where the coefficients are for slips in degrees and percent."""
 
     def equation(self, c: SimpleNamespace, at: Point) -> Any:
-        """Return an object with each of `outputs` [N, N·m], in ISO signs, for a positive load.
+        """Return the forces and moments at an operating point.
 
-        `c` has the coefficients and `vectors` as attributes. This runs on arrays and on symbols,
-        so it uses NumPy's functions and never branches on a value. It may also give the pure
-        forces `Fx0` and `Fy0`, and their slopes at zero slip `Kx` and `Ky`.
+        It is run on arrays and on symbols, so use NumPy's functions and never branch on a value.
+
+        Parameters
+        ----------
+        c : SimpleNamespace
+            The coefficients and any `vectors`, as attributes.
+        at : Point
+            The inputs, in SI units. The load is positive.
+
+        Returns
+        -------
+        Forces
+            Each of `outputs` [N, N·m], in ISO signs. It may also have the pure-slip forces `Fx0`
+            and `Fy0`, and their slopes at zero slip `Kx` [N] and `Ky` [N/rad].
+
+        Examples
+        --------
+        >>> from types import SimpleNamespace
+        >>> round(Saturating().equation(SimpleNamespace(mu=1, K=20), fitter.Point(4000, 0.05)).Fx)
+        3046
         """
         raise NotImplementedError
 

@@ -22,11 +22,29 @@ class _Members(NamedTuple):
 
 
 class Point(_Members):
-    """Numbers or arrays, in SI units and ISO W axes, or text with a unit, such as `"4 kN"`.
+    """The operating point of a tyre, in SI units and ISO axes: x forwards, y left, z up.
 
-    Load Fz [N], slip κ [-], slip angle α and camber γ [rad], pressure p [Pa], road speed Vx
-    [m/s] and tread temperature T [°C]. A pressure, speed or temperature of None means the
-    tyre as it was tested.
+    Each input is a number, an array, or text with a unit. Arrays broadcast against each other.
+
+    Parameters
+    ----------
+    Fz : array_like or str
+        Load [N], positive.
+    kappa : array_like or str, default 0
+        Longitudinal slip κ = (ωR − V)/V [-]. It is positive in driving, and −1 when locked.
+    alpha : array_like or str, default 0
+        Slip angle α [rad], positive when the wheel slides to the left. Fy is then negative.
+    gamma : array_like or str, default 0
+        Camber γ [rad], positive when the top of the wheel leans to the right.
+    p, Vx, T : array_like or str, optional
+        Inflation pressure [Pa], road speed [m/s] and tread temperature [°C]. Default: as the tyre
+        was tested.
+
+    Examples
+    --------
+    >>> at = fitter.Point("4 kN", alpha="2 deg")
+    >>> at.Fz, round(at.alpha, 4)
+    (4000.0, 0.0349)
     """
 
     __slots__ = ()

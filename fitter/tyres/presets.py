@@ -16,7 +16,24 @@ PRESETS = {
 
 
 def preset(name: str) -> Tyre:
-    """Return the preset tyre of that name, such as `dry` or `asphalt-wet`."""
+    """Return a typical tyre for a kind of road. It is not a measured tyre.
+
+    Parameters
+    ----------
+    name : str
+        "dry", "wet", "snow" or "ice" for a Magic Formula. "asphalt-dry", "asphalt-wet" or
+        "asphalt-icy" for the rational model.
+
+    Returns
+    -------
+    Tyre
+        It has only a longitudinal force, which is proportional to the load.
+
+    Examples
+    --------
+    >>> fitter.preset("snow").friction([0.1, -1.0]).round(2)
+    array([ 0.23, -0.29])
+    """
     if name not in PRESETS:
         raise unknown("preset", name, PRESETS)
     return PRESETS[name]

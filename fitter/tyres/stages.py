@@ -55,29 +55,54 @@ LIKE_FRICTION, LIKE_STIFFNESS, LIKE_SLIP, PER_SLIP = (1, 0), (0, 1), (1, -1), (-
 
 @dataclass(frozen=True)
 class Coefficient:
-    """One coefficient. Fitting, scaling, help texts, reports and docs all read this."""
+    """One coefficient of a `Model`. Only its name and its meaning are needed.
+
+    Attributes
+    ----------
+    name : str
+        What the equation calls it.
+    meaning : str
+        A few words, for tables and reports.
+    default : float
+        Its value in a typed or imported set that does not give it.
+    lower, upper : float
+        The bounds of a fit. A typed or imported set may lie outside them.
+    prior : Prior or None
+        Its usual value and spread. This decides only what the data leaves open.
+    needs : tuple of str
+        What the data must cover for it to be fitted, such as "loads": keys of `NEEDS`.
+    unit : str
+        Its unit, or "-".
+    fitted : bool
+        False for a reference value, such as the nominal load.
+    positive : bool
+        True where the equation makes no sense unless it is above zero.
+    scaling : (int, int)
+        The powers of the friction factor and the stiffness factor by which `scale` multiplies it.
+    offset : bool
+        True where it gives a force or a moment at zero slip.
+    asymmetric : bool
+        True where it makes the curve on one side of zero slip differ from that on the other.
+
+    Examples
+    --------
+    >>> fitter.Coefficient("mu", "peak friction", default=1.0, lower=0.0).upper
+    inf
+    """
 
     name: str
     meaning: str
     default: float = 0.0
-    """Its value in a typed or imported set that does not give it."""
     lower: float = -math.inf
     upper: float = math.inf
-    """The bounds of a fit. A typed or imported set may lie outside them."""
     prior: Prior | None = None
     needs: tuple[str, ...] = ()
-    """What the data must cover to excite it: keys of `NEEDS`."""
     unit: str = "-"
     fitted: bool = True
-    """False for a reference value, such as the nominal load."""
     positive: bool = False
-    """True where the equations make no sense unless it is above zero."""
     scaling: tuple[int, int] = (0, 0)
-    """Such as `LIKE_FRICTION`."""
     offset: bool = False
-    """True where it gives a force or a moment at zero slip."""
     asymmetric: bool = False
-    """True where it makes the curve on one side of zero slip differ from that on the other."""
 
 
 class Outline(NamedTuple):

@@ -39,36 +39,83 @@ RELAXATION_KEYS = {"Fx": "RELAXATION_LENGTH_X", "Fy": "RELAXATION_LENGTH_Y"}
 
 @dataclass(frozen=True)
 class Tyre(Shown):
-    """Coefficients may be given in any letter case. Those left out take their defaults.
+    """A tyre model with its coefficients, which gives forces and moments.
 
-    A tyre cannot be changed, and can be a key. `dataclasses.replace` makes a changed copy.
+    It cannot be changed, and can be a key of a dict. `dataclasses.replace` makes a changed copy.
+    Beyond the measured loads, cambers and pressures, the friction of the nearest measured one
+    holds.
+
+    Attributes
+    ----------
+    model : str
+        The model's name, such as "mf61".
+    coefficients : dict of float
+        By name, in any letter case. Those left out take their defaults.
+    ranges : dict of (float, float)
+        The measured span of each input of `Point`, where known, in SI units.
+    nominal_load : float
+        The load [N] that characteristics refer to. A coefficient Fz_nom or FNOMIN sets it.
+    properties : dict of float
+        Values that the forces do not depend on, by .tir key and in SI units, such as
+        VERTICAL_STIFFNESS. In a model with no pressure terms, INFLPRES is the pressure of its data.
+    grid : Grid or None
+        The look-up table of the model "table".
+    formula : str or None
+        Your own friction curve, such as "D*tanh(B*kappa)". The model is then "formula".
+    lateral : bool
+        True where a model of one force gives Fy against the slip angle, in place of Fx.
+    base : str or None
+        For the model "flexible": the model of the formula that it corrects.
+    correction : tuple of Surface
+        What it adds to that formula.
+    variant : str or None
+        How the program that the coefficients came from departs from the plain model. It is some of
+        these, between spaces. "uncombined": each force ignores the other slip. "ellipse": the slips
+        combine on a friction ellipse. "unlimited": E may pass 1. "moments": MF 5.2 has Adams' later
+        terms of Mx and My.
+    description : str
+        The model, in words.
+    definition : Model
+        The model, with its equation and the meanings of its coefficients.
+    constants : dict
+        All that the equation reads: the coefficients, and any arrays.
+    inputs, outputs : tuple of str
+        The inputs of `Point` that it responds to, and which of Fx, Fy, Mz, Mx and My it has.
+    valid_ranges : dict of (float, float)
+        `ranges`, with the pressures near its own if it has no range of pressure.
+    held_loads : (float, float)
+        The loads [N] at which the load terms are clamped.
+    held_ranges : dict of (float, float)
+        The same for each of `Fz` [N], `gamma` [rad] and `p` [Pa] that is clamped.
+    references : dict of float
+        The inputs that its coefficients refer to, such as the nominal `Fz` [N] and `p` [Pa].
+    own_conditions : dict of float
+        The `Fz` [N], and any `p` [Pa], `Vx` [m/s] or `T` [°C], that it was tested or stated at.
+    own_point : Point
+        Free rolling at the nominal load and its own pressure, as upright as it was measured.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> tyre = fitter.Tyre("constant", {"B": 10, "C": 1.9, "D": 1.0, "E": 0.97})
+    >>> tyre.inputs, tyre.outputs
+    (('Fz', 'kappa'), ('Fx',))
+    >>> worn = replace(tyre, coefficients=tyre.coefficients | {"D": 0.9})
+    >>> worn.coefficients["D"]
+    0.9
     """
 
     model: str
     coefficients: Mapping[str, float] = field(default_factory=dict)
     ranges: Mapping[str, Span] = field(default_factory=dict)
-    """The measured span of each member of `Point`, where known."""
     nominal_load: float = DEFAULT_LOAD
-    """The load [N] that characteristics refer to. Fz_nom or FNOMIN sets it, if there is one."""
     properties: Mapping[str, float] = field(default_factory=dict)
-    """Known values that forces do not depend on, by .tir key, such as VERTICAL_STIFFNESS.
-
-    For a model with no pressure terms, INFLPRES is the pressure that it was fitted at."""
     grid: Grid | None = field(default=None, repr=False)
     formula: str | None = field(default=None, kw_only=True)
-    """A user's own equation, such as `D*tanh(B*kappa)`. The model is then `formula`."""
     lateral: bool = False
-    """True where a model of one force gives Fy against slip angle, in place of Fx."""
     base: str | None = None
-    """The model of a flexible tyre's formula."""
     correction: tuple[Surface, ...] = field(default=(), repr=False)
-    """What a flexible tyre adds to its formula."""
     variant: str | None = field(default=None, kw_only=True)
-    """How the coefficients' own program evaluates them, if that differs from the plain model.
-
-    A whole tyre may be `uncombined`, or combine its slips on a friction `ellipse`. With
-    `unlimited`, E may pass 1, and with `moments`, MF 5.2 has Adams' later terms of Mx and My.
-    Several stand between spaces."""
 
     def __post_init__(self) -> None:
         if (self.model == TABLE) != (self.grid is not None):
@@ -233,7 +280,25 @@ class Tyre(Shown):
         return at
 
     def outside(self, at: Point) -> dict[str, Mask]:
-        """For each input that has a range and is given, mark the points that lie beyond it."""
+        """Mark the points at which the tyre is extrapolated, for each input.
+
+        A point within 2 % of the end of a range counts as inside.
+
+        Parameters
+        ----------
+        at : Point
+
+        Returns
+        -------
+        dict of ndarray of bool
+            For each input that has a range and is given: True where it lies outside.
+
+        Examples
+        --------
+        >>> measured = replace(tyre, ranges={"Fz": (2000, 6000)})
+        >>> measured.outside(fitter.Point([4000, 8000]))
+        {'Fz': array([False,  True])}
+        """
         marks = {}
         for name, (low, high) in self.valid_ranges.items():
             if (values := at.get(name)) is not None:
@@ -247,29 +312,116 @@ class Tyre(Shown):
         return np.any(np.broadcast_arrays(False, *self.outside(at).values()), axis=0)
 
     def relaxation_length(self, force: Literal["Fx", "Fy"]) -> float | None:
-        """Return the distance [m] over which a force builds up at the nominal load, if known."""
+        """Return the distance that the tyre rolls while a force builds up to 63 %.
+
+        Parameters
+        ----------
+        force : {"Fx", "Fy"}
+
+        Returns
+        -------
+        float or None
+            The length [m] at the nominal load, or None if it is not known.
+
+        Examples
+        --------
+        >>> print(tyre.relaxation_length("Fx"))
+        None
+        """
         return self.properties.get(RELAXATION_KEYS[force])
 
     def fx(self, slip: ArrayLike, load: ArrayLike) -> Array:
-        """Return the force [N] in straight, upright running. Slip κ and load [N] broadcast."""
+        """Return the longitudinal force in straight, upright running.
+
+        Parameters
+        ----------
+        slip : array_like
+            Slip κ [-]. It is positive in driving, and −1 when locked.
+        load : array_like
+            Load [N]. It broadcasts against the slip.
+
+        Returns
+        -------
+        ndarray
+            Fx [N], positive forwards.
+
+        Examples
+        --------
+        >>> tyre.fx([-1.0, 0.1], 4000).round()
+        array([-3658.,  3823.])
+        """
         return self.forces(Point(load, slip), ["Fx0"])["Fx0"]
 
     def fy(self, alpha: ArrayLike, load: ArrayLike) -> Array:
-        """Return Fy [N] of an upright, free-rolling wheel. A positive α [rad] makes it negative."""
+        """Return the lateral force of an upright wheel that rolls freely.
+
+        Parameters
+        ----------
+        alpha : array_like
+            Slip angle α [rad], positive when the wheel slides to the left.
+        load : array_like
+            Load [N]. It broadcasts against the slip angle.
+
+        Returns
+        -------
+        ndarray
+            Fy [N], positive to the left. It opposes α, and is 0 if the tyre has no Fy.
+
+        Examples
+        --------
+        >>> replace(tyre, lateral=True).fy([-0.05, 0.05], 4000).round()
+        array([ 2942., -2942.])
+        """
         return self.forces(Point(load, alpha=alpha), ["Fy0"])["Fy0"]
 
     def friction(self, slip: ArrayLike, load: ArrayLike | None = None) -> Array:
-        """Return Fx/Fz, at the nominal load unless one is given."""
+        """Return the longitudinal force per unit load in straight, upright running.
+
+        Parameters
+        ----------
+        slip : array_like
+            Slip κ [-], positive in driving.
+        load : array_like, optional
+            Load [N]. Default: the nominal load.
+
+        Returns
+        -------
+        ndarray
+            Fx/Fz [-], which is negative in braking.
+
+        Examples
+        --------
+        >>> tyre.friction([-1.0, 0.1]).round(2)
+        array([-0.91,  0.96])
+        """
         load = np.asarray(Point(self.nominal_load if load is None else load).Fz, dtype=np.float64)
         return self.fx(slip, load) / np.maximum(load, ANY_LOAD[0])
 
     def forces(
         self, at: Point, outputs: Sequence[str] | None = None, *, star: bool = False
     ) -> dict[str, Array]:
-        """Return forces [N] and moments [N·m] at a point whose members broadcast.
+        """Return the forces and moments at any operating points, in combined slip too.
 
-        `outputs` defaults to all that the tyre has; `Kx` and `Ky` are the slip stiffnesses.
-        With `star`, a Magic Formula takes tan α and sin γ in place of the angles.
+        Parameters
+        ----------
+        at : Point
+            The operating points. Its arrays broadcast against each other.
+        outputs : list of str, optional
+            Default: all that the tyre has. "Fx0" and "Fy0" are the forces in pure slip. "Kx" [N]
+            and "Ky" [N/rad] are their slopes at zero slip.
+        star : bool, default False
+            Give a Magic Formula tan α and sin γ in place of the angles.
+
+        Returns
+        -------
+        dict of ndarray
+            Forces [N] and moments [N·m] by name, in ISO signs. With no load, all are 0.
+
+        Examples
+        --------
+        >>> found = tyre.forces(fitter.Point([3000, 5000], kappa=0.1), ["Fx", "Kx"])
+        >>> found["Fx"].round(), found["Kx"].round()
+        (array([2868., 4779.]), array([57000., 95000.]))
         """
         outputs = tuple(self.outputs if outputs is None else outputs)
         at = Point(*(x if x is None else np.asarray(x, dtype=np.float64) for x in at))
@@ -308,7 +460,24 @@ class Tyre(Shown):
         return None if keys is None else {"FNOMIN": self.nominal_load} | keys
 
     def scaled(self, friction: float, stiffness: float = 1.0) -> "Tyre":
-        """Return the tyre with its peak forces and its slip stiffnesses multiplied."""
+        """Return the tyre with more or less grip. `scale` does this to a set and its evidence.
+
+        Parameters
+        ----------
+        friction : float
+            The factor on the peak forces.
+        stiffness : float, default 1
+            The factor on the slip stiffnesses.
+
+        Returns
+        -------
+        Tyre
+
+        Examples
+        --------
+        >>> tyre.scaled(0.5).coefficients["D"]
+        0.5
+        """
         properties = dict(self.properties)
         if "LMUX" not in self.coefficients:  # A .tir export takes these out of the terms again.
             factors = {"LMUX": friction, "LKX": stiffness} if "Fx" in self.outputs else {}
@@ -330,7 +499,18 @@ class Tyre(Shown):
         )
 
     def without_offsets(self) -> "Tyre":
-        """Return the tyre with no force or moment at zero slip and camber."""
+        """Return the tyre with no force or moment at zero slip and camber.
+
+        Returns
+        -------
+        Tyre
+
+        Examples
+        --------
+        >>> pulling = fitter.Tyre("constant", {"Sv": 0.02})
+        >>> pulling.without_offsets().coefficients["Sv"]
+        0.0
+        """
         if self.formula and not self.base:
             centred = formula_model(self.formula).centred(self.coefficients, self.nominal_load)
             return replace(self, formula=centred)
@@ -384,10 +564,38 @@ class Tyre(Shown):
         return Card(self.description, line, [self.coefficient_table()])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the tyre as plain values, for JSON.
+
+        Returns
+        -------
+        dict
+            What `from_dict` takes.
+
+        Examples
+        --------
+        >>> tyre.to_dict()["model"]
+        'constant'
+        """
         return {name: x for name, x in to_record(self).items() if x or name != "variant"}
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> "Tyre":
+        """Rebuild a tyre from its record.
+
+        Parameters
+        ----------
+        record : dict
+            What `to_dict` returned.
+
+        Returns
+        -------
+        Tyre
+
+        Examples
+        --------
+        >>> fitter.Tyre.from_dict(tyre.to_dict()) == tyre
+        True
+        """
         return from_record(cls, record)
 
 

@@ -42,7 +42,29 @@ def built_in(kind: str) -> dict[str, Path]:
 
 
 def template(name: str) -> str:
-    """Return the commented TOML text of a built-in vehicle or run."""
+    """Return a built-in vehicle or run as commented TOML, to start your own from.
+
+    Parameters
+    ----------
+    name : str
+        A vehicle, such as "sedan", or a run, such as "brake".
+
+    Returns
+    -------
+    str
+
+    Raises
+    ------
+    DataError
+        If there is none of that name. The message lists them.
+
+    Examples
+    --------
+    >>> import tomllib
+    >>> car = tomllib.loads(fitter.template("sedan"))
+    >>> car["body"]["mass"]
+    '1500 kg'
+    """
     files = built_in("vehicle") | built_in("run")
     if name not in files:
         raise unknown("template", name, files)
