@@ -203,18 +203,31 @@ def compared(found, truth, names):
 
 
 def multi_body():
-    """At their tyre's own grip, their cars lift a wheel before they slide."""
-    errors = []
+    """At their tyre's own grip, their cars lift a wheel before they slide.
+
+    A set's stiffness is its tangent at zero, and the truth is a line through the curve's first
+    part. The last figure reads that same line off the set's curve.
+    """
+    errors, slopes, slips = [], [], np.linspace(0, 0.05, 501)
     for number, grip in (1, 0.75), (2, 0.8), (3, 0.6):
         vehicle, runs, truth = logs.multi_body_car(number, grip)
         rng = np.random.default_rng(number)
         log = make_log.logged(runs, rng, **logs.faults(rng, vehicle["body"]["wheelbase"]))
         found = fitter.identify(log, vehicle)
         errors.append([[x for x, _ in compared(found, truth, [n])] for n in CURVES["lateral"]])
+        for axle in AXLES:
+            tyre = getattr(found, axle).tyre
+            friction = -tyre.fy(slips, tyre.nominal_load) / tyre.nominal_load
+            slope = logs.gentle_slope(slips, friction, grip)
+            slopes.append(100 * (slope / truth[axle]["cornering_stiffness"] - 1))
     for figure, own in zip(("stiffness", "peak"), zip(*errors, strict=True), strict=True):
         every = 100 * np.concatenate(own)
         detail = " ".join(f"{x:.1f}" for x in every)
         yield Figure(f"Multi-body cars: worst {figure} [%]", every.max(), at_most=5, detail=detail)
+    detail = " ".join(f"{x:+.1f}" for x in slopes)
+    yield Figure(
+        "Multi-body cars: worst slope, read alike [%]", max(map(abs, slopes)), detail=detail
+    )
 
 
 def _car(rng):

@@ -13,6 +13,9 @@ AXLES = ("front", "rear")
 _LINEAR_UP_TO = 0.4  # Friction: an axle's stiffness is the slope of its curve up to here.
 _REACHED = 0.98  # Of its true peak: what an axle must give, for the log to have reached it.
 _LEVELLED = 0.75  # Of the furthest slip. A curve that gives that much by here has levelled off.
+# Places in their state vector. An axle has its unsprung mass's roll, lateral velocity and height.
+_STEER, _VX, _YAW_RATE, _VY = 2, 3, 5, 10
+_FRONT_ROLL, _FRONT_VY, _FRONT_Z, _REAR_ROLL, _REAR_VY, _REAR_Z = 13, 15, 16, 18, 20, 21
 
 
 def faults(rng, wheelbase):
@@ -34,35 +37,45 @@ def multi_body(p, speed, times, steer):
     turning = np.gradient(steer, times)
 
     def rates(x, t):
-        inputs = [np.interp(t, times, turning), np.clip(speed - x[3], -1, 1)]
+        inputs = [np.interp(t, times, turning), np.clip(speed - x[_VX], -1, 1)]
         return vehicle_dynamics_mb(list(x), inputs, p)
 
     def loads(x):
         """Return each axle's load, and the load that has moved across it."""
-        for z, track in ((16, p.T_f), (21, p.T_r)):
-            roll = x[z - 3]
-            yield 2 * p.K_zt * (x[z] + p.R_w * (np.cos(roll) - 1)), p.K_zt * track * np.sin(roll)
+        for z, roll, track in (
+            (x[_FRONT_Z], x[_FRONT_ROLL], p.T_f),
+            (x[_REAR_Z], x[_REAR_ROLL], p.T_r),
+        ):
+            yield 2 * p.K_zt * (z + p.R_w * (np.cos(roll) - 1)), p.K_zt * track * np.sin(roll)
 
     states = [init_mb([0, 0, 0, speed, 0, 0, 0], p)]
     for first in range(0, len(times) - 1, 10):
         x = states[-1]
-        if abs(x[10]) > SLIDING * x[3] or any(abs(moved) > load for load, moved in loads(x)):
+        if abs(x[_VY]) > SLIDING * x[_VX] or any(abs(moved) > load for load, moved in loads(x)):
             break
         states += list(odeint(rates, x, times[first : first + 11], rtol=1e-5, atol=1e-5)[1:])
     x, reached = np.array(states).T, times[: len(states)]
     dx = np.array([rates(state, t) for state, t in zip(states, reached, strict=True)]).T
-    ay = dx[10] + x[5] * x[3]
-    series = {"time": reached, "speed": x[3], "steer": x[2], "yaw_rate": x[5]}
-    series |= {"sideslip": np.arctan2(x[10], x[3]), "lateral_acceleration": ay}
-    series["acceleration"] = dx[3] - x[5] * x[10]
+    centripetal = x[_YAW_RATE] * x[_VX]
+    ay = dx[_VY] + centripetal
+    series = {"time": reached, "speed": x[_VX], "steer": x[_STEER], "yaw_rate": x[_YAW_RATE]}
+    series |= {"sideslip": np.arctan2(x[_VY], x[_VX]), "lateral_acceleration": ay}
+    series["acceleration"] = dx[_VX] - x[_YAW_RATE] * x[_VY]
     # Each axle's force per unit load and its slip angle, as the body sees them.
-    whole = p.m_s * ay + p.m_uf * (dx[15] + x[5] * x[3]) + p.m_ur * (dx[20] + x[5] * x[3])
+    whole = p.m_s * ay + p.m_uf * (dx[_FRONT_VY] + centripetal)
+    whole += p.m_ur * (dx[_REAR_VY] + centripetal)
     for axle, (load, _), arm, other in zip(AXLES, loads(x), (p.a, -p.b), (p.b, -p.a), strict=True):
-        angle = x[2] * (axle == "front")
-        force = (whole * other + p.I_z * dx[5]) / (arm + other) / np.cos(angle)
+        angle = x[_STEER] * (axle == "front")
+        force = (whole * other + p.I_z * dx[_YAW_RATE]) / (arm + other) / np.cos(angle)
         series[f"{axle}_friction"] = force / load
-        series[f"{axle}_slip"] = angle - np.arctan2(x[10] + arm * x[5], x[3])
+        series[f"{axle}_slip"] = angle - np.arctan2(x[_VY] + arm * x[_YAW_RATE], x[_VX])
     return series
+
+
+def gentle_slope(slip, friction, grip):
+    """Return the slope of a line from the origin through the first part of a rising curve."""
+    gentle = np.maximum.accumulate(friction) < _LINEAR_UP_TO * grip
+    return friction[gentle] @ slip[gentle] / (slip[gentle] @ slip[gentle])
 
 
 def multi_body_car(number, grip, speeds=(12.0, 17.0, 25.0)):
@@ -80,9 +93,7 @@ def multi_body_car(number, grip, speeds=(12.0, 17.0, 25.0)):
     ramp = multi_body(p, 20.0, times[:1500], times[:1500] * 0.002)
     for axle in AXLES:
         slip, friction = ramp[f"{axle}_slip"], ramp[f"{axle}_friction"]
-        gentle = np.maximum.accumulate(friction) < _LINEAR_UP_TO * grip
-        stiffness = friction[gentle] @ slip[gentle] / (slip[gentle] @ slip[gentle])
-        truth[axle] = {"cornering_stiffness": stiffness}
+        truth[axle] = {"cornering_stiffness": gentle_slope(slip, friction, grip)}
         slip, friction = (
             np.abs(np.concatenate([run[f"{axle}_{name}"] for run in runs]))
             for name in ("slip", "friction")

@@ -38,25 +38,29 @@ def _friction(slip, B, C, D, E):
 
 @numba.njit(cache=True)
 def _run(p, a, b, step, restart, speed, steer, ax, sideslip, yaw_rate):
+    """`p` has the `UNKNOWNS`. `a` and `b` are from the centre of mass to each axle."""
+    B_f, B_r, C_f, C_r, D_f, D_r, E_f, E_r = p[:8]
+    inertia, steer_offset, sideslip_offset, height, load_sensitivity = p[8:13]
+    downforce, relaxation, front_braking, rear_braking, rear_driving = p[13:]
     out, length = np.empty((2, len(speed))), a + b
     beta = r = front_slip = rear_slip = 0.0
     for i in range(len(speed)):
-        v, angle, pull = speed[i], steer[i] - p[9], ax[i] / GRAVITY
+        v, angle, pull = speed[i], steer[i] - steer_offset, ax[i] / GRAVITY
         if i % restart == 0:
-            beta, r = sideslip[i] - p[10], yaw_rate[i]
+            beta, r = sideslip[i] - sideslip_offset, yaw_rate[i]
             front_slip, rear_slip = angle - beta - a * r / v, b * r / v - beta
-        share = 1 - np.exp(-v * step / p[14])
+        share = 1 - np.exp(-v * step / relaxation)
         front_slip += share * (angle - beta - a * r / v - front_slip)
         rear_slip += share * (b * r / v - beta - rear_slip)
-        air = 1 + p[13] * (v / 50) ** 2
-        ahead = max(air - p[11] * pull * length / b, 0.05) ** (1 - p[12])
-        behind = max(air + p[11] * pull * length / a, 0.05) ** (1 - p[12])
-        ahead *= np.sqrt(max(1 - p[15] * min(pull, 0.0) ** 2, 0.05))
-        behind *= np.sqrt(max(1 - (p[16] if pull < 0 else p[17]) * pull**2, 0.05))
-        front = GRAVITY * b / length * ahead * _friction(front_slip, p[0], p[2], p[4], p[6])
-        rear = GRAVITY * a / length * behind * _friction(rear_slip, p[1], p[3], p[5], p[7])
-        out[0, i], out[1, i] = beta + p[10], r
-        r += step * (a * front * np.cos(angle) - b * rear) / (p[8] * a * b)
+        air = 1 + downforce * (v / 50) ** 2
+        ahead = max(air - height * pull * length / b, 0.05) ** (1 - load_sensitivity)
+        behind = max(air + height * pull * length / a, 0.05) ** (1 - load_sensitivity)
+        ahead *= np.sqrt(max(1 - front_braking * min(pull, 0.0) ** 2, 0.05))
+        behind *= np.sqrt(max(1 - (rear_braking if pull < 0 else rear_driving) * pull**2, 0.05))
+        front = GRAVITY * b / length * ahead * _friction(front_slip, B_f, C_f, D_f, E_f)
+        rear = GRAVITY * a / length * behind * _friction(rear_slip, B_r, C_r, D_r, E_r)
+        out[0, i], out[1, i] = beta + sideslip_offset, r
+        r += step * (a * front * np.cos(angle) - b * rear) / (inertia * a * b)
         beta += step * ((front * np.cos(angle) + rear - ax[i] * beta) / v - r)
     return out
 

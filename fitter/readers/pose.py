@@ -29,7 +29,7 @@ _LEAST_SIDESLIP = math.radians(0.15) / GRAVITY
 UNIT_MISMATCH = 1.5  # Between two measures of a speed. The nearest units, mph and km/h, give 1.61.
 _MOST_BARE = 4.0  # A bare speed in another unit reads too high: in km/h, 3.6 times.
 _LEAP = 10  # Times a quick step of the pose.
-_STALER = 3.0  # A sensor that holds its values this many times as long as the pose gives way.
+_POSE_PREFERRED = 3.0  # It replaces a sensor that holds its values this many times as long.
 
 
 def has_position(draft: MeasurementDraft) -> bool:
@@ -76,7 +76,10 @@ def settle_pose(draft: MeasurementDraft) -> None:
         for name in ("Vx", "lateral_velocity", "yaw_rate")
         if not (name == "lateral_velocity" and "sideslip" in draft)
         and name not in draft.options.columns
-        and (name not in draft or _STALER * pace < hold_time(times, channels[name]) < math.inf)
+        and (
+            name not in draft
+            or _POSE_PREFERRED * pace < hold_time(times, channels[name]) < math.inf
+        )
     ]
     rows = np.union1d(run_starts(first), run_starts(second))
     if not lacking or len(rows) < _FEWEST_ROWS:
