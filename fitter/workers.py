@@ -17,15 +17,19 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, ParamSpec, Self, TypeVar
 
 from fitter.errors import FitterError, needs_extra
 from fitter.findings import option
 
 CONNECT_WITHIN = 10  # s
 _HEARTBEAT = 0.5  # s. How soon a busy worker notices that its parent has gone.
+_STACK_SLOTS = 1 << 15  # Leaves as many again free, which is room for about 1,500 calls.
 
-Listener = Callable[[str, str], Any]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+Listener = Callable[[str, str], object]
 """Takes an event and its text from a task: `info` or `warning` for its log, or what it `ask`s."""
 
 
@@ -34,6 +38,39 @@ def cores() -> int:
     if (wanted := os.environ.get("FITTER_THREADS", "")).isdecimal():
         return max(1, int(wanted))
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def on_roomy_stack(work: Callable[[], object]) -> None:
+    """Run `work` above one large frame, which makes CPython take one large block for its frames.
+
+    Its usual blocks are 16 kB, and each call that crosses into a new one asks the system for it
+    and gives it back. The imports of a fit do so 4,000 times.
+    """
+
+    def frame() -> None:
+        work()
+
+    frame.__code__ = frame.__code__.replace(co_stacksize=_STACK_SLOTS)
+    frame()
+
+
+class _Call(NamedTuple):
+    task: Callable[..., object]
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
+
+
+class _News(NamedTuple):
+    """What a worker sends while it works. With no event, it only tests the pipe."""
+
+    event: str = ""
+    text: str = ""
+    needs_answer: bool = False
+
+
+class _Outcome(NamedTuple):
+    value: object = None
+    error: Exception | None = None
 
 
 class Pool(ThreadPoolExecutor):
@@ -57,8 +94,14 @@ class Pool(ThreadPoolExecutor):
         self._starting = threading.Lock()
         self._stopped = False
 
-    def submit(self, task: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._call, task, args, kwargs)
+    def submit(
+        self,
+        task: Callable[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Future[Result]:
+        return super().submit(self._call, _Call(task, args, kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         with self._starting:
@@ -69,15 +112,14 @@ class Pool(ThreadPoolExecutor):
         for worker in self._workers.values():
             _close(worker)
 
-    def _call(self, *call: Any) -> Any:
+    def _call(self, call: _Call) -> Any:
         worker = self._own_worker()
         assert worker.stdin and worker.stdout
         try:
             _send(worker.stdin, call)
-            while (message := pickle.load(worker.stdout))[0] not in ("returned", "raised"):
-                event, text, answered = message
-                answer = self._listener(event, text) if event else None
-                if answered:
+            while isinstance(message := pickle.load(worker.stdout), _News):
+                answer = self._listener(message.event, message.text) if message.event else None
+                if message.needs_answer:
                     _send(worker.stdin, answer)
         except (OSError, EOFError, pickle.UnpicklingError):
             _kill(worker)
@@ -85,9 +127,9 @@ class Pool(ThreadPoolExecutor):
             raise FitterError(
                 "Its worker process died, perhaps for lack of memory. Try fewer rows or jobs."
             ) from None
-        if message[0] == "raised":
-            raise message[1]
-        return message[1]
+        if message.error is not None:
+            raise message.error
+        return message.value
 
     def _own_worker(self) -> "subprocess.Popen[bytes]":
         thread = threading.get_ident()
@@ -115,7 +157,7 @@ class Pool(ThreadPoolExecutor):
             logging.getLogger("fitter").warning("%s", text)
 
 
-def _send(pipe: IO[bytes], message: Any) -> None:
+def _send(pipe: IO[bytes], message: object) -> None:
     pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
     pipe.flush()
 
@@ -152,7 +194,7 @@ class _Parent(logging.Handler):
         self._writing = threading.Lock()
         threading.Thread(target=self._beat, daemon=True).start()
 
-    def tell(self, *message: Any) -> None:
+    def tell(self, message: _News | _Outcome) -> None:
         try:
             with self._writing:
                 _send(self._replies, message)
@@ -161,18 +203,18 @@ class _Parent(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.tell(
-            "warning" if record.levelno > logging.INFO else "info", record.getMessage(), False
+            _News("warning" if record.levelno > logging.INFO else "info", record.getMessage())
         )
 
     def _beat(self) -> None:
         while self.busy.wait():
-            self.tell("", "", False)
+            self.tell(_News())
             time.sleep(_HEARTBEAT)
 
 
-def ask(event: str) -> Any:
+def ask(event: str) -> object:
     """From within a task, return what the pool's listener answers."""
-    _Parent.current.tell(event, "", True)
+    _Parent.current.tell(_News(event, needs_answer=True))
     return pickle.load(_Parent.current.calls)
 
 
@@ -184,21 +226,24 @@ def _work(log_level: int) -> None:
     log.setLevel(log_level)
     gc.disable()  # The first task's imports make a million objects that all live until exit.
     with suppress(EOFError, OSError, pickle.UnpicklingError):
-        while True:
-            task, args, kwargs = pickle.load(parent.calls)
-            parent.busy.set()
-            try:
-                outcome = "returned", task(*args, **kwargs)
-            except Exception as error:
-                outcome = "raised", error
-            parent.busy.clear()
-            parent.tell(*outcome)
-            del outcome
-            if not gc.isenabled():
-                gc.collect()
-                gc.freeze()
-                gc.enable()
+        on_roomy_stack(lambda: _take_calls(parent))
     os._exit(0)
+
+
+def _take_calls(parent: _Parent) -> None:
+    while True:
+        call = pickle.load(parent.calls)
+        parent.busy.set()
+        try:
+            outcome = _Outcome(call.task(*call.args, **call.kwargs))
+        except Exception as error:
+            outcome = _Outcome(error=error)
+        parent.busy.clear()
+        parent.tell(outcome)
+        del call, outcome
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
 
 
 class Cluster:
@@ -227,7 +272,7 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._client.close()  # The scheduler then drops our tasks.
 
-    def submit(self, task: Callable[..., Any], *args: Any) -> Future[Any]:
+    def submit(self, task: Callable[..., Result], *args: object) -> Future[Result]:
         try:
             return self._executor.submit(task, *args)
         except Exception as error:

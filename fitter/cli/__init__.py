@@ -13,11 +13,13 @@ from importlib import import_module
 import click
 
 from fitter.cli import interrupts
+from fitter.cli.ending import brisk_exit
 from fitter.cli.flags import FLAGS
 from fitter.errors import FitterError
 from fitter.findings import speaking, spelled
 from fitter.text import spelled_out
 from fitter.version import __version__
+from fitter.workers import on_roomy_stack
 
 # A section's module loads on demand, and its commands import nothing heavy until they run.
 _SECTIONS = {
@@ -105,7 +107,8 @@ def run() -> None:
     gc.set_threshold(600_000)
     try:
         # Click would expand every argument on Windows, also the `*` of a pattern or a formula.
-        main(prog_name="fitter", windows_expand_args=False)
+        with brisk_exit():
+            on_roomy_stack(lambda: main(prog_name="fitter", windows_expand_args=False))
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Nothing is left to clean up.
         gc.freeze()
