@@ -1,10 +1,12 @@
 """The tyre as a function in C, MATLAB, NumPy or CasADi, printed from the equations of `eval`."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.export.job import ExportJob, identifier, text_file
 from fitter.symbolic.printing import (
@@ -163,14 +165,14 @@ def check_code(job: ExportJob) -> None:
     """Run the printed statements. The languages differ only in how they spell them."""
     if job.options.adjustable and not job.tyre.coefficients:
         raise DataError(f"{job.fit.name} has no coefficients to adjust. Convert it to a formula.")
-    module: dict[str, Any] = {}
-    exec("\n".join(_python_source(job, NUMPY)), module)  # A user's names are in it only as strings.
+    module = ModuleType("exported")
+    exec("\n".join(_python_source(job, NUMPY)), vars(module))  # A user's names are only strings.
 
-    def printed(at: Point, output: str) -> Any:
-        if "forces" in module:
-            more = {name: x for name in input_defaults(job) if (x := getattr(at, name)) is not None}
-            return module["forces"](at.kappa, at.Fz, **more)[output]
-        return np.asarray(module["fx"](at.kappa, at.Fz))
+    def printed(at: Point, output: str) -> Array:
+        if not (others := input_defaults(job)):
+            return np.asarray(module.fx(at.kappa, at.Fz))
+        more = {name: x for name, x in at._asdict().items() if name in others and x is not None}
+        return np.asarray(module.forces(at.kappa, at.Fz, **more)[output])
 
     job.check_copy(printed)
 
@@ -182,7 +184,7 @@ def usage(job: ExportJob) -> str:
     )
     limited = (name for name in job.tyre.held_ranges if name in job.tyre.valid_ranges)
     held = ", ".join(INPUTS[name].label for name in limited)
-    beyond = f"Beyond the set's {held}, friction is held as at the edge. " if held else ""
+    beyond = f"Beyond the set's {held}, friction stays as at the edge. " if held else ""
     return f"Inputs: {inputs}. {beyond}Off the ground, every output is zero."
 
 

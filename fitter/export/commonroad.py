@@ -3,8 +3,6 @@
 Their formula is MF 5.2 without its load terms, so it is matched at one load.
 """
 
-from typing import Any
-
 import numpy as np
 
 from fitter.arrays import Array
@@ -32,7 +30,7 @@ def _start(job: ExportJob, keys: Keys, load: float) -> Keys:
     low, high = job.tyre.held_loads
     held = min(max(load, low), high)
     state = MODELS["mf52"].state(keys, Point(held))
-    start: dict[str, Any] = {key: keys[key] for key in _FREE}
+    start = {key: keys[key] for key in _FREE}
     for first, second in ("PEX1", "PEX2"), ("PEY1", "PEY2"), ("REX1", "REX2"), ("REY1", "REY2"):
         start[first] = min(keys[first] + keys[second] * state.f, 1.0)
     for first, second in ("RHY1", "RHY2"), ("RVY1", "RVY2"), ("PVY3", "PVY4"):
@@ -61,8 +59,7 @@ def _stand_ins(job: ExportJob, keys: Keys) -> Keys:
 
 
 def write(job: ExportJob) -> bytes:
-    low, high = job.loads
-    load = job.options.load or min(max(job.tyre.nominal_load, low), high)
+    (low, high), load = job.loads, job.matched_load
     model, outputs = MODELS["mf52"], [output for output in job.tyre.outputs if output in FORCES]
     region = job.region(*(OUTPUTS[output].slip for output in outputs), "gamma")
     at_load = region | {"Fz": (load, load)}

@@ -12,6 +12,7 @@ import zipfile
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree as xml
 
 from fitter.export.code import all_forces, c_source, check_code, input_defaults, usage
@@ -20,16 +21,22 @@ from fitter.symbolic.printing import C
 from fitter.tyres.point import INPUTS, OUTPUTS
 from fitter.version import __version__
 
+
+class _Platform(NamedTuple):
+    path: str
+    """Its library's place among an FMU's binaries, with `{}` for the name."""
+    zig_target: str
+
+
 _OLDEST_MACOS = "11.0"  # The first for Arm. Left to itself, a compiler demands a recent one.
-# Each platform's place in an FMU, and Zig's name for it. The folders of FMI 2 that end in 64 are
-# for x86-64, so Arm takes those of FMI 3.
+# The folders of FMI 2 that end in 64 are for x86-64, so Arm takes those of FMI 3.
 _PLATFORMS = {
-    "Windows x86-64": ("win64/{}.dll", "x86_64-windows-gnu"),
-    "Linux x86-64": ("linux64/{}.so", "x86_64-linux-gnu.2.17"),
-    "macOS x86-64": ("darwin64/{}.dylib", f"x86_64-macos.{_OLDEST_MACOS}"),
-    "Windows Arm": ("aarch64-windows/{}.dll", "aarch64-windows-gnu"),
-    "Linux Arm": ("aarch64-linux/{}.so", "aarch64-linux-gnu.2.17"),
-    "macOS Arm": ("aarch64-darwin/{}.dylib", f"aarch64-macos.{_OLDEST_MACOS}"),
+    "Windows x86-64": _Platform("win64/{}.dll", "x86_64-windows-gnu"),
+    "Linux x86-64": _Platform("linux64/{}.so", "x86_64-linux-gnu.2.17"),
+    "macOS x86-64": _Platform("darwin64/{}.dylib", f"x86_64-macos.{_OLDEST_MACOS}"),
+    "Windows Arm": _Platform("aarch64-windows/{}.dll", "aarch64-windows-gnu"),
+    "Linux Arm": _Platform("aarch64-linux/{}.so", "aarch64-linux-gnu.2.17"),
+    "macOS Arm": _Platform("aarch64-darwin/{}.dylib", f"aarch64-macos.{_OLDEST_MACOS}"),
 }
 _SYSTEMS = {"win32": "Windows", "linux": "Linux", "darwin": "macOS"}
 _PROCESSORS = {"x86_64": "x86-64", "amd64": "x86-64", "aarch64": "Arm", "arm64": "Arm"}
@@ -65,7 +72,7 @@ def write(job: ExportJob) -> bytes:
     _note_binaries(job, list(binaries))
     members = {"modelDescription.xml": _description(job, name, guid, starts)}
     members[f"sources/{name}.c"] = source
-    members |= {f"binaries/{_PLATFORMS[key][0].format(name)}": x for key, x in binaries.items()}
+    members |= {f"binaries/{_PLATFORMS[key].path.format(name)}": x for key, x in binaries.items()}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path, member in members.items():
@@ -99,8 +106,8 @@ def _binaries(source: bytes) -> dict[str, bytes]:
     compilers = {}
     if find_spec("ziglang"):
         compilers = {
-            key: [sys.executable, "-m", "ziglang", "cc", "-target", target, "-s"]
-            for key, (_, target) in _PLATFORMS.items()
+            key: [sys.executable, "-m", "ziglang", "cc", "-target", each.zig_target, "-s"]
+            for key, each in _PLATFORMS.items()
             if key.endswith("x86-64") or key == host
         }
     elif host in _PLATFORMS and (cc := next(filter(shutil.which, ("cc", "gcc", "clang")), None)):

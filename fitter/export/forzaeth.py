@@ -6,15 +6,14 @@ Its α has the other sign than ours, which makes that our lateral `constant` cur
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from fitter.errors import DataError
 from fitter.export.import_options import AXLES, ImportOptions
 from fitter.export.job import ExportJob, text_file
-from fitter.export.readings import Found
 from fitter.files import encoding_of
 from fitter.findings import Finding, option
 from fitter.options import positive, quantity
+from fitter.tir.values import Found
 from fitter.tyres.model import DEFAULT_LOAD
 from fitter.tyres.plausible import as_published, at_its_load
 from fitter.tyres.region import ForceFunction, forces_of
@@ -22,7 +21,7 @@ from fitter.tyres.tyre import Tyre
 
 KEYWORD = re.compile(r"""(?m)^[ \t{"']*+(?:C_[PS][fr](?:_model)?|friction_coeff)["']?[ \t]*+:""")
 
-Record = dict[str, Any]
+Record = dict[str, object]
 _FACTORS = "BCDE"
 _FRICTIONS = ("mu", "friction_coeff")
 _GRAVITY = 9.81  # Its own value.
@@ -34,10 +33,10 @@ def read(text: str, options: ImportOptions) -> dict[str, Found]:
     record = _tyre_record(_parsed(text))
     axles = [options.axle] if options.axle else [x for x in AXLES if _factors(record, x)]
     found = {axle: _tyre(record, axle, options.fz_nom) for axle in axles}
-    return found if len({tyre for tyre, _ in found.values()}) > 1 else {"": found[axles[0]]}
+    return found if len({each.tyre for each in found.values()}) > 1 else {"": found[axles[0]]}
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str) -> object:
     import yaml
 
     if len(text) > _LARGEST:
@@ -48,7 +47,7 @@ def _parsed(text: str) -> Any:
         raise DataError(f"It is not valid YAML: {' '.join(str(error).split())[:200]}.") from None
 
 
-def _tyre_record(document: Any) -> Record:
+def _tyre_record(document: object) -> Record:
     """Return the mapping that has the coefficients: the whole file, or one part of it."""
     parts = [document, *document.values()] if isinstance(document, dict) else []
     for part in (part for part in parts if isinstance(part, dict)):
@@ -80,7 +79,7 @@ def _factors(record: Record, axle: str) -> dict[str, float]:
     return {x: _number(value, name) for x, value, name in zip(_FACTORS, given, keys, strict=True)}
 
 
-def _number(value: Any, name: str) -> float:
+def _number(value: object, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise DataError(f"{name} must be one number.")
     return quantity()(value, name)
@@ -109,9 +108,9 @@ def _tyre(record: Record, axle: str, load: float | None) -> Found:
         findings.append(Finding("missing-reference", "note", said, f"Give {option('fz_nom')}."))
     values["D"] *= friction
     tyre = Tyre("constant", values, nominal_load=load or DEFAULT_LOAD, lateral=True)
-    findings += at_its_load(tyre, is_stated=True)[1]
+    _, of_load = at_its_load(tyre, is_stated=True)
     tyre, of_curvature = as_published(tyre)
-    return tyre, (*findings, *of_curvature)
+    return Found(tyre, (*findings, *of_load, *of_curvature))
 
 
 def write(job: ExportJob) -> bytes:
@@ -119,8 +118,9 @@ def write(job: ExportJob) -> bytes:
 
     if "Fy" not in job.tyre.outputs:
         raise DataError("ForzaETH's model takes lateral force only, and this set has none.")
-    document: Any = {"mu": 1.0, "tire_model": "pacejka"}
-    record, axles = document, [job.options.axle] if job.options.axle else AXLES
+    record: Record = {"mu": 1.0, "tire_model": "pacejka"}
+    document: object = record
+    axles = [job.options.axle] if job.options.axle else AXLES
     if isinstance(base := job.options.base, bytes):
         try:
             record = _tyre_record(document := _parsed(base.decode(encoding_of(base), "replace")))
@@ -139,14 +139,9 @@ def write(job: ExportJob) -> bytes:
     if len(axles) > 1:
         job.note("both-axles", "Both axles get this tyre.", f"For one, give {option('axle')}.")
     body = yaml.safe_dump(document, allow_unicode=False)
-    written = forces_of(read(body, ImportOptions(axle=axles[0]))[""][0])
+    written = forces_of(read(body, ImportOptions(axle=axles[0]))[""].tyre)
     _check(job, written)
     return text_file([*job.comments("#"), body.rstrip()])
-
-
-def _load(job: ExportJob) -> float:
-    low, high = job.loads
-    return job.options.load or min(max(job.tyre.nominal_load, low), high)
 
 
 def _matched(job: ExportJob) -> Mapping[str, float]:
@@ -157,7 +152,7 @@ def _matched(job: ExportJob) -> Mapping[str, float]:
     is_own = tyre.model == model.name
     if is_own and not tyre.coefficients["Sv"]:
         return tyre.coefficients
-    region = job.region("alpha") | {"Fz": (_load(job),) * 2}
+    region = job.region("alpha") | {"Fz": (job.matched_load,) * 2}
     start = {**tyre.coefficients, "Sv": 0.0} if is_own else {"Sv": 0.0}
     return refitted(job, model, start, region, ["Fy"], free=_FACTORS, required=not is_own)
 
@@ -172,7 +167,7 @@ def _put(record: Record, axle: str, values: Mapping[str, float]) -> None:
 
 
 def _check(job: ExportJob, written: ForceFunction) -> None:
-    region, load = job.region("alpha"), _load(job)
+    region, load = job.region("alpha"), job.matched_load
     if job.depends_on_load:
         job.check([written], ["Fy"], region | {"Fz": (load, load)})
         job.note(

@@ -7,7 +7,7 @@ physics engine then limits each direction's force, on its own, to the friction t
 import math
 import re
 from functools import partial
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -22,7 +22,8 @@ from fitter.tyres.point import FORCES, OUTPUTS, Point
 from fitter.tyres.region import slips_between
 from fitter.tyres.stages import Coefficient, Part, Stage, Values
 
-_NAMES = {"Fx": ("mu2", "longitudinal"), "Fy": ("mu", "lateral")}  # `fdir1` is along the axle.
+# Each force's friction and slip compliance. `fdir1` is along the axle.
+_NAMES = {"Fx": ("mu2", "longitudinal"), "Fy": ("mu", "lateral")}
 _LOCKED = 1e-12  # Of the road's speed. A tread that stands still has no compliance.
 _SMALL_SLIP, _SLIPS = 1e-3, 2001
 _DIGITS = 6
@@ -45,11 +46,11 @@ class _WheelSlip(Model):
         Stage("Fy", "Fy", "cornering", (_part("Fy"),)),
     )
     coefficients = (
-        *(k for stage in stages for k in stage.parts[0].terms),
+        *(k for stage in stages for part in stage.parts for k in part.terms),
         Coefficient("normal_force", "the load that each compliance refers to", fitted=False),
     )
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         per_slip = c.normal_force / np.maximum(abs(1 + at.kappa), _LOCKED)
 
         def limited(force: Value, friction: Value) -> Value:
@@ -93,7 +94,8 @@ def _matched(job: ExportJob, forces: list[str], load: float) -> Values:
             f"For those, give no {option('refit')}.",
         )
     for force in (force for force in FORCES if force not in forces):
-        values |= {a: values[b] for a, b in zip(_NAMES[force], _NAMES[forces[0]], strict=True)}
+        (other,) = forces
+        values |= {a: values[b] for a, b in zip(_NAMES[force], _NAMES[other], strict=True)}
         job.warn("typical-terms", f"The set has no {force}. It gets the other force's values.")
     return {name: float(f"{x:.{_DIGITS}g}") for name, x in values.items()}
 
@@ -121,8 +123,7 @@ def _check(job: ExportJob, values: Values, forces: list[str], load: float) -> No
 
 
 def _write(job: ExportJob, library: str, name: str) -> bytes:
-    low, high = job.loads
-    load = job.options.load or min(max(job.tyre.nominal_load, low), high)
+    load = job.matched_load
     forces = [output for output in job.tyre.outputs if output in FORCES]
     values, known = _matched(job, forces, load), dimensions(job)
     _check(job, values, forces, load)

@@ -1,7 +1,11 @@
-"""One export under way: the set, the ranges that it must hold for, and what there is to say."""
+"""One export under way: the set, the ranges that it must be valid for, and what there is to say.
+
+A `receiver` is the simulator that loads the file, as a function that gives its forces.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from textwrap import wrap
 
@@ -9,7 +13,7 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError
-from fitter.export.deviations import Deviation, error_sentences, rounded_up, sizes
+from fitter.export.deviations import Deviation, amount, error_sentences, rounded_up, sizes
 from fitter.export.options import ExportOptions
 from fitter.export.stamps import stamp_lines
 from fitter.findings import Finding, Level, option, spelled
@@ -18,7 +22,7 @@ from fitter.results.goodness import Accuracy, accuracy_sentence
 from fitter.results.validation import Validation
 from fitter.text import plain
 from fitter.tyres.model import ELLIPSE, combining
-from fitter.tyres.point import FORCES, INPUTS, OPTIONAL_INPUTS, Point, Span
+from fitter.tyres.point import FORCES, INPUTS, OPTIONAL_INPUTS, OTHER_SLIP, OUTPUTS, Point, Span
 from fitter.tyres.region import (
     ROUNDING,
     SCAN,
@@ -40,8 +44,7 @@ STATED_DOUBT = re.compile(r"Origin:\W{1,9}\w{1,12},\W{1,9}verdict\W{1,9}(caution
 """Finds such a verdict in a file's `header`, however its lines are wrapped."""
 
 _TOO_FAR = 0.15  # Of the peak. A larger error gets a warning.
-_UNSOUND = 0.1  # Of the peak at that load: the further error at which a receiver is unsound.
-_OPTION_OF = {"p": "pressure", "T": "temperature"}
+_MOST_GROWTH = 0.1  # Of the peak at that load: the further error at which a file stops being valid.
 # How far a vehicle may take each input: as shares of the span's ends, or else as such.
 _SHARES_BEYOND = {"Fz": (0.05, 4.0), "p": (0.5, 1.5)}
 _ENDS_BEYOND = {"kappa": (-1.0, 1.0), "alpha": (-1.0, 1.0), "gamma": (-0.2, 0.2)}
@@ -59,7 +62,7 @@ class ExportJob:
         self.findings: list[Finding] = []
         self.deviations: list[Deviation] = []
         self.wider: list[Deviation] = []
-        """Errors outside the ranges of `deviations`, or in other readers. Notes state them."""
+        """Errors over other ranges than those of `deviations`, or in other simulators."""
         self.sound: dict[str, Span] = {}
         """For each input that the receiver cannot follow everywhere, how far it can."""
         self.conditions = dict(self._conditions())
@@ -74,11 +77,14 @@ class ExportJob:
     def _conditions(self) -> Iterator[tuple[str, float]]:
         tyre = self.tyre
         own = tyre.definition.at_own_conditions(tyre.constants, Point(tyre.nominal_load))
-        for name in OPTIONAL_INPUTS:
-            given = getattr(self.options, _OPTION_OF[name]) if name in _OPTION_OF else None
+        for name, usual, given, field in (
+            ("p", own.p, self.options.pressure, "pressure"),
+            ("Vx", own.Vx, None, ""),
+            ("T", own.T, self.options.temperature, "temperature"),
+        ):
             if given is not None:
-                self._check_condition(name, given)
-            if (wanted := getattr(own, name) if given is None else given) is None:
+                self._check_condition(name, given, field)
+            if (wanted := usual if given is None else given) is None:
                 continue
             low, high = tyre.held_ranges.get(name, (wanted, wanted))
             value = min(max(wanted, low), high) if name in tyre.inputs else wanted
@@ -86,16 +92,17 @@ class ExportJob:
                 self.note("condition", f"The set is taken at {describe({name: (value, value)})}.")
             yield name, float(value)
 
-    def _check_condition(self, name: str, given: float) -> None:
-        tyre, field = self.tyre, _OPTION_OF[name]
+    def _check_condition(self, name: str, given: float, field: str) -> None:
+        tyre = self.tyre
         if name not in tyre.definition.inputs:
             raise DataError(f"A {tyre.model} set has no {field} terms. Leave out {option(field)}.")
-        low, high = (whole_region(tyre) | tyre.held_ranges).get(name, (given, given))
-        if not low <= given <= high:
+        # A flexible set's correction may have a span of its own, which `whole_region` knows.
+        tyre = replace(tyre, ranges={**whole_region(tyre), **tyre.valid_ranges})
+        if tyre.outside(Point(tyre.nominal_load, **{name: given})).get(name):
+            valid = describe({name: tyre.valid_ranges[name]})
             self.warn(
                 "condition-outside-range",
-                f"The set holds only for {describe({name: (low, high)})}, and says nothing of "
-                f"{INPUTS[name].shown(given)}.",
+                f"The set is valid only for {valid}, and not at {INPUTS[name].shown(given)}.",
             )
 
     def note(self, code: str, text: str, remedy: str = "", level: Level = "note") -> None:
@@ -124,18 +131,23 @@ class ExportJob:
         return self._spans["Fz"]
 
     @property
+    def matched_load(self) -> float:
+        """The load [N] at which a format with no load terms is matched."""
+        low, high = self.loads
+        return self.options.load or min(max(self.tyre.nominal_load, low), high)
+
+    @property
     def slips(self) -> Span:
         return self._spans.get("kappa", (-1.0, 1.0))
 
     @property
     def rounding(self) -> float:
-        return ROUNDING * self.loads[1]
+        return ROUNDING * max(self.loads)
 
     def region(self, *names: str) -> dict[str, Span]:
         """Return the span of the load and of the inputs named, as far as the set has them."""
-        low, high = self.loads
         others = {name: x for name, x in self._spans.items() if name in names}
-        return others | {"Fz": (max(low, high / 1000), high)}
+        return others | {"Fz": _on_the_ground(self.loads)}
 
     @cached_property
     def depends_on_load(self) -> bool:
@@ -172,8 +184,8 @@ class ExportJob:
                 {name: tuple(np.clip(_NEAR_ZERO, *region[name]))} for name in ("kappa", "alpha")
             ]
         gap = largest_gap(difference, self.target, output, region, scan)
-        near = [largest(difference, {**region, **x}, self.rounding, scan // 2)[0] for x in spikes]
-        return gap._replace(size=max([gap.size, *near]))
+        near = [largest(difference, {**region, **x}, self.rounding, scan // 2) for x in spikes]
+        return gap._replace(size=max([gap.size, *(size for size, _ in near)]))
 
     def _deviation(self, gap: Gap, output: str, region: Region, part: str) -> Deviation:
         accuracy = self.fit.accuracy.get(output)
@@ -209,8 +221,27 @@ class ExportJob:
             if gap.size > _TOO_FAR * gap.peak > 0 and not part:
                 self.warn(
                     "poor-match",
-                    f"This format cannot follow the set's {output} closely: see its error.",
+                    f"This format cannot follow the set's {output} closely: see its error."
+                    + self._in_pure_slip(receivers, output, region, gap),
                 )
+
+    def _in_pure_slip(
+        self, receivers: Sequence[ForceFunction], output: str, region: Region, whole: Gap
+    ) -> str:
+        """Record the error in upright, pure slip, and say it if the rest of the region is to blame.
+
+        No coefficient sets how the Magic Formula's trail falls with slip, so another model's Mz
+        can be close in cornering and yet wholly off in combined slip.
+        """
+        others = {OTHER_SLIP[OUTPUTS[output].slip], "gamma"}
+        if others.isdisjoint(region):
+            return ""
+        pure = {name: span for name, span in region.items() if name not in others}
+        gap = self.gap(receivers, output, pure, SMOOTH_SCAN)
+        self.wider.append(found := self._deviation(gap, output, pure, "pure slip"))
+        if gap.size > whole.size / 2:
+            return ""
+        return f" In pure slip at zero camber, it is within {amount(found.error, output)}."
 
     def check_wider(
         self,
@@ -238,8 +269,7 @@ class ExportJob:
         scan: int = SMOOTH_SCAN,
     ) -> str:
         """Check a file out to its `limits`, where a receiver needs those wider than the set's."""
-        low, high = limits["Fz"]
-        region = {**limits, "Fz": (max(low, high / 1000), high)}
+        region = {**limits, "Fz": _on_the_ground(limits["Fz"])}
         return self.check_wider(receivers, outputs, region, "to the file's limits", scan)
 
     def check_conditions(self, receivers: Sequence[ForceFunction]) -> None:
@@ -269,10 +299,10 @@ class ExportJob:
         self,
         receiver: ForceFunction,
         region: Region,
-        who: str = "the receiver",
+        who: str,
         outputs: Iterable[str] = FORCES,
     ) -> None:
-        """Find how far outside the region each input can go before the forces turn unsound."""
+        """Find how far outside the region each input can go before the error grows large."""
         forces = [output for output in outputs if output in FORCES and output in self.tyre.outputs]
         inside, sound = points(region, 100), {}
 
@@ -285,13 +315,11 @@ class ExportJob:
             ]
             return np.max(shares, axis=0)
 
-        allowed = misses(inside) + _UNSOUND
+        allowed = misses(inside) + _MOST_GROWTH
         for name, span in region.items():
             far = _ENDS_BEYOND.get(name) or np.multiply(span, _SHARES_BEYOND.get(name, 1.0))
-            ends, fails = [], False
-            for end, far_end in zip(
-                span, (min(span[0], far[0]), max(span[1], far[1])), strict=True
-            ):
+            (low, high), (lowest, highest), ends, fails = span, far, [], False
+            for end, far_end in (low, min(low, lowest)), (high, max(high, highest)):
                 steps = np.linspace(end, far_end, _STEPS_BEYOND)
                 failing = misses(inside._replace(**{name: steps[:, None]})) > allowed
                 fails |= bool(failing.any()) and end != far_end
@@ -299,14 +327,15 @@ class ExportJob:
                     float(steps[max(int(failing.argmax()) - 1, 0) if failing.any() else -1])
                 )
             if fails:
-                sound[name] = (float(digits(ends[0], 3)), float(digits(ends[1], 3)))
+                low, high = (float(digits(end, 3)) for end in ends)
+                sound[name] = (low, high)
         if sound:
             self.sound |= sound
             self.note(
                 "receiver-range",
-                f"Beyond the ranges above, {who} stays sound only for {describe(sound)}. Further "
-                f"out, its error grows by more than {100 * _UNSOUND:g} % of the peak.",
-                f"To hold for more loads, give {option('loads')}." if "Fz" in sound else "",
+                f"Beyond the ranges above, {who} stays accurate only for {describe(sound)}. "
+                f"Further out, its error grows by more than {100 * _MOST_GROWTH:g} % of the peak.",
+                f"To cover more loads, give {option('loads')}." if "Fz" in sound else "",
             )
 
     def header(self) -> list[str]:
@@ -362,6 +391,12 @@ class ExportJob:
             text = re.sub(r"(?<=\?)(?=\?)|(?<=\*)(?=/)|(?<=/)(?=\*)", " ", text)
             lines += [f"{prefix} {line}" for line in wrap(text, 96, break_on_hyphens=False)]
         return lines
+
+
+def _on_the_ground(loads: Span) -> Span:
+    """Errors count per unit load, so a span must not reach zero."""
+    low, high = loads
+    return max(low, high / 1000), high
 
 
 def identifier(name: str) -> str:

@@ -5,16 +5,16 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 from fitter.errors import DataError, unknown
 from fitter.export.import_options import ListOptions
 from fitter.export.list_syntax import entries_in
-from fitter.export.readings import AMBIGUOUS, Found, settled
+from fitter.export.readings import AMBIGUOUS, settled
 from fitter.findings import Finding, command, option
 from fitter.options import RADIUS, quantity
 from fitter.tir.importing import read_keys
-from fitter.tir.values import listed
+from fitter.tir.values import Found, listed
 from fitter.tyres.model import DEFAULT_LOAD, Model
 from fitter.tyres.models import MODELS, find_model
 from fitter.tyres.models.bakker87 import SHAPES
@@ -27,8 +27,12 @@ from fitter.tyres.tyre import Tyre
 
 Rest = Callable[[Model, dict[str, float], float], Found]
 """Makes a tyre of some coefficients and a nominal load [N], by filling in the others."""
-Given = dict[str, dict[str, Any]]
+Written = str | float
+"""A value as the user gave it: a number, or text that may have a unit."""
+Given = dict[str, dict[str, Written]]
 """Each key's different values, by their text."""
+
+_Value = TypeVar("_Value")
 
 _LOAD = "fznom"
 _PATCH = {"cx": "N/m^3", "length": "m", "width": "m"}
@@ -45,7 +49,7 @@ _ALIASES = {
 _GREEK = {"lambda": "l", "λ": "l", "μ": "mu", "µ": "mu", "κ": "kappa", "α": "alpha", "γ": "gamma"}
 _RARER = ("mf52", "bakker87")  # Than the other models that have their names.
 _GROUPS = ("a", "b", "c")  # As vectors, these count from 0 if they start with a shape factor.
-_SHAPE_FACTORS = (0.5, 4.5)
+_LEAST_SHAPE, _MOST_SHAPE = 0.5, 4.5
 # VDrift and Racer split the a11 of Pacejka '89 in two. Others number the same terms up to a14.
 _SPLIT_A11 = {"a111": "a13", "a112": "a14"}
 _UP_TO_A14 = {"a11": "a111", "a12": "a112", "a13": "a12", "a14": "a13"}
@@ -59,7 +63,7 @@ _UNMEASURED = re.compile(r"(?m)^.*# not measured$")
 _FAR_LOAD = 1e4
 
 
-def from_names(entries: Iterable[tuple[str, Any]], options: ListOptions) -> Found:
+def from_names(entries: Iterable[tuple[str, Written]], options: ListOptions) -> Found:
     """Return the tyre with these coefficients. The others take the model's defaults."""
     entries = list(entries)
     given, options, said = _renumbered(_by_key(entries), options)
@@ -77,7 +81,7 @@ def from_names(entries: Iterable[tuple[str, Any]], options: ListOptions) -> Foun
         names = ", ".join(name for name, _ in entries)
         raise DataError(f"No model has all of: {names}. The help of {command('add')} lists them.")
     tyre, findings = _settled(values, model, options, _with_defaults)
-    return tyre, (*said, *findings)
+    return Found(tyre, (*said, *findings))
 
 
 def from_text(text: str, options: ListOptions) -> Found | None:
@@ -96,7 +100,7 @@ def from_text(text: str, options: ListOptions) -> Found | None:
     )
     model = MODELS["mf52"] if is_commonroad else _model_for(given, options)
     # A script has other variables too, and may set those as often as it likes.
-    numbers = {key: all_ for key, all_ in given.items() if any(map(_is_number, all_.values()))}
+    numbers = {key: all_ for key, all_ in given.items() if any(map(_NUMERIC.match, all_))}
     own = given.keys() & {*_names(model), _LOAD} | numbers.keys() - _in_form(numbers, model).keys()
     if not own - {_LOAD}:
         return None
@@ -105,7 +109,7 @@ def from_text(text: str, options: ListOptions) -> Found | None:
     if ignored := [key for key in numbers if key not in own]:
         said = f"Not coefficients of {tyre.description}, and so left out: {listed(ignored)}."
         findings = (Finding("ignored-names", "warning", said), *findings)
-    return tyre, (*renumbered, *findings)
+    return Found(tyre, (*renumbered, *findings))
 
 
 def _renumbered(given: Given, options: ListOptions) -> tuple[Given, ListOptions, list[Finding]]:
@@ -150,7 +154,7 @@ def _model_for(keys: Collection[str], options: ListOptions) -> Model:
     return _best_model(keys, turned)
 
 
-def _in_form(values: dict[str, Any], model: Model) -> dict[str, Any]:
+def _in_form(values: dict[str, _Value], model: Model) -> dict[str, _Value]:
     """Beside the terms of one output, such as a1, a2 and so on, C is their shape factor."""
     letters = [letter for letter in _GROUPS if f"{letter}1" in values]
     if isinstance(model, Pacejka94) and len(letters) == 1 and f"{letters[0]}0" not in values:
@@ -158,7 +162,9 @@ def _in_form(values: dict[str, Any], model: Model) -> dict[str, Any]:
     return values
 
 
-def _settled(values: dict[str, Any], model: Model, options: ListOptions, complete: Rest) -> Found:
+def _settled(
+    values: dict[str, Written], model: Model, options: ListOptions, complete: Rest
+) -> Found:
     """Read the values in each form that has these names, and return the one that is a tyre."""
     values = _in_form(values, model)
     if options.fz_nom:
@@ -176,13 +182,13 @@ def _settled(values: dict[str, Any], model: Model, options: ListOptions, complet
             forms.append(_read_as(form, values, complete))
         except DataError as error:
             refusals.append(error)
-    if not forms or (refusals and not tyre_loads(forms[0][0])):
+    if not forms or (refusals and not tyre_loads(forms[0].tyre)):
         raise refusals[0]
     hints = _hints(values) if isinstance(model, Pacejka94) else []
     return settled(forms, options, hints)
 
 
-def _hints(values: dict[str, Any]) -> list[tuple[Tyre, str]]:
+def _hints(values: dict[str, Written]) -> list[tuple[Tyre, str]]:
     """Return how else Bakker's paper could mean these: it calls every output's terms a1 on."""
     first, hints = MODELS["bakker87"], []
     as_fx = {key.replace("a", "b"): x for key, x in values.items() if key[0] == "a"}
@@ -192,11 +198,11 @@ def _hints(values: dict[str, Any]) -> list[tuple[Tyre, str]]:
     ):
         own = {key: x for key, x in renamed.items() if key in first.declared}
         with suppress(DataError):
-            hints.append((_read_as(first, own, _completed)[0], remedy))
+            hints.append((_read_as(first, own, _completed).tyre, remedy))
     return hints
 
 
-def _read_as(model: Model, values: Mapping[str, Any], complete: Rest) -> Found:
+def _read_as(model: Model, values: Mapping[str, Written], complete: Rest) -> Found:
     given, load = _numbers(model, values)
     findings = []
     if model.name == "bakker87":
@@ -210,7 +216,7 @@ def _read_as(model: Model, values: Mapping[str, Any], complete: Rest) -> Found:
     if isinstance(model, Pacejka94):
         positive, said_of_load = model.for_positive_load(tyre.coefficients)
         tyre, findings = replace(tyre, coefficients=positive), findings + said_of_load
-    return tyre, (*findings, *rest)
+    return Found(tyre, (*findings, *rest))
 
 
 def _with_defaults(model: Model, given: dict[str, float], load: float) -> Found:
@@ -220,14 +226,14 @@ def _with_defaults(model: Model, given: dict[str, float], load: float) -> Found:
         if k.name not in given and k.default and not model.defaults_are_neutral
     ]
     said = Finding("defaults", "note", f"Not given, so at their defaults: {', '.join(defaults)}.")
-    return Tyre.of(model, given, None, load), (said,) * bool(defaults)
+    return Found(Tyre.of(model, given, None, load), (said,) * bool(defaults))
 
 
 def _completed(model: Model, given: dict[str, float], load: float) -> Found:
     """A file describes its tyre in full, so a term that it lacks is none of that tyre's."""
     if "FNOMIN" in model.declared:  # These are the keys of a .tir file, and are checked as such.
         imported = read_keys(given, model)
-        return imported.tyre, imported.findings
+        return Found(imported.tyre, imported.findings)
     findings = []
     absent = [names for names in model.output_terms.values() if not given.keys() & set(names)]
     zeros = {name for names in absent for name in names}
@@ -249,7 +255,7 @@ def _completed(model: Model, given: dict[str, float], load: float) -> Found:
             Finding("missing-reference", "note", f"A nominal load of {load:g} N is assumed.")
         )
     values = dict.fromkeys(zeros, 0.0) | corrections | given
-    return Tyre.of(model, values, None, load), tuple(findings)
+    return Found(Tyre.of(model, values, None, load), tuple(findings))
 
 
 def _commonroad(model: Model, given: dict[str, float], load: float) -> Found:
@@ -268,7 +274,7 @@ def _commonroad(model: Model, given: dict[str, float], load: float) -> Found:
     turned = {key: -keys[key] for key in ("RHY1", "RVY6")}  # Its slip is the negative of ours.
     stiffness = {"PKY1": keys["PKY1"] * _FAR_LOAD / 2, "PKY2": _FAR_LOAD} if "PKY1" in keys else {}
     tyre, rest = _completed(model, keys | dict.fromkeys(dropped, 0.0) | turned | stiffness, load)
-    return tyre, (*findings, *rest)
+    return Found(tyre, (*findings, *rest))
 
 
 def _key(name: str) -> str:
@@ -283,14 +289,14 @@ def _names(model: Model) -> dict[str, str]:
     return {_key(name): name for name in model.declared}
 
 
-def _by_key(entries: Iterable[tuple[str, Any]]) -> Given:
+def _by_key(entries: Iterable[tuple[str, Written]]) -> Given:
     """A vector's elements get their own keys."""
     values: Given = {}
     for name, value in entries:
         named = {_key(name): value}
         if isinstance(value, str) and value.startswith("["):
             elements = re.findall(r"[^\s,;\[\]]+", value.replace("...", " "))
-            has_shape = elements and _SHAPE_FACTORS[0] < _float(elements[0]) < _SHAPE_FACTORS[1]
+            has_shape = elements and _LEAST_SHAPE < _float(elements[0]) < _MOST_SHAPE
             first = 0 if name.lower() in _GROUPS and has_shape else 1
             named = {_key(f"{name}{i}"): x for i, x in enumerate(elements, first)}
         for key, each in named.items():
@@ -298,16 +304,12 @@ def _by_key(entries: Iterable[tuple[str, Any]]) -> Given:
     return values
 
 
-def _once(values: Given) -> dict[str, Any]:
+def _once(values: Given) -> dict[str, Written]:
     for key, (first, *others) in values.items():
         if others:
             name = next((n[key] for m in MODELS.values() if key in (n := _names(m))), key)
             raise DataError(f"{name} is given twice, as {first} and as {others[0]}. Keep one.")
     return {key: next(iter(given.values())) for key, given in values.items()}
-
-
-def _is_number(text: str) -> bool:
-    return bool(_NUMERIC.match(text))
 
 
 def _float(text: str) -> float:
@@ -323,7 +325,7 @@ def _best_model(keys: Iterable[str], models: Iterable[Model] = ()) -> Model:
     return max(ranked, key=lambda model: len(_names(model).keys() & set(keys) - {_LOAD}))
 
 
-def _numbers(model: Model, values: Mapping[str, Any]) -> tuple[dict[str, float], float]:
+def _numbers(model: Model, values: Mapping[str, Written]) -> tuple[dict[str, float], float]:
     """Return the coefficients by their own names and in their own units, and the nominal load."""
     names, load = _names(model), ListOptions.of(fz_nom=values.get(_LOAD)).fz_nom
     declared = {key: model.declared[names[key]] for key in values if key != _LOAD}
@@ -333,7 +335,7 @@ def _numbers(model: Model, values: Mapping[str, Any]) -> tuple[dict[str, float],
     return numbers | ({names[_LOAD]: load} if load and _LOAD in names else {}), load or DEFAULT_LOAD
 
 
-def _with_patch(values: dict[str, Any]) -> dict[str, Any]:
+def _with_patch(values: dict[str, Written]) -> dict[str, Written]:
     patch = [quantity(unit)(values.get(key, 0), key) for key, unit in _PATCH.items()]
     if "ks" in values or min(patch) <= 0:
         raise DataError("Give a brush tyre either Ks, or Cx, length and width, all above 0.")

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from fitter.errors import unknown
 from fitter.export.import_options import AXLES
@@ -33,18 +32,20 @@ MOST_POINTS = 5001
 
 
 def _loads(ends: Span, key: str) -> Span:
-    if not (ends[0] >= 0 and 0 < ends[1] < 1e9):
+    low, high = ends
+    if not (low >= 0 and 0 < high < 1e9):
         raise refusal(key, "LOW:HIGH, from 0 N up", ends)
     return ends
 
 
 def _slips(ends: Span, key: str) -> Span:
-    if not -100 <= ends[0] < ends[1] - 1e-3 < 100:
+    low, high = ends
+    if not -100 <= low < high - 1e-3 < 100:
         raise refusal(key, "LOW:HIGH, as fractions, such as -0.3:0.3", ends)
     return ends
 
 
-def _properties(given: Mapping[str, Any], _: str) -> dict[str, float]:
+def _properties(given: Mapping[str, str], _: str) -> dict[str, float]:
     values = {key.upper(): value for key, value in given.items()}
     units = {key: p.unit for key, p in PROPERTIES.items()}
     units |= {"RELAXATION_LENGTH_X": "m", "RELAXATION_LENGTH_Y": "m"}
@@ -66,10 +67,10 @@ class ExportOptions(Options):
     noun = "export option"
 
     loads: Span | None = declare(
-        span("N", 0, POSSIBLE["N"][1]).then(_loads), "Loads to hold for. Default: measured."
+        span("N", 0, POSSIBLE["N"][1]).then(_loads), "Loads to cover. Default: measured."
     )
     slips: Span | None = declare(
-        span().then(_slips), "Slips to hold for. Default: -1:1, or as far as the data went."
+        span().then(_slips), "Slips to cover. Default: -1:1, or as far as the data went."
     )
     pressure: float | None = declare(
         PRESSURE, "The pressure at which to take the set. Default: its own."
@@ -77,7 +78,7 @@ class ExportOptions(Options):
     temperature: float | None = declare(
         quantity("degC", -50, 250), "The tread temperature at which to take it. Default: as tested."
     )
-    refit: bool = declare(flag, "Refit where the receiver's formula differs (default).", True)
+    refit: bool = declare(flag, "Refit where the simulator's formula differs (default).", True)
     radius: float | None = declare(
         RADIUS, "The unloaded radius, where the format needs one.", label="Unloaded radius"
     )

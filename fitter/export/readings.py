@@ -9,6 +9,7 @@ from fitter.errors import DataError
 from fitter.export.import_options import SLIP_UNITS, ListOptions
 from fitter.findings import Finding, option
 from fitter.text import number
+from fitter.tir.values import Found
 from fitter.tyres.characteristics import check_possible
 from fitter.tyres.plausible import (
     are_alike,
@@ -21,8 +22,6 @@ from fitter.tyres.plausible import (
 )
 from fitter.tyres.point import STIFFNESS, Point
 from fitter.tyres.tyre import Tyre
-
-Found = tuple[Tyre, tuple[Finding, ...]]
 
 AMBIGUOUS = "ambiguous"
 """The code of a refusal that an option settles."""
@@ -42,16 +41,16 @@ def settled(
     `hints` are readings that need the user's word, each with the sentence that asks for it.
     """
     is_stated = options.fz_nom is not None
-    forms = [(_in_unit(tyre, options.slip_unit), said) for tyre, said in forms]
-    tyres = [found for at, found in enumerate(forms) if _is_tyre(found[0], is_rival=at > 0)]
-    if rivals := [tyre for tyre, _ in tyres[1:] if not are_alike(tyre, tyres[0][0])]:
-        both = [tyres[0][0], *rivals]
+    usual, *_ = forms = [Found(_in_unit(tyre, options.slip_unit), said) for tyre, said in forms]
+    tyres = [found for found in forms if _is_tyre(found.tyre, is_rival=found is not usual)]
+    (tyre, said), *others = tyres or [usual]
+    if rivals := [other.tyre for other in others if not are_alike(other.tyre, tyre)]:
+        both = [tyre, *rivals]
         raise DataError(
             f"These coefficients give a tyre as {' and as '.join(x.description for x in both)}, "
             f"with other forces. Give {' or '.join(option('model', x.model) for x in both)}.",
             AMBIGUOUS,
         )
-    tyre, said = (tyres or forms)[0]
     loaded, of_load = at_its_load(tyre, is_stated=is_stated)
     for other, remedy in () if tyres or is_stated else hints:
         if forces_in(other) and _is_tyre(other, is_rival=True):
@@ -65,11 +64,11 @@ def settled(
             f"their names, signs and units. To keep them even so, give {option('fz_nom')}.",
             AMBIGUOUS,
         )
-    if tyre is not forms[0][0]:
-        text = f"As {forms[0][0].description} they give no tyre, so they are {tyre.description}."
+    if tyre is not usual.tyre:
+        text = f"As {usual.tyre.description} they give no tyre, so they are {tyre.description}."
         said += (Finding("form-chosen", "note", text, f"To choose, give {option('model')}."),)
     tyre, of_curvature = as_published(loaded)
-    return tyre, (*said, *of_load, *of_curvature)
+    return Found(tyre, (*said, *of_load, *of_curvature))
 
 
 def _is_tyre(tyre: Tyre, *, is_rival: bool) -> bool:

@@ -133,7 +133,7 @@ def flagged(fit: Fit) -> Fit:
 
 
 def write_record(fit: Fit, *, with_data: bool = False) -> bytes:
-    record: dict[str, Any] = {"format": FORM, "version": VERSION}
+    record: dict[str, object] = {"format": FORM, "version": VERSION}
     record["written_by"] = f"fitter {__version__}"
     if provenance := stamps.provenance_of(fit):
         sources = [stamps.without_folders(asdict(source)) for source in provenance.data]
@@ -147,7 +147,7 @@ def write_record(fit: Fit, *, with_data: bool = False) -> bytes:
     return f"{text}\n".encode()
 
 
-def _measurement_record(measurement: Measurement) -> dict[str, Any]:
+def _measurement_record(measurement: Measurement) -> dict[str, object]:
     channels = {name: values.tolist() for name, values in measurement.channels.items()}
     file = measurement.reading.file and stamps.file_name(measurement.reading.file)
     parts = {"channels": channels, "reading": measurement.reading.to_dict() | {"file": file}}
@@ -195,9 +195,9 @@ def _intact_trace(record: dict[str, Any]) -> tuple[str, tuple[DataSource, ...]] 
         trace = record[stamps.KEY]
         _check(trace["data"], tuple[DataSource, ...], "its data")
         found = stamps.STAMP.fullmatch(trace["stamp"])
-        if found and found[2] == stamps.seal_of(stamps.json_entries(record)):
-            datetime.fromisoformat(created_of(found[1]))  # Raises if it is no date.
-            return found[1], tuple(DataSource(**source) for source in trace["data"])
+        if found and found["seal"] == stamps.seal_of(stamps.json_entries(record)):
+            datetime.fromisoformat(created_of(found["identity"]))  # Raises if it is no date.
+            return found["identity"], tuple(DataSource(**source) for source in trace["data"])
     return None
 
 
@@ -219,7 +219,7 @@ def _measurement(record: dict[str, Any]) -> Measurement:
     )
 
 
-def _check(value: Any, kind: Any, name: str) -> None:
+def _check(value: object, kind: object, name: str) -> None:
     """Refuse a JSON value that does not have the type declared for it, at any depth."""
     origin, members = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):  # Always of the form `T | None`.
@@ -243,8 +243,8 @@ def _check(value: Any, kind: Any, name: str) -> None:
     return None
 
 
-def _is_plain(value: Any, kind: Any) -> bool:
-    if kind in (float, int):
+def _is_plain(value: object, kind: object) -> bool:
+    if kind in (float, int) and isinstance(value, int | float):
         limit = math.inf if kind is float else 2**63
         return type(value) in (int, kind) and abs(float(value)) < limit
     if kind is str and isinstance(value, str):

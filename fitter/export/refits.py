@@ -42,7 +42,7 @@ def magic_keys(job: ExportJob, version: str, region: Region, outputs: Sequence[s
     if "p" in job.tyre.inputs and "p" not in model.inputs:
         job.note(
             "one-pressure",
-            f"The receiver has no pressure terms. It holds at {conditions['p'] / 1e3:g} kPa.",
+            f"This format has no pressure terms. The file is for {conditions['p'] / 1e3:g} kPa.",
         )
     keys = in_version(keys, model.declared)
     if job.tyre.magic_keys():
@@ -83,7 +83,7 @@ def refitted(
         if required or abs((after(at, output) - before(at, output)) / at.Fz).max() > ROUNDING
     ]
     if changed:
-        job.note("refitted", f"Refitted to the receiver's formula: {', '.join(changed)}.")
+        job.note("refitted", f"Refitted to this format's tyre model: {', '.join(changed)}.")
     return found
 
 

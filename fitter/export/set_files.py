@@ -14,7 +14,7 @@ from fitter.export import forzaeth
 from fitter.export.import_options import AXLES, ImportOptions, ListOptions
 from fitter.export.job import STATED_DOUBT
 from fitter.export.lists import from_text
-from fitter.export.readings import AMBIGUOUS, Found
+from fitter.export.readings import AMBIGUOUS
 from fitter.export.record import CSV_HEADING, read_csv, read_record
 from fitter.files import encoding_of
 from fitter.findings import Finding, command, option, worst
@@ -23,7 +23,7 @@ from fitter.tir import carsim
 from fitter.tir.adams import MODEL_OF, read_adams
 from fitter.tir.importing import read_tyre
 from fitter.tir.syntax import LARGEST_FILE, parse
-from fitter.tir.values import listed
+from fitter.tir.values import Found, listed
 from fitter.tyres.characteristics import check_possible
 
 _CHRONO = re.compile(r'"Template"\s*:')
@@ -152,7 +152,7 @@ def _tir(content: bytes, file_name: str, options: ImportOptions) -> Found:
             return read_adams(file, options.fz_nom)
     _takes(options, file_name)
     imported = read_tyre(file)
-    return imported.tyre, imported.findings
+    return Found(imported.tyre, imported.findings)
 
 
 def _start(content: bytes, size: int = _START) -> str:

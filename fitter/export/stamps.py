@@ -19,7 +19,7 @@ from fitter.results.provenance import IDENTITY, DataSource, Provenance
 
 MARK = "fitter-set:"
 OPEN_SEAL = "0" * 16
-STAMP = re.compile(rf"{MARK}({IDENTITY}):([0-9a-f]{{16}})", re.ASCII)
+STAMP = re.compile(rf"{MARK}(?P<identity>{IDENTITY}):(?P<seal>[0-9a-f]{{16}})", re.ASCII)
 KEY = "trace"
 """Where our own JSON has its stamp and its data's digests."""
 
@@ -56,7 +56,7 @@ def stamp_lines(fit: Fit) -> list[str]:
     return lines + [f"Options: {options_text(fit.options)}."] * bool(fit.options)
 
 
-def options_text(options: Mapping[str, Any]) -> str:
+def options_text(options: Mapping[str, object]) -> str:
     texts = {
         name: re.sub(r'["{}\[\]]', "", json.dumps(value, ensure_ascii=False, default=str))
         for name, value in without_folders(options).items()
@@ -97,7 +97,7 @@ def _bytes(values: ArrayLike) -> bytes:
     return (np.asarray(values, "<f8") + 0.0).tobytes()  # The sum drops the sign of a zero.
 
 
-def json_entries(value: Any, path: str = "") -> Iterator[Entry]:
+def json_entries(value: object, path: str = "") -> Iterator[Entry]:
     """Yield each number and each text by its path."""
     if isinstance(value, dict):
         for name, item in value.items():

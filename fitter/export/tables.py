@@ -57,13 +57,13 @@ def _short(values: Array, digits: int) -> Array:
 
 def _slip_axis(span: Span, count: int) -> Array:
     slips = slips_between(span, np.linspace(0, 1, count))
-    if span[0] < 0 < span[1]:
+    if min(span) < 0 < max(span):
         slips[1 + np.argmin(abs(slips[1:-1]))] = 0.0
     return np.unique(_short(slips, 6))
 
 
 def _angles(job: ExportJob) -> Span:
-    reach = max(job.region("alpha").get("alpha", (0.0, 0.0))[1], _ANGLE)
+    reach = max([*job.region("alpha").get("alpha", ()), _ANGLE])
     return -reach, reach
 
 
@@ -173,7 +173,7 @@ def write_simulink(job: ExportJob) -> bytes:
 
 def _note_pure_only(job: ExportJob, advice: str) -> None:
     if {"Fx", "Fy"} <= set(job.tyre.outputs):
-        job.note("pure-slip-only", f"The tables hold each slip on its own. {advice}")
+        job.note("pure-slip-only", f"The tables are for pure slip. {advice}")
 
 
 def write_modelica(job: ExportJob) -> bytes:
@@ -204,7 +204,7 @@ def write_carsim(job: ExportJob) -> bytes:
         both = _table(job, output, axes).values
         # One curve serves both signs of slip. The odd part is the closest such curve.
         odd = _short((both - both[::-1]) / 2, 7)
-        if name == "kappa" and job.slips[0] * job.slips[1] >= 0:  # Only one side counts.
+        if name == "kappa" and math.prod(job.slips) >= 0:  # Only one side counts.
             side = np.sign(axes[name] * sum(job.slips))[:, None]
             odd = np.where(side > 0, both, -both[::-1]) * abs(side)
         tables.append(LookUpTable(output, axes, odd))
@@ -218,7 +218,7 @@ def write_carsim(job: ExportJob) -> bytes:
     job.note(
         "symmetric-only",
         "CarSim has one curve for both signs of slip, so offsets and asymmetry are averaged out. "
-        "The forces hold on a road of friction 1.0.",
+        "The forces are for a road of friction 1.0.",
     )
     _note_pure_only(job, "CarSim combines them by its own method.")
     comments = [line.encode("ascii", "replace").decode() for line in job.comments("!")]

@@ -66,7 +66,7 @@ def _write(job: ExportJob, fit_type: int) -> bytes:
     job.check_conditions([forces_of(read_back)])
     _note_tangents(job, read_back, region)
     # Limits that we chose lie beyond the region, so heeding them does not help.
-    who = "a reader that ignores the file's limits" if ranges["Fz"] == job.loads else "the file"
+    who = "a simulator that ignores the file's limits" if ranges["Fz"] == job.loads else "the file"
     job.check_beyond(receiver(model, keys), region, who)
     if fit_type == 6:
         note_as_tir(job, keys, model.variant, int((settings | switches)["USE_MODE"]))
@@ -88,9 +88,9 @@ def _terms(job: ExportJob, model: Model, keys: Keys) -> dict[str, Known]:
     remarks |= {k.name: NO_EFFECT for part in idle for k in part.terms}
     entries = {key: Known(keys[key], remarks.get(key, "")) for key in model.declared}
     # The test's speed and pressure are recorded even where no force depends on them.
-    for name, field in ("Vx", "speed"), ("p", "pressure"):
+    tests = [measurement.conditions for measurement in job.fit.measurements]
+    for name, stated in ("Vx", {x.speed for x in tests}), ("p", {x.pressure for x in tests}):
         references = [key for key, x in model.references.items() if x == name and key not in own]
-        stated = {getattr(m.conditions, field) for m in job.fit.measurements}
         value = stated.pop() if len(stated) == 1 else None
         value = job.tyre.properties.get("INFLPRES", value) if name == "p" else value
         if name not in job.tyre.inputs:
@@ -116,7 +116,7 @@ def _relaxation(
     if entries:
         job.note(
             "relaxation-off",
-            "The file holds the set's relaxation length. Most readers apply it only once 10 is "
+            "The file has the set's relaxation length. Most simulators apply it only once 10 is "
             "added to USE_MODE.",
         )
     if entries.keys() & RELAXATION_TERMS:  # Or readers would supply the others.
@@ -130,21 +130,18 @@ def _relaxation(
 
 def _ranges(job: ExportJob, model: Model, region: Region, keys: Keys) -> dict[str, Span]:
     """Receivers clamp at these, so only the inputs that we hold too have their measured range."""
-    angle = max(region.get("alpha", (0.0, 0.0))[1], _ANY_SLIP)
+    angle = max([*region.get("alpha", ()), _ANY_SLIP])
     ranges = {
         "Fz": _load_range(job),
-        "kappa": (min(job.slips[0], -_ANY_SLIP), max(job.slips[1], _ANY_SLIP)),
+        "kappa": (min(*job.slips, -_ANY_SLIP), max(*job.slips, _ANY_SLIP)),
         "alpha": (-angle, angle),
         "gamma": (-_ANY_CAMBER, _ANY_CAMBER),
     }
     if "gamma" in job.tyre.ranges.keys() & region.keys():
         ranges["gamma"] = region["gamma"]
     if "p" in model.inputs:
-        anything = (
-            min(_ANY_PRESSURE[0], keys["INFLPRES"]),
-            max(_ANY_PRESSURE[1], keys["INFLPRES"]),
-        )
-        ranges["p"] = region.get("p", anything)
+        pressures = (*_ANY_PRESSURE, keys["INFLPRES"])
+        ranges["p"] = region.get("p", (min(pressures), max(pressures)))
     return ranges
 
 
@@ -156,7 +153,9 @@ def _beside_limits(job: ExportJob, ranges: Region) -> dict[str, str]:
     return {
         key: f"{HOLDS_TO}{end:.6g}"
         for name, span in own.items()
-        for key, end, limit in zip(RANGES[name][1:3], span, ranges[name], strict=True)
+        for key, end, limit in zip(
+            (RANGES[name].low, RANGES[name].high), span, ranges[name], strict=True
+        )
         if end != limit
     }
 
@@ -167,8 +166,8 @@ def _note_limits(job: ExportJob, formula: ForceFunction, region: Region, ranges:
     if wider and (errors := job.check_limits([formula], job.tyre.outputs, {**region, **wider})):
         job.note(
             "wider-limits",
-            f"So that readers do not clamp, the file's limits are {describe(wider)}. Out to "
-            f"those, it is off by up to {errors}.",
+            f"So that simulators do not clip the inputs, the file's limits are {describe(wider)}. "
+            f"Out to those, it is off by up to {errors}.",
         )
 
 
@@ -183,7 +182,7 @@ def _load_range(job: ExportJob) -> Span:
         )
     job.note(
         "load-limit",
-        f"Above FZMAX, {high:.0f} N, receivers may stop the force growing with load.",
+        f"Above FZMAX, {high:.0f} N, simulators may stop the force growing with load.",
         f"If your wheels carry more, give {option('loads')}.",
     )
     return low, high
@@ -201,6 +200,6 @@ def _note_tangents(job: ExportJob, read_back: Tyre, region: Region) -> None:
     ):
         job.note(
             "tangent-readers",
-            "These errors are for readers that take plain angles. For those that take tan(alpha) "
-            f"and sin(gamma), as MFeval's mode 121 and OpenTire do, they are {errors}.",
+            "These errors are for simulators that take plain angles. For those that take "
+            f"tan(alpha) and sin(gamma), as MFeval's mode 121 and OpenTire do, they are {errors}.",
         )

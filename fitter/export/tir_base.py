@@ -96,7 +96,7 @@ def write_into_base(job: ExportJob) -> bytes:
             f"{errors}.",
         )
     if "p" not in region:
-        job.check_beyond(bare, region, "a reader that ignores the file's limits", ["Fx"])
+        job.check_beyond(bare, region, "a simulator that ignores the file's limits", ["Fx"])
     job.note(
         "base-kept",
         "The version, the lateral terms, the moments and all else are the base file's own.",
@@ -122,7 +122,7 @@ def _note_limits(job: ExportJob, base: Tyre, revived: Keys) -> None:
         )
     for name, (low, high) in job.region("kappa").items():
         limits = base.ranges.get(name, (low, high))
-        if limits[0] > low or limits[1] < high:
+        if min(limits) > low or max(limits) < high:
             job.note(
-                "base-limits", f"Receivers may clamp at the base file's {describe({name: limits})}."
+                "base-limits", f"Simulators may clip at the base file's {describe({name: limits})}."
             )

@@ -74,7 +74,7 @@ def read_stamp(content: bytes) -> Stamp | None:
     """Return the stamp in the content of a file, or None if it has none."""
     texts = _texts(content)
     found = next(filter(None, map(STAMP.search, texts)), None)
-    return Stamp(found[1], edited=found[2] != _seal(texts)) if found else None
+    return Stamp(found["identity"], edited=found["seal"] != _seal(texts)) if found else None
 
 
 def _is_zip(content: bytes) -> bool:

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from fitter.errors import DataError
-from fitter.findings import Finding
 from fitter.tir.catalogue import PACEJKA_FACTORS
 from fitter.tir.modes import Switches
 from fitter.tir.syntax import TirFile
-from fitter.tir.values import ValueReader, listed
+from fitter.tir.values import Found, ValueReader, listed
 from fitter.tyres.model import DEFAULT_LOAD, UNCOMBINED, Model
 from fitter.tyres.models import MODELS
 from fitter.tyres.models.magic_algebra import times
@@ -30,13 +29,13 @@ _LENGTHS = {
 }
 
 
-def read_adams(file: TirFile, nominal_load: float | None) -> tuple[Tyre, tuple[Finding, ...]]:
+def read_adams(file: TirFile, nominal_load: float | None) -> Found:
     """Return the tyre in a file of one of `MODEL_OF`, which states no nominal load [N]."""
     return _Reader(file).read(nominal_load)
 
 
 class _Reader(ValueReader):
-    def read(self, nominal_load: float | None) -> tuple[Tyre, tuple[Finding, ...]]:
+    def read(self, nominal_load: float | None) -> Found:
         form = self.file.word("PROPERTY_FILE_FORMAT")
         model = MODELS[MODEL_OF[form]]
         self.check_keys(model.name)
@@ -66,7 +65,7 @@ class _Reader(ValueReader):
         self.note_slip_limits(tyre)
         tyre, of_load = at_its_load(tyre, is_stated=nominal_load is not None)
         tyre, of_curvature = as_published(tyre)
-        return tyre, (*self.findings, *of_load, *of_curvature)
+        return Found(tyre, (*self.findings, *of_load, *of_curvature))
 
     def mode(self, model: Model) -> int:
         known = [x + lag for lag in (0, _TRANSIENT) for x in _MODES[model.name]]

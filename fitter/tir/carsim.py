@@ -7,7 +7,7 @@ from fitter.errors import DataError
 from fitter.findings import Finding
 from fitter.tir.importing import read_tyre
 from fitter.tir.syntax import parse
-from fitter.tyres.tyre import Tyre
+from fitter.tir.values import Found
 
 KEYWORD = re.compile(r"(?mi)^[ \t]*+P52_(\w++)[ \t=]*+([^\r\n;!]*+)")
 
@@ -17,17 +17,18 @@ _ROAD = ("MU_REF_X", "MU_REF_Y")
 _MOST_TYRES = 64  # A road train's.
 
 
-def read_carsim(text: str, source: str) -> list[tuple[Tyre, tuple[Finding, ...]]]:
+def read_carsim(text: str, source: str) -> list[Found]:
     """Return each different tyre. A whole run's file has a block of data for every wheel."""
     lines = text.splitlines()
     starts = [number for number, line in enumerate(lines) if _BLOCK.match(line)] or [0]
     if len(starts) > _MOST_TYRES:
         raise DataError(f"{source} has over {_MOST_TYRES} blocks of tyre data. Keep fewer.")
     spans = zip([0, *starts[1:]], [*starts[1:], len(lines)], strict=True)
-    return list(dict(_read(lines[start:end], start, source) for start, end in spans).items())
+    blocks = (_read(lines[start:end], start, source) for start, end in spans)
+    return list({found.tyre: found for found in blocks}.values())
 
 
-def _read(lines: list[str], skipped: int, source: str) -> tuple[Tyre, tuple[Finding, ...]]:
+def _read(lines: list[str], skipped: int, source: str) -> Found:
     entries, roads = [""] * skipped, {}  # So that a message names the file's own line.
     for found in map(KEYWORD.match, lines):
         key, value = (found[1].upper(), found[2].strip()) if found else ("", "")
@@ -44,7 +45,6 @@ def _read(lines: list[str], skipped: int, source: str) -> tuple[Tyre, tuple[Find
     }
     imported = read_tyre(replace(file, entries=terms))
     stated = ", ".join(f"{key} {value}" for key, value in roads.items())
-    said = f"These forces hold on the road that it was measured on ({stated})."
-    return imported.tyre, imported.findings + (Finding("terrain-friction", "note", said),) * bool(
-        roads
-    )
+    said = f"These forces are for the road that the tyre was measured on ({stated})."
+    of_road = [Finding("terrain-friction", "note", said)] if roads else []
+    return Found(imported.tyre, (*imported.findings, *of_road))

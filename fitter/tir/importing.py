@@ -35,6 +35,7 @@ _FILE_FORMATS |= dict.fromkeys(("MF61", "MF62"), "mf61")
 _OTHER_EQUATIONS = ("PACTIME", "PACMC")  # Under the same names, whatever the FITTYP.
 # Without any one of these, the other terms give no force.
 _ESSENTIAL = {"Fx": ("PCX1", "PDX1", "PKX1"), "Fy": ("PCY1", "PDY1", "PKY1", "PKY2")}
+_PEAK = {"Fx": "PDX1", "Fy": "PDY1"}
 # A reduced file of MF-Tyre has no other terms than these. Its reader supplies the rest.
 _REDUCED = {"PDX1", "PKX1", "PDY1", "PKY1", "PKY2"}
 # MFeval's values for a passenger tyre, by the peaks that each needs.
@@ -44,7 +45,7 @@ _TYPICAL: dict[tuple[str, ...], Keys] = {
     ("PDX1", "PDY1"): {"RBX1": 20, "RBX2": 15, "RCX1": 1, "RBY1": 10, "RBY2": 10, "RCY1": 1},
 }
 _DYNAMICS = ("PTX2", "PTX3", "PDXP1", "FREQ_LONG")
-_RELAXATION = (1e-3, 10.0)  # Metres. Outside these, the keys are placeholders.
+_SHORTEST, _LONGEST = 1e-3, 10.0  # Relaxation lengths [m]. Beyond these, the keys are placeholders.
 
 UNREAD_DYNAMICS = "unread-dynamics"
 
@@ -86,7 +87,8 @@ class _Reader(ValueReader):
         ranges, properties = self.ranges(), self.properties()
         if "Fz" not in ranges:
             self.note(
-                "no-load-range", "The file gives no load range, so its load terms are never held."
+                "no-load-range",
+                "The file gives no load range, so the load is never limited.",
             )
         mode, word, thrust = self.value("USE_MODE"), self.file.word, self.value("LKYG")
         try:
@@ -126,7 +128,7 @@ class _Reader(ValueReader):
             for force, name in RELAXATION_KEYS.items()
             if force in tyre.outputs
         }
-        return {name: x for name, x in lengths.items() if _RELAXATION[0] < x < _RELAXATION[1]}
+        return {name: x for name, x in lengths.items() if _SHORTEST < x < _LONGEST}
 
     def model(self) -> str:
         entries, form = self.file.entries, self.file.word("PROPERTY_FILE_FORMAT")
@@ -175,7 +177,7 @@ class _Reader(ValueReader):
                     "Check that the file is complete."
                 )
             zeros = [key for key in keys if not given.get(key)]
-            if zeros and given.get(peak := keys[1]):
+            if zeros and given.get(peak := _PEAK[output]):
                 self.warn("zero-term", f"{listed(zeros)} is zero, so the tyre has no {output}.")
                 given[peak] = 0.0
         return given
@@ -264,7 +266,7 @@ class _Reader(ValueReader):
             near = describe({"p": tyre.valid_ranges["p"]})
             self.note(
                 "no-pressure-range",
-                f"The file gives no pressure range, so it holds only for {near}.",
+                f"The file gives no pressure range, so it is valid only for {near}.",
                 "To go further, give it PRESMIN and PRESMAX.",
             )
         low, high = tyre.held_loads

@@ -62,30 +62,36 @@ class Switches:
 
         With `adams`, a file with no combined-slip terms gets the friction ellipse, as there.
         """
-        variant, said, mode = None, {}, f"USE_MODE {self.use_mode or 0:g}"
+        variant, mode = None, f"USE_MODE {self.use_mode or 0:g}"
+        findings: list[Finding] = []
+
+        def note(code: str, text: str) -> None:
+            findings.append(Finding(code, "note", text))
+
         has_both = bool(keys["PDX1"] and keys["PDY1"])
         needs_ellipse = adams and not (keys["RBX1"] or keys["RBY1"])
         if self.slips in _SWITCHED_OFF:
             kept, idle = _SWITCHED_OFF[self.slips]
             if (rest := without(keys, idle)) != keys:
-                keys, said["use-mode"] = rest, f"{mode} gives only {kept}. For all, make it 4."
+                keys = rest
+                note("use-mode", f"{mode} gives only {kept}. For all, make it 4.")
         elif self.slips == EACH_ALONE and has_both:
             variant = UNCOMBINED
-            said["use-mode"] = f"With {mode}, neither slip weakens the other's force."
+            note("use-mode", f"With {mode}, neither slip weakens the other's force.")
         elif has_both and (self.fe_method == "YES" if self.fe_method else needs_ellipse):
             variant = ELLIPSE
             cause = "FE_METHOD asks" if self.fe_method else "in Adams without terms for it"
-            said["friction-ellipse"] = f"Combined slip follows a friction ellipse, as {cause}."
+            note("friction-ellipse", f"Combined slip follows a friction ellipse, as {cause}.")
         if self.slips == TURN_SLIP:
-            said["no-turn-slip"] = f"{mode} asks for turn slip. These are the forces without it."
+            note("no-turn-slip", f"{mode} asks for turn slip. These are the forces without it.")
         keys = without(keys, _WEIGHTS) if variant else keys
         if self.side == "SYMMETRIC" and symmetric(keys) != keys:
             keys = symmetric(keys)
-            said["made-symmetric"] = "TYRESIDE is SYMMETRIC, so its one-sided terms are zero."
+            note("made-symmetric", "TYRESIDE is SYMMETRIC, so its one-sided terms are zero.")
         elif self.is_mirrored and self.side != "SYMMETRIC":
             keys = mirrored(keys)
-            said["mirrored"] = f"{mode} mirrors the tyre, so its one-sided terms changed sign."
-        return keys, variant, [Finding(code, "note", text) for code, text in said.items()]
+            note("mirrored", f"{mode} mirrors the tyre, so its one-sided terms changed sign.")
+        return keys, variant, findings
 
 
 def written(variant: str | None, fit_type: int) -> dict[str, int | str]:

@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from fitter.errors import DataError
 from fitter.findings import Finding
 from fitter.tir.catalogue import ADAMS_NAMES, IDLE_SECTIONS, Fate, group_of
 from fitter.tir.keys import ASSUMED, HOLDS_TO, PROPERTIES, RANGES, SIDES, TERM_SECTIONS
 from fitter.tir.syntax import TirFile
+from fitter.tyres.point import Span
 from fitter.tyres.tyre import Tyre
 
 # Each unit's spellings, without underscores or a plural, and its size in SI.
@@ -46,6 +48,13 @@ _UNITS = {
 }
 _OWN_LIMIT = re.compile(rf"{HOLDS_TO}(-?\d{{1,9}}(\.\d+)?(e-\d\d)?)\s*$")
 _USUAL_SLIPS = {"kappa": 1.0, "alpha": 0.5}  # As far as a vehicle goes that is under control.
+
+
+class Found(NamedTuple):
+    """A tyre that was read, with what had to be assumed or left out."""
+
+    tyre: Tyre
+    findings: tuple[Finding, ...]
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
@@ -101,7 +110,7 @@ class ValueReader:
         known = ", ".join(spellings.split()[0].lower() for spellings in _UNITS[quantity])
         raise self.refusal(f"Unknown {quantity} unit {word[:40].lower()!r}. Use one of: {known}.")
 
-    def ranges(self) -> dict[str, tuple[float, float]]:
+    def ranges(self) -> dict[str, Span]:
         ranges = {}
         for name, (_, low_key, high_key, unit) in RANGES.items():
             low, high = self.limit(low_key, unit), self.limit(high_key, unit)
@@ -128,7 +137,7 @@ class ValueReader:
             key
             for name, reach in _USUAL_SLIPS.items()
             if name in tyre.ranges and name in tyre.inputs
-            for key, side in zip(RANGES[name][1:3], (-1, 1), strict=True)
+            for key, side in ((RANGES[name].low, -1), (RANGES[name].high, 1))
             if side * (self.value(key, RANGES[name].unit) or 0.0) < reach
         ]
         if limits:

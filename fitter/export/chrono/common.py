@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from fitter.export.chrono.forces import LEAST_SPEED
-from fitter.export.chrono.layout import FRICTION, REMARKS, Place, put
+from fitter.export.chrono.layout import FRICTION, REMARKS, Place, nested
 from fitter.export.dimensions import Known
 from fitter.export.job import ExportJob
 from fitter.findings import option
@@ -20,7 +19,7 @@ def file_of(
     switches: Mapping[str, int | str] | None = None,
 ) -> bytes:
     """Return the JSON with each of the sizes and numbers at its place."""
-    record: dict[str, Any] = {
+    head = {
         "Name": job.fit.name,
         "Type": "Tire",
         "Template": template,
@@ -30,17 +29,18 @@ def file_of(
         **(switches or {}),
     }
     values = {**numbers, **{key: known.value for key, known in sizes.items()}}
-    for key in (key for key in places if key in values):
-        put(record, places[key], float(values[key]))
-    put(record, (*places["IXX"][:-1], 2), values["IXX"])
-    return (json.dumps(record, indent=2, allow_nan=False) + "\n").encode()
+    entries: dict[Place, object] = {(key,): value for key, value in head.items()}
+    entries |= {place: float(values[key]) + 0.0 for key, place in places.items() if key in values}
+    *inertia, _ = places["IXX"]
+    entries[(*inertia, 2)] = values["IXX"]  # About the vertical axis, as about the forward one.
+    return (json.dumps(nested(entries), indent=2, allow_nan=False) + "\n").encode()
 
 
 def note_terrain(job: ExportJob, template: str) -> None:
     scaled = "the whole curve, its slope too," if template == "Pac89Tire" else "the peak force"
     job.note(
         "terrain-friction",
-        f"These forces hold on terrain of friction {job.options.road_friction:g}. Chrono scales "
+        f"These forces are for terrain of friction {job.options.road_friction:g}. Chrono scales "
         f"{scaled} with the terrain's friction, which it limits to between 0.1 and 1.",
         f"Give your terrain's as {option('road_friction')}.",
     )
@@ -50,4 +50,4 @@ def note_speed(job: ExportJob, *, blends: bool) -> None:
     code, below = "least-speed", "computes with less slip than the wheel has"
     if blends:
         code, below = "low-speed", "blends into a friction model of its own"
-    job.note(code, f"The errors hold from {LEAST_SPEED:g} m/s up. Below that, Chrono {below}.")
+    job.note(code, f"The errors apply from {LEAST_SPEED:g} m/s up. Below that, Chrono {below}.")

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,7 @@ _DEFLECTIONS = 2001
 class ChronoFormula(MagicFormula):
     """MF 5.2 as Pac02 computes it, for keys as `as_standard` leaves them, and unmirrored."""
 
-    def __init__(self, c: Any, at: Point) -> None:
+    def __init__(self, c: SimpleNamespace, at: Point) -> None:
         slips = {"kappa": np.clip(at.kappa, -1.0, 1.0), "alpha": np.clip(at.alpha, -_LIMIT, _LIMIT)}
         super().__init__(c, at._replace(gamma=0.0, **slips), mf52=True)
 
@@ -185,7 +185,7 @@ class Spring(NamedTuple):
 class _TMeasy(TMeasyState):
     """Where a figure's law of load turns negative, Chrono takes its size, and we a floor."""
 
-    def __init__(self, c: Any, at: Point, speed: float) -> None:
+    def __init__(self, c: SimpleNamespace, at: Point, speed: float) -> None:
         super().__init__(c, at)
         tread = abs(1 + at.kappa) + max(_TMEASY_CREEP / speed, _LOCKED)
         self.sx, self.sy = at.kappa / tread, -np.tan(at.alpha) / tread

@@ -1,8 +1,7 @@
 """Where each value stands in Chrono 9's tyre files. Reading and writing share these tables."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fitter.errors import DataError
 
@@ -174,13 +173,11 @@ PAC02 = Template(
 USE_MODE, TIRE_SIDE, ELLIPSE_MODE = "Use Mode", "Tire Side", "Friction Ellipsis Mode"
 
 
-def found(record: Any, place: Place) -> Any:
+def found(record: object, place: Place) -> object:
     """Return what stands at a place, or `MISSING`."""
-    try:
-        for step in place:
-            record = record[step]
-    except (KeyError, IndexError, TypeError):
-        return MISSING
+    for step in place:
+        members = dict(enumerate(record)) if isinstance(record, list) else record
+        record = members.get(step, MISSING) if isinstance(members, Mapping) else MISSING
     return record
 
 
@@ -188,19 +185,20 @@ def named(place: Place) -> str:
     return ", ".join(step for step in place if isinstance(step, str))
 
 
-def number(record: Any, place: Place) -> float | None:
+def number(record: object, place: Place) -> float | None:
     if (value := found(record, place)) is MISSING:
         return None
-    if type(value) not in (int, float) or not abs(value) < 1e30:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e30:
         raise DataError(f"{named(place)} is {str(value)[:40]!r}, which is not a usable number.")
     return float(value)
 
 
-def put(record: dict[str, Any], place: Place, value: float) -> None:
-    holder: Any = record
-    for step, following in pairwise(place):
-        holder = holder.setdefault(step, [] if isinstance(following, int) else {})
-    if isinstance(holder, list):  # Its elements come in order.
-        holder.append(value + 0.0)
-    else:
-        holder[place[-1]] = value + 0.0
+def nested(values: Mapping[Place, object]) -> object:
+    """Return the JSON that has each value at its place. A list's elements must come in order."""
+    if () in values:
+        return values[()]
+    groups: dict[str | int, dict[Place, object]] = {}
+    for (step, *rest), value in values.items():
+        groups.setdefault(step, {})[tuple(rest)] = value
+    members = {step: nested(group) for step, group in groups.items()}
+    return list(members.values()) if 0 in members else members

@@ -13,7 +13,7 @@ from fitter.tyres.models.magic_algebra import Keys, times, unscaled, with_radius
 from fitter.tyres.point import FORCES
 from fitter.tyres.region import ForceFunction
 
-_GRIP_RANGE = (-0.1, 0.1)
+_GRIP_SLIP = 0.1  # Up to about here, a tyre grips and Chrono's force is not yet flat.
 _ZERO_SLIP = "at a slip of exactly 0"
 # Without both, Chrono drops the rolling resistance. No term depends on their value.
 _PRESSURES = {"INFLPRES": 2e5, "NOMPRES": 2e5}
@@ -64,8 +64,8 @@ def _check(job: ExportJob, readings: list[ForceFunction]) -> None:
         leaning = [force for force in FORCES if force in outputs]
         job.check(readings, leaning, job.region("kappa", "alpha"), "upright")
         job.note("no-camber", "Chrono ignores camber.")
-    if "Fx" in outputs and job.slips[0] < _GRIP_RANGE[0] and job.slips[1] > _GRIP_RANGE[1]:
-        job.check(readings, ["Fx"], job.region() | {"kappa": _GRIP_RANGE})
+    if "Fx" in outputs and min(job.slips) < -_GRIP_SLIP and max(job.slips) > _GRIP_SLIP:
+        job.check(readings, ["Fx"], job.region() | {"kappa": (-_GRIP_SLIP, _GRIP_SLIP)})
         job.note(
             "flat-past-peak",
             "Chrono's force is flat from about the peak on, so it cannot follow a falling curve.",

@@ -4,10 +4,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.export.chrono import forces
 from fitter.export.chrono.layout import (
@@ -30,12 +31,11 @@ from fitter.export.chrono.layout import (
     number,
 )
 from fitter.export.deviations import amount, rounded_up
-from fitter.export.readings import Found
 from fitter.findings import Finding, command
 from fitter.tir.importing import read_keys
 from fitter.tir.keys import ASSUMED, NO_EFFECT
 from fitter.tir.modes import COMBINED, FX_ONLY
-from fitter.tir.values import listed
+from fitter.tir.values import Found, listed
 from fitter.tyres.models import MODELS
 from fitter.tyres.models.magic_algebra import Keys, in_version, times
 from fitter.tyres.models.magic_coefficients import NEUTRAL
@@ -45,7 +45,7 @@ from fitter.tyres.region import SMOOTH_SCAN, ForceFunction, forces_of, largest_g
 from fitter.tyres.stages import Values
 from fitter.tyres.tyre import Tyre
 
-Record = Mapping[str, Any]
+Record = Mapping[str, object]
 
 _TIR_FILE = "TIR Specification File"
 _OWN_KEYS: dict[str, Iterable[Place]] = {
@@ -57,6 +57,7 @@ _PRESSURE, _RESISTANCE, _GRAVITY = 2e5, 0.01, 9.81
 _NEED_PRESSURES = "PPX1 PPX2 PPX3 PPX4 PPY1 PPY2 PPY3 PPY4 QSY1 QSY2 QSY8"
 _OF_TIR_FILES = ("missing-terms", "missing-reference")  # Chrono's defaults are known, and taken.
 _FRICTIONS = (0.1, 1.0)  # Of the terrain, as Chrono limits it.
+_MODES = range(FX_ONLY, COMBINED + 1)
 _WORTH_SAYING = 0.005  # Of the peak.
 
 
@@ -77,14 +78,14 @@ def read(text: str) -> Found:
     if resistance := tyre.properties.get(ROLLING):
         text = f"The set has no My. Its rolling resistance, {resistance:g}, is kept for Chrono."
         said.append(Finding("outputs-lost", "note", text))
-    return tyre, tuple(said)
+    return Found(tyre, tuple(said))
 
 
 def _parsed(text: str) -> tuple[Record, list[str]]:
     repeated: dict[str, None] = {}
 
-    def first_of_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-        group: dict[str, Any] = {}
+    def first_of_each(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
+        group: dict[str, object] = {}
         for key, value in pairs:
             if group.setdefault(key, value) != value:
                 repeated[key[:40]] = None
@@ -143,7 +144,7 @@ def _pure_slip_gap(tyre: Tyre, chrono: ForceFunction) -> str:
     for force in (force for force in FORCES if force in tyre.outputs):
         region = {name: usual[name] for name in (OUTPUTS[force].slip, "Fz")}
 
-        def difference(at: Point, force: str = force) -> Any:
+        def difference(at: Point, force: str = force) -> Array:
             return abs(own(at, force) - chrono(at, force))
 
         gap = largest_gap(difference, own, force, region, SMOOTH_SCAN)
@@ -177,7 +178,7 @@ def _fiala(record: Record) -> Found:
         "reports another, by the unloaded one."
     )
     tyre = Tyre("fiala", _coefficients(record, "FialaTire"), properties=properties)
-    return tyre, (Finding("slip-radius", "note", text),)
+    return Found(tyre, (Finding("slip-radius", "note", text),))
 
 
 def _pac89(record: Record) -> Found:
@@ -199,7 +200,7 @@ def _pac89(record: Record) -> Found:
             "negative a3 for SAE axes."
         )
         findings.append(Finding("pure-slip-differs", "warning", text))
-    return tyre, tuple(findings)
+    return Found(tyre, tuple(findings))
 
 
 def _tmeasy(record: Record) -> Found:
@@ -228,7 +229,7 @@ def _tmeasy(record: Record) -> Found:
         properties["VERTICAL_STIFFNESS"] = load / float(spring.deflection(load))
     most = number(record, TMEASY_OPTIONAL["most_load"])
     ranges = {} if most is None else {"Fz": (0.0, most)}
-    return Tyre("tmeasy", values, ranges, properties=properties), tuple(findings)
+    return Found(Tyre("tmeasy", values, ranges, properties=properties), tuple(findings))
 
 
 def _spring(record: Record) -> forces.Spring:
@@ -290,13 +291,19 @@ def _pac02(record: Record) -> Found:
     if "gamma" in tyre.inputs:
         text = "The set obeys the file's camber terms. Chrono takes every camber as zero."
         findings.append(Finding("no-camber", "note", text))
-    return tyre, tuple(findings)
+    return Found(tyre, tuple(findings))
 
 
-def _switches(record: Record) -> tuple[int, bool, str]:
-    """Return the mode, whether the ellipse is on, and the side that gets the keys as they are."""
+class _Switches(NamedTuple):
+    use_mode: int
+    has_ellipse: bool
+    side: str
+    """The side of the vehicle that gets the coefficients as they are."""
+
+
+def _switches(record: Record) -> _Switches:
     mode, ellipse = record.get(USE_MODE), record.get(ELLIPSE_MODE, True)
-    if isinstance(mode, bool) or mode not in range(FX_ONLY, COMBINED + 1):
+    if isinstance(mode, bool) or not isinstance(mode, int | float) or mode not in _MODES:
         given = "missing" if mode is None else repr(mode)[:40]
         raise DataError(
             f"Its {USE_MODE} is {given}, with which Chrono gives no force but the load. Make it "
@@ -306,7 +313,7 @@ def _switches(record: Record) -> tuple[int, bool, str]:
         raise DataError(f"Its {ELLIPSE_MODE} is {str(ellipse)[:40]!r}. Make it true or false.")
     if not isinstance(side := record.get(TIRE_SIDE, "left"), str):
         raise DataError(f'Its {TIRE_SIDE} is {str(side)[:40]!r}. Make it "left" or "right".')
-    return int(record[USE_MODE]), ellipse, "RIGHT" if side in ("left", "unknown") else "LEFT"
+    return _Switches(int(mode), ellipse, "RIGHT" if side in ("left", "unknown") else "LEFT")
 
 
 def _standard_keys(given: Keys) -> Keys:

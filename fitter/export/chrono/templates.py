@@ -60,7 +60,7 @@ def _write(job: ExportJob, name: str, template: Template) -> bytes:
     _check(job, name, readings, outputs)
     note_terrain(job, name)
     if lost := [output for output in job.tyre.outputs if output not in outputs]:
-        job.note("outputs-lost", f"The file does not hold the set's {' and '.join(lost)}.")
+        job.note("outputs-lost", f"The file does not have the set's {' and '.join(lost)}.")
     sizes = {key: sizes[key] for key in template.properties if key not in numbers}
     note_defaults(job, sizes, sizes)
     places = {**template.properties, **template.coefficients}
@@ -87,7 +87,7 @@ def _check(job: ExportJob, name: str, readings: list[ForceFunction], outputs: li
             "the two sides do not cancel. Their errors are from the mirrored set.",
         )
     if {"kappa", "alpha"} <= region.keys():
-        spike = _NEARLY_LOCKED if name == "Pac89Tire" and job.slips[0] <= -1 else None
+        spike = _NEARLY_LOCKED if name == "Pac89Tire" and min(job.slips) <= -1 else None
         job.check([*readings, *others], outputs, region, "combined slip", spike=spike)
     job.check_conditions(readings)
     job.check_beyond(chrono, job.region(OUTPUTS[outputs[0]].slip), "Chrono", outputs[:1])
@@ -103,7 +103,7 @@ def _matched(job: ExportJob, model: Model) -> Values:
     region = _BOTH_SLIPS | job.region("kappa", "alpha", "gamma")
     region = {name: span for name, span in region.items() if name in model.inputs}
     if "gamma" in region:  # Further out, no coefficient changes what Chrono gives.
-        lean = min(region["gamma"][1], forces.PAC89_CAMBER)
+        lean = min(max(region["gamma"]), forces.PAC89_CAMBER)
         region["gamma"] = (-lean, lean)
     if not own:
         outputs = [output for output in model.outputs if output in tyre.outputs]
@@ -164,8 +164,8 @@ def _tmeasy(job: ExportJob, values: Values, sizes: dict[str, Known]) -> _Written
     spring, load = forces.Spring.usual(*(sizes[key].value for key in keys)), values["Fz_nom"]
     values = values | {"nL0": values["nL0"] * values["L_nom"] / float(spring.contact_length(load))}
     numbers = values | {key: x * values[key[:-2]] for key, x in values.items() if key[-2:] == "_2"}
-    if job.loads[1] > (most := forces.TMEASY_LOAD * load):
-        numbers["most_load"] = most = job.loads[1]
+    if max(job.loads) > (most := forces.TMEASY_LOAD * load):
+        numbers["most_load"] = most = max(job.loads)
     note_speed(job, blends=True)
     return _Written(numbers, forces.tmeasy(values, spring, most), sizes)
 
