@@ -5,12 +5,14 @@ import re
 
 import pytest
 
+import fitter
 from fitter.cards import Card
 from fitter.findings import Finding
 from fitter.results.brief import in_brief
 from fitter.results.figures import Estimate
 from fitter.results.goodness import Accuracy, LoadError, good_for
 from fitter.results.metrics import estimate_text
+from tests.coded import texts
 
 
 def prose(result):
@@ -75,6 +77,8 @@ def test_an_export_speaks_of_its_own_receiver(cli, tmp_path):
 def test_a_derived_set_shows_its_cost_first(cli, samples):
     cli("fit", samples / "rig_drivebrake.mat", samples / "rig_cornering.mat", "--name", "belt")
     converted = cli("convert", "belt", "--model", "mf52").stdout
-    assert converted.splitlines()[1].startswith("Converted from belt")
+    scaled = cli("scale", "belt", "--factor", 0.8).stdout
+    for number, printed, code in (2, converted, "conversion-loss"), (3, scaled, "scaled"):
+        said = texts(fitter.Project().get(number), code)
+        assert printed.splitlines()[1].startswith(said[:20])
     assert "Against its parent" in converted
-    assert cli("scale", "belt", "--factor", 0.8).stdout.splitlines()[1].startswith("Scaled from")

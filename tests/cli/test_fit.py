@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.coded import named
+
 FIGURES = {"peak_friction", "peak_slip", "slip_stiffness", "locked_friction"}
 
 
@@ -86,14 +88,14 @@ def test_brush_parameters_in_and_pacejka_out(cli):
     brush = json.loads(cli("add", *patch, "--fz-nom", "5kN", "--name", "b", "--json").stdout)
     assert brush["coefficients"]["Ks"] == pytest.approx(48_000)
     result = cli("convert", "b", "--model", "constant", "--json")
-    assert "of the peak (RMS)" in " ".join(result.stdout.split("Verdict")[0].split())
+    assert "conversion-loss" in named(result)
     locked = json.loads(result.stdout)["characteristics"]["locked_friction"]["value"]
     assert locked == pytest.approx(0.74, abs=0.03)
 
 
 @pytest.mark.parametrize("model", ["load-dependent", "mf52", "mf61"])
 def test_conversion_to_a_richer_form_loses_nothing(cli, model):
-    assert "no loss" in cli("convert", "wet", "--model", model).stdout.splitlines()[1]
+    assert list(named(cli("convert", "wet", "--model", model, "--json"))) == ["converted"]
 
 
 def test_table_of_a_fitted_set_follows_its_data(cli, samples):
@@ -119,7 +121,7 @@ def test_score_tells_a_right_set_from_a_wrong_one(cli, samples):
     own, wet = (json.loads(cli("score", name, rig, "--json").stdout) for name in (1, "wet"))
     assert (own["verdict"], wet["verdict"]) == ("good", "poor")
     assert [load["rows"] for load in own["by_load"]] == [400] * 5
-    assert any("outside the loads" in note for note in own["notes"])
+    assert "outside-ranges" in named(own)
     assert all(load["bias"] > 0.1 for load in wet["by_load"])
     assert "Verdict: poor" in cli("score", "wet", rig).stdout
 

@@ -93,7 +93,7 @@ def holds(inside):
     """Check a consumer, `forces(at, output)`, against every error that an export printed."""
 
     def check(export, tyre, forces, part=""):
-        deviations = [d for d in export.deviations if d.part == part]
+        deviations = [d for d in (*export.deviations, *export.wider) if d.part == part]
         assert deviations
         for d in deviations:
             at = inside(d.region)
@@ -128,27 +128,3 @@ def octave(tmp_path):
 def cc(tmp_path):
     run = _program("cc")
     return lambda *arguments: run(*arguments, cwd=tmp_path)
-
-
-@pytest.fixture(scope="session")
-def block_force():
-    """The force of Simscape's block from its parameters, written out as its help gives it."""
-
-    def block(texts):
-        def force(at, _):
-            def numbers(name):
-                return np.array(texts[name].strip("[]").split(","), dtype=float)
-
-            if "B" in texts:
-                (B, C, D, E), x, V = map(numbers, "BCDE"), at.kappa, 0
-            else:
-                f = at.Fz / numbers("fz0" if "fz0" in texts else "Fz_nom") - 1
-                D, H, V = (np.polyval(numbers(name)[::-1], f) for name in ("p_Dx", "p_Hx", "p_Vx"))
-                C, e, k, x = numbers("p_Cx"), numbers("p_Ex"), numbers("p_Kx"), at.kappa + H
-                E = (e[0] + e[1] * f + e[2] * f**2) * (1 - e[3] * np.sign(x))
-                B = (k[0] + k[1] * f) * np.exp(k[2] * f) / (C * D)
-            return at.Fz * (D * np.sin(C * np.arctan(B * x - E * (B * x - np.arctan(B * x)))) + V)
-
-        return force
-
-    return block

@@ -15,6 +15,7 @@ from fitter.tyres.models.magic_algebra import times
 from fitter.tyres.models.magic_coefficients import NEUTRAL, with_neutral
 from fitter.tyres.point import Point
 from fitter.tyres.region import forces_of, placed
+from tests.coded import named, texts
 from tests.export.chrono_tables import SPEED, Table, on_both_sides, output_of, points_of, run
 
 EXPORTS, FACTS = Table("chrono_exports"), Table("chrono_facts")
@@ -155,10 +156,6 @@ def test_tmeasy_has_its_damping_where_chrono_reads_it(example):
     assert [key for key in vertical if "Damping" in key] == ["Tire Vertical Damping [Ns/m]"]
 
 
-def codes(export):
-    return {finding.code: finding for finding in export.findings}
-
-
 def test_pac89_takes_the_slip_angle_over_the_speed_of_the_tread(example):
     tyre = replace(example("pacejka89"), ranges={"Fz": (3990, 4010)})
     export = export_set(tyre, "chrono")
@@ -169,7 +166,7 @@ def test_pac89_takes_the_slip_angle_over_the_speed_of_the_tread(example):
     assert as_chrono(without_text(export))(at, "Fy") == pytest.approx(Fy, abs=1e-3)
     stated = next(d for d in export.deviations if (d.output, d.part) == ("Fy", "combined slip"))
     assert 0.9 * stated.peak < abs(Fy - tyre.forces(at)["Fy"]).max() <= stated.error
-    assert "tread" in codes(export)["no-combined-slip"].text
+    assert named(export)["no-combined-slip"].level == "warning"
 
 
 @pytest.mark.parametrize("model", ["pacejka89", "mf52", "tmeasy", "fiala"])
@@ -181,14 +178,14 @@ def test_says_what_the_terrain_scales(example, model):
         lambda: [run(record, rows, friction=x)[:, 1].tolist() for x in (0.8, 0.4)],
     )
     (slope, peak), (half_slope, half_peak) = ((x[0] - x[1], x[2]) for x in case)
-    is_whole = "whole curve" in codes(export)["terrain-friction"].text
+    is_whole = "whole curve" in named(export)["terrain-friction"].text
     assert half_slope / slope == pytest.approx(0.5 if is_whole else 1, abs=0.03)
     assert half_peak / peak == pytest.approx(0.5, abs=0.05)
 
 
 def test_warns_that_fiala_reports_another_slip(example):
     export = export_set(example("fiala"), "chrono")
-    warning = codes(export)["slip-radius"]
+    warning = named(export)["slip-radius"]
     rolling = float(re.search(r"reports a slip of ([\d.]+)\. ", warning.text)[1])
     rows = [[4000, 0, 0, 0], [4000, 0.3 / 0.28 - 1, 0, 0]]
     case = np.array(FACTS.case("fiala rolling", lambda: run(without_text(export), rows).tolist()))
@@ -202,7 +199,7 @@ def test_pac02_at_a_slip_of_exactly_zero(tyres):
     case = FACTS.case("pac02 at zero slip", lambda: on_both_sides(without_text(export), rows))
     error = abs(output_of(case, "L", "Mz") - tyres["mf52"].forces(points_of(case))["Mz"]).max()
     usual, at_zero = (d.error for d in export.deviations if d.output == "Mz")
-    assert 2 * usual < error <= at_zero
+    assert 2 * usual < error <= at_zero and "trail-at-zero-slip" in named(export)
 
 
 @pytest.mark.parametrize("name", ["mf52", "mf61"])
@@ -226,7 +223,7 @@ def test_tir52_states_what_chrono_makes_of_it(tyres, name):
             error = abs(output_of(case, side, d.output) - wanted(at, d.output)).max()
             assert 0.4 * d.error < error <= d.error, (side, d)
     assert abs(output_of(case, "R", "My") / tyre.forces(at)["My"]).min() > 50
-    assert "rolling resistance" in codes(export)["not-for-chrono"].text
+    assert f"{stated[0].error:g} N in Fx" in texts(export, "not-for-chrono")
 
 
 def test_the_formula_reproduces_a_later_chrono(reference):

@@ -11,6 +11,7 @@ from fitter.export.chrono.forces import mirrored
 from fitter.export.set_files import parse_set
 from fitter.tyres.point import Point
 from fitter.tyres.region import forces_of
+from tests.coded import named
 from tests.export.chrono_tables import SPEED, Table, on_both_sides, output_of, points_of
 
 KEYS = Table("chrono_keys")
@@ -50,10 +51,6 @@ VERTICAL = ("Parameters", "Vertical")
 
 def read(record):
     return parse_set(json.dumps(record).encode(), "a.json")
-
-
-def codes(fit):
-    return {finding.code: finding for finding in fit.findings}
 
 
 def changed(record, place, value=None):
@@ -115,7 +112,7 @@ def assert_as_in_chrono(name, record, rows=None):
 @pytest.mark.parametrize("model", MORE)
 def test_every_number_does_what_it_does_in_chrono(files, model):
     plain, whole = files[model]
-    assert "unread-keys" not in codes(read(whole))
+    assert "unread-keys" not in named(read(whole))
     assert_as_in_chrono(f"{model}", plain)
     assert_as_in_chrono(f"{model} with every key", whole)
     for place, x in leaves(whole):
@@ -199,13 +196,13 @@ def test_what_cannot_be_obeyed_is_refused_by_name(files, model, place, value):
 def test_a_key_that_chrono_does_not_read_is_named_and_has_no_effect(files, place):
     record = changed(files["mf52"][0], place, 1.5)
     assert_as_in_chrono(f"mf52: {place[-1]} is not read", record)
-    assert place[-1] in codes(read(record))["unread-keys"].text
+    assert place[-1] in named(read(record))["unread-keys"].text
 
 
 def test_of_a_repeated_key_the_first_counts(files):
     text = json.dumps(files["fiala"][0]).replace('"UMAX"', '"UMAX": 0.9, // a remark\n"UMAX"')
     fit = parse_set(text.encode(), "a.json")
-    assert fit.tyre.coefficients["UMAX"] == 0.9 and "repeated-key" in codes(fit)
+    assert fit.tyre.coefficients["UMAX"] == 0.9 and "repeated-key" in named(fit)
 
 
 @pytest.mark.parametrize(
@@ -218,4 +215,4 @@ def test_of_a_repeated_key_the_first_counts(files):
 )
 def test_where_chrono_gives_other_forces_is_a_warning(files, model, place, value, code):
     assert not read(files[model][0]).warnings
-    assert codes(read(changed(files[model][0], place, value)))[code].level == "warning"
+    assert named(read(changed(files[model][0], place, value)))[code].level == "warning"

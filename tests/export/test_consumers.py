@@ -16,6 +16,8 @@ from scipy.interpolate import RegularGridInterpolator
 
 from fitter import Fit, export_set
 from fitter.tyres.point import Point
+from tests.coded import named
+from tests.export.receivers import as_commonroad, block_force
 
 ORDER = ["kappa", "Fz", "alpha", "gamma", "p", "Vx", "T"]
 CODED = [
@@ -233,27 +235,18 @@ def test_an_fmu_without_a_compiler_says_so(tyres, monkeypatch, without_zig):
     monkeypatch.setenv("PATH", "")
     export = export_set(tyres["preset"], "fmu")
     assert "sources/wet.c" in zipfile.ZipFile(io.BytesIO(export.content)).namelist()
-    assert "no working C compiler" in export.notes[0]
+    assert named(export).keys() & {"source-only", "binaries"} == {"source-only"}
 
 
 @pytest.mark.parametrize("name", ["preset", "offset", "load-dependent", "brush", "mf61", "lateral"])
 def test_commonroad_loads_the_parameters(tyres, tmp_path, holds, name):
     parameters = pytest.importorskip("vehiclemodels.vehicle_parameters")
-    model = pytest.importorskip("vehiclemodels.utils.tire_model")
     shutil.copy(Path(parameters.__file__).parent / "parameters/parameters_vehicle2.yaml", tmp_path)
     fit = Fit(tyre=tyres[name], name=NAME)
     export = export_set(fit, "commonroad", tmp_path / "parameters_tire.yaml")
     p = parameters.setup_vehicle_parameters(2, tmp_path).tire
     assert None not in vars(p).values() and p.p_vx1 == 0 and p.p_ky1 < 0
-
-    @np.vectorize
-    def forces(Fz, kappa, alpha, gamma):
-        Fx = model.formula_longitudinal(-kappa, gamma, Fz, p)
-        Fy, mu = model.formula_lateral(alpha, gamma, Fz, p)
-        Fy = model.formula_lateral_comb(-kappa, alpha, gamma, mu, Fz, Fy, p)
-        return model.formula_longitudinal_comb(-kappa, alpha, Fx, p), Fy
-
-    holds(export, tyres[name], lambda at, output: forces(*at[:4])[output == "Fy"])
+    holds(export, tyres[name], as_commonroad(p))
     assert export.deviations[0].error < 0.04 * export.deviations[0].peak
 
 
@@ -276,9 +269,7 @@ def run_script(tmp_path, octave):
     ("name", "mode"),
     [("preset", "constant"), ("offset", "load"), ("mf61", "load"), ("brush", "load")],
 )
-def test_octave_runs_the_simscape_script(
-    tyres, tmp_path, run_script, holds, block_force, name, mode
-):
+def test_octave_runs_the_simscape_script(tyres, tmp_path, run_script, holds, name, mode):
     fit = Fit(tyre=tyres[name], name=NAME)
     export = export_set(fit, "simscape", tmp_path / "exported.m", radius=0.31)
     values = run_script()
@@ -286,6 +277,7 @@ def test_octave_runs_the_simscape_script(
     assert (values["r_e"], values["r_e_unit"]) == ("0.31", "m")
     assert all(f"{key}_unit" in values for key in values if not key.endswith("_unit"))
     holds(export, tyres[name], block_force({k.removesuffix("_m"): x for k, x in values.items()}))
+    assert ("straight-only" in named(export)) == (name == "mf61")
     assert (export.error < 1e-4) == (name != "brush")
 
 

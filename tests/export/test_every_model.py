@@ -1,10 +1,15 @@
 """Exporting, scaling and converting hold for every model that is registered."""
 
+import csv
 import json
 import re
+from dataclasses import replace
+from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 
 from fitter import DataError, Tyre, convert, export_set, sample, scale
 from fitter.export import FORMATS
@@ -14,20 +19,50 @@ from fitter.tyres.models import MODELS
 from fitter.tyres.models.magic_stages import FX_WEIGHT, FY_WEIGHT
 from fitter.tyres.point import Point
 from fitter.tyres.region import forces_of, usual_region
+from tests.coded import texts
+from tests.export import receivers
 
 SLIPS = np.linspace(-0.3, 0.3, 601)
 EXACT = 1e-4  # Percent of the peak.
+# A file may be further off than this where its format lacks a load, camber or combined-slip
+# term. In the case that the format is made for, none may.
+WORST = 30
+RECEIVERS = {
+    "tir": receivers.as_tir,
+    "tir52": receivers.as_tir,
+    "simscape": receivers.as_simscape,
+    "forzaeth": receivers.as_forzaeth,
+    "modelica": receivers.as_modelica,
+    "carsim": receivers.as_carsim,
+    "table": receivers.as_csv_table,
+}
+"""Chrono and Gazebo have each model checked in their own files of tests."""
 
 
 @pytest.fixture(scope="module")
 def bounds(reference):
-    """For each set and format that is not exact: a bound on each error, in percent of the peak."""
-    lines = (reference / "export_bounds.csv").read_text("utf-8").splitlines()[1:]
-    rows = (line.split(",") for line in lines)
-    return {(name, format): [float(x.split()[1]) for x in rest] for name, format, *rest in rows}
+    """For each set and format that is not exact: each error's name, and its bound in percent."""
+    with (reference / "export_bounds.csv").open(encoding="utf-8", newline="") as file:
+        _, *rows = csv.reader(file)
+    return {
+        (name, format): [(label, float(x)) for label, x in (cell.rsplit(" ", 1) for cell in cells)]
+        for name, format, *cells in rows
+    }
 
 
-def test_exports_to_every_format(request, any_tyre, bounds):
+def shares(export):
+    """Return each stated error's name, such as `Mz (pure slip)`, and its percent of the peak."""
+    stated = [*export.deviations, *(d for d in export.wider if d.part == "pure slip")]
+    return [(d.output + f" ({d.part})" * bool(d.part), 100 * d.error / d.peak) for d in stated]
+
+
+def test_each_output_of_each_export_has_a_bound_that_a_wrong_file_would_break(bounds):
+    for case, row in bounds.items():
+        for output in {label.split()[0] for label, _ in row}:
+            assert min(x for label, x in row if label.startswith(output)) <= WORST, (case, output)
+
+
+def test_exports_to_every_format(request, any_tyre, bounds, holds):
     name = request.node.callspec.params["any_tyre"]
     for format in FORMATS:
         if "Fx" not in any_tyre.outputs and format in ("simscape", "simintech"):
@@ -39,14 +74,39 @@ def test_exports_to_every_format(request, any_tyre, bounds):
                 export_set(any_tyre, format)
             continue
         export = export_set(any_tyre, format, source_only=format == "fmu")
-        shares = [100 * d.error / d.peak for d in export.deviations]
-        like = {"tir62": "tir", "gazebo-classic": "gazebo"}.get(format, format)
-        most = bounds.get((name, like), [EXACT] * len(shares))
-        found = [f"{d.output} {x:.2g}" for d, x in zip(export.deviations, shares, strict=True)]
-        assert len(most) == len(shares) and np.all(np.less_equal(shares, most)), (format, found)
+        found, like = (
+            shares(export),
+            {"tir62": "tir", "gazebo-classic": "gazebo"}.get(format, format),
+        )
+        most = bounds.get((name, like), [(label, EXACT) for label, _ in found])
+        for (label, share), (bounded, bound) in zip(found, most, strict=True):
+            assert label == bounded and share <= bound, (format, found)
+        for part, forces in forces_in(export).items():
+            holds(export, any_tyre, forces, part)
         assert all(" load " in str(d) for d in export.deviations)
         assert not re.search(rb"(?i)\bnan\b", export.content) or format == "fmu"
         json.dumps(export.summary(), allow_nan=False)
+
+
+def forces_in(export):
+    """Return, for each part of the stated errors, the forces that another program finds."""
+    text = export.content.decode(errors="replace")
+    if export.format == "simintech":
+        return receivers.as_simintech(text)
+    if export.format == "commonroad" and find_spec("vehiclemodels"):
+        forces = receivers.as_commonroad(SimpleNamespace(**yaml.safe_load(text)["tire"]))
+    elif export.format in RECEIVERS:
+        forces = RECEIVERS[export.format](text)
+    else:
+        return {}
+    return dict.fromkeys({"", *(d.part for d in export.wider if d.part == "pure slip")}, forces)
+
+
+@pytest.mark.parametrize("model", ["fiala", "pacejka89"])
+def test_a_moment_that_is_off_only_in_combined_slip_says_how_close_it_corners(example, model):
+    export = export_set(replace(example(model), ranges={"Fz": (2000, 7000)}), "tir")
+    (pure,) = (d for d in export.wider if d.part == "pure slip")
+    assert pure.output == "Mz" and f"{pure.error:g} Nm" in texts(export, "poor-match")
 
 
 def test_scaling_moves_the_peak_and_keeps_the_slope(any_tyre):
@@ -83,9 +143,7 @@ def test_a_conversion_states_its_loss(tyres, name, model):
     )
     assert error.max() < 0.25 * 4000
     loss = converted.findings[0]
-    stated = (
-        1e-6 if loss.code == "converted" else float(loss.text.split("difference is ")[1].split()[0])
-    )
+    stated = 1e-6 if loss.code == "converted" else float(re.search(r"([\d.,]+) N\.", loss.text)[1])
     assert error.max() <= 1.01 * stated
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from fitter import DataError, Fit, Tyre, export_set, read_set, typed_set
 from fitter.export.set_files import parse_set
 from fitter.tyres.point import Point
+from tests.coded import named
 
 AT = Point(np.array([[2500.0], [6000.0]]), np.linspace(-0.6, 0.6, 25), 0.06)
 BOOK = "F_z0 = 4000\np_Cx1 = 1.6\np_Dx1 = 1.1\np_Ex1 = 0.3\np_Kx1 = 21.12\n"
@@ -64,7 +65,7 @@ def test_every_list_gives_the_same_tyre(text, encoding):
 
 
 def test_a_name_that_is_left_out_is_a_warning():
-    assert "pdx9" in read(BOOK + "p_Dx9 = 1").warnings[0]
+    assert "pdx9" in named(read(BOOK + "p_Dx9 = 1"))["ignored-names"].text
 
 
 @pytest.mark.parametrize(
@@ -151,16 +152,21 @@ def test_commonroads_own_file_gives_its_forces():
 @pytest.mark.parametrize("model", ["pacejka89", "fiala", "tmeasy"])
 def test_chronos_templates_go_out_and_back(example, model):
     tyre = example(model)
-    back = read(export_set(tyre, "chrono").content, "a.json").tyre
-    assert back.model == model and "MASS" not in back.properties
-    same_forces(back, tyre, tyre.outputs)
+    export = export_set(tyre, "chrono")
+    back = read(export.content, "a.json")
+    assert back.model == model and "MASS" not in back.tyre.properties
+    assert ("combined-slip-differs" in named(back)) == (model == "pacejka89")
+    assert ("not-mirrored" in named(export)) == (model == "pacejka89")
+    same_forces(back.tyre, tyre, tyre.outputs)
 
 
 def test_chronos_pac02_goes_out_and_back(tyres):
     export = export_set(tyres["mf52"], "chrono", refit=False)
     back = read(export.content, "a.json")
     same_forces(back.tyre, tyres["mf52"], ["Fx", "Fy", "Mz", "Mx"])
-    assert back.tyre.properties["TYRESIDE"] == 1 and "stay flat" in back.warnings[0]
+    assert back.tyre.properties["TYRESIDE"] == 1 and {"side", "no-camber"} <= named(back).keys()
+    assert named(back)["flat-past-peak"].level == "warning"
+    assert {"flat-past-peak", "no-camber"} <= named(export).keys()
 
 
 def test_chrono_gets_pacejka89_in_its_own_axes(example):
@@ -178,7 +184,7 @@ def test_one_force_is_mirrored_for_chrono(tyres, holds, name, template):
     back = read(export.content, "a.json").tyre
     holds(export, tyres[name], lambda at, output: back.forces(at)[output])
     assert back.fy(-0.05, 4000) == pytest.approx(back.fx(0.05, 4000), rel=0.15)
-    assert "typical-terms" in {finding.code for finding in export.findings}
+    assert "typical-terms" in named(export)
 
 
 def places(record, path=()):
@@ -222,3 +228,25 @@ def test_any_value_gives_a_finite_tyre_or_a_message(texts, random, value):
         except DataError:
             continue
         json.dumps(fit.summary(), allow_nan=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "options", "code"),
+    [
+        ("preset", "json", {"with_data": True}, "no-data"),
+        ("table", "csv", {}, "no-coefficients"),
+        ("preset", "matlab", {"path": "sin.m"}, "file-name"),
+    ],
+)
+def test_a_file_that_is_not_quite_what_was_asked_says_so(
+    tyres, tmp_path, monkeypatch, name, format, options, code
+):
+    monkeypatch.chdir(tmp_path)
+    assert code in named(export_set(tyres[name], format, **options))
+    assert code not in named(export_set(tyres["offset"], format))
+
+
+def test_the_sentences_of_the_first_format_come_back_as_findings(reference):
+    fit = read_set(reference.parent / "store" / "format_0001.json")
+    assert list(named(fit)) == ["stored"]
+    assert list(named(fit.measurements[0].reading)) == ["reading"]

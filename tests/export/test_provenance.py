@@ -14,6 +14,7 @@ from fitter.export.dimensions import marked_size
 from fitter.export.set_files import parse_set
 from fitter.findings import Finding
 from fitter.results.validation import Validation
+from tests.coded import named, texts
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_a_scaled_peak_is_as_extrapolated_as_its_parent(samples):
 def test_scaling_to_a_stop_warns_of_a_vehicle_that_is_too_heavy():
     kart = fitter.Tyre("constant", ranges={"Fz": (300, 900)}, nominal_load=600)
     scaled = fitter.scale(kart, stopping_distance=50, speed="100 km/h")
-    assert "outside the measured loads" in scaled.warnings[0]
+    assert named(scaled)["outside-loads"].level == "warning" and "50 m" in texts(scaled, "scaled")
 
 
 def test_the_size_gives_the_dimensions(fit, tmp_path):
@@ -62,7 +63,7 @@ def test_a_base_file_says_or_takes_the_pressure(reference, tmp_path):
     base = reference / "mf61.tir"
     tyre = fitter.read_set(base).tyre
     soft = replace(tyre, coefficients={**tyre.coefficients, "INFLPRES": 190e3})
-    assert "190 kPa" in " ".join(fitter.export_set(soft, "tir", base=base).notes)
+    assert "190 kPa" in texts(fitter.export_set(soft, "tir", base=base), "base-pressure")
     fitter.export_set(tyre, "tir", tmp_path / "a.tir", base=base, pressure="1.9 bar")
     assert fitter.read_set(tmp_path / "a.tir").tyre.fx(0.02, 4000) == pytest.approx(
         soft.fx(0.02, 4000)
@@ -73,11 +74,7 @@ def test_a_conversion_states_its_largest_difference_in_newtons(fit):
     constant = fitter.convert(fit, "constant")
     slips, loads = np.linspace(-1, 1, 2001)[:, None], np.linspace(*fit.tyre.ranges["Fz"], 9)
     largest = np.abs(constant.tyre.fx(slips, loads) - fit.tyre.fx(slips, loads)).max()
-    assert float(constant.notes[0].split()[-2]) == pytest.approx(largest, rel=0.02)
-
-
-def codes(export):
-    return {finding.code for finding in export.findings}
+    assert float(texts(constant, "conversion-loss").split()[-2]) == pytest.approx(largest, rel=0.02)
 
 
 def value_of(content, key):
@@ -105,7 +102,7 @@ def test_sizes_in_millimetres_and_inches(size, radius, width, rim):
 
 def test_a_size_that_gives_no_dimensions_is_named(samples):
     fit = fitter.fit(samples / "rig_sweeps.csv", size="7.50R16")
-    assert "size-unread" in codes(fitter.export_set(fit, "tir"))
+    assert "size-unread" in named(fitter.export_set(fit, "tir"))
 
 
 @pytest.mark.parametrize(
@@ -117,8 +114,9 @@ def test_a_file_carries_what_its_recipient_must_know(fit, tmp_path, format):
     failed = (Finding("x", "poor", "Stops-too-short."),)
     validation = Validation(name="a", vehicle="sedan", findings=failed, trials=())
     project.add_validation(stored.id, validation.to_dict())
-    text = project.export(stored.id, format).content.decode()
-    assert "Clipped-channel" in text and "Stops-too-short" in text
+    export = project.export(stored.id, format)
+    assert b"Clipped-channel" in export.content and b"Stops-too-short" in export.content
+    assert "Stops-too-short" in texts(export, "failed-validation")
 
 
 def test_terms_that_were_not_measured_are_marked(samples):
@@ -131,7 +129,8 @@ def test_terms_that_were_not_measured_are_marked(samples):
 @pytest.mark.parametrize("format", ["tir", "tir52", "simscape", "python"])
 def test_a_pressure_beyond_the_range_is_taken_at_its_edge(tyres, format):
     beyond, edge = (fitter.export_set(tyres["mf61"], format, pressure=p) for p in (5e5, 3.2e5))
-    assert codes(beyond) - codes(edge) == {"condition-outside-range"}
+    assert named(beyond).keys() - named(edge).keys() == {"condition-outside-range"}
+    assert "320 kPa" in texts(beyond, "condition")
     assert beyond.content[-600:] == edge.content[-600:]
     assert format != "tir" or value_of(beyond.content, "PRESMAX") == 3.2e5
 
@@ -151,8 +150,7 @@ def test_an_export_finds_where_the_bare_load_terms_go_wrong():
 def test_a_tir_export_states_the_error_of_readers_that_take_tangents(reference):
     plain, star = (pd.read_csv(reference / name) for name in ("mf61.csv", "mf61_star.csv"))
     export = fitter.export_set(fitter.read_set(reference / "mf61.tir"), "tir")
-    (said,) = (f.text for f in export.findings if f.code == "tangent-readers")
-    stated = float(re.search(r"(\d+) N in Fy", said)[1])
+    stated = float(re.search(r"(\d+) N in Fy", texts(export, "tangent-readers"))[1])
     assert 1 <= stated / abs(plain.Fy - star.Fy).max() < 5
 
 
@@ -160,15 +158,17 @@ def test_chrono_gets_no_rolling_resistance_that_was_not_measured(tyres):
     export = fitter.export_set(tyres["preset"], "chrono")
     record = json.loads(export.content)
     assert 0 < record["Rolling Coefficients"]["QSY1"] < 1e-6 and "QSY1" in record["Not measured"]
-    assert "low-speed" not in codes(export)
-    assert "low-speed" in codes(fitter.export_set(tyres["mf52"], "chrono", refit=False))
+    assert "low-speed" not in named(export) and "least-speed" in named(export)
+    assert "low-speed" in named(fitter.export_set(tyres["mf52"], "chrono", refit=False))
 
 
 @pytest.mark.parametrize("format", ["tir", "tir52"])
 def test_relaxation_lengths_go_into_the_versions_own_keys(tyres, format):
     lengths = {"RELAXATION_LENGTH_X": 0.25, "RELAXATION_LENGTH_Y": 0.6}
     tyre = replace(tyres["mf52"], properties=lengths)
-    content = fitter.export_set(tyre, format, radius=0.4).content
+    export = fitter.export_set(tyre, format, radius=0.4)
+    content = export.content
+    assert "relaxation-off" in named(export)
     back, key = parse_set(content, "a.tir").tyre, partial(value_of, content)
     assert (back.relaxation_length("Fx"), back.relaxation_length("Fy")) == pytest.approx(
         (0.25, 0.6)
@@ -202,7 +202,7 @@ def test_a_flexible_set_is_refitted_at_a_temperature(tyres, name):
         )
         assert abs(written - wanted).max() < 0.3 * abs(other - wanted).max()
         assert f"temperature {temperature} deg" in export.content.decode()
-    assert "condition-outside-range" in codes(fitter.export_set(tyre, "c", temperature=120))
+    assert "condition-outside-range" in named(fitter.export_set(tyre, "c", temperature=120))
 
 
 def test_assumed_combined_slip_is_marked_in_the_file(reference):

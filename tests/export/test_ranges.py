@@ -16,6 +16,7 @@ from fitter.export.set_files import parse_set
 from fitter.tir.keys import RANGES
 from fitter.tyres.point import Point
 from fitter.tyres.region import forces_of, largest_gap, whole_region
+from tests.coded import texts
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +82,7 @@ def test_says_what_one_pressure_costs(tyres, format):
     forces = tyres["mf61"].forces(at)["Fx"]
     assert error >= 0.8 * abs(forces - forces[1]).max()
     if error > export.error:
-        note = next(each for each in export.findings if each.code == "other-conditions")
-        assert f"{error:g} N in Fx" in note.text
+        assert f"{error:g} N in Fx" in texts(export, "other-conditions")
 
 
 @pytest.mark.parametrize("format", ["tir", "tir52"])
@@ -114,7 +114,7 @@ def test_a_base_file_states_its_errors_out_to_its_own_limits(tyres, reference):
     export = export_set(tyre, "tir", base=reference / "mf52.tir")
     back, slips = parse_set(export.content, "a.tir").tyre, np.linspace(-1, 1, 2001)
     error = abs(back.fx(slips, 10000) - tyre.fx(slips, 10000)).max()
-    stated = re.search(r"up to (\d+) N in Fx", " ".join(export.notes))
+    stated = re.search(r"(\d+) N in Fx", texts(export, "wider-limits"))
     assert export.error < 1e-3 and 500 < error <= float(stated[1]) < 1.1 * error
 
 
@@ -129,7 +129,9 @@ def test_tables_state_their_errors_out_to_their_edges():
     edge = next(d for d in export.wider if d.output == "Fx")
     assert edge.region["Fz"][1] == 40000
     loss = abs(tyre.fx(0.02, 40000) - 5 * tyre.fx(0.02, 8000))
-    assert 1000 < loss <= edge.error and f"{edge.error:g} N in Fx" in " ".join(export.notes)
+    assert 1000 < loss <= edge.error and f"{edge.error:g} N in Fx" in texts(
+        export, "receiver-range"
+    )
 
 
 def test_a_set_with_no_pressure_range_is_checked_where_it_is_valid(tyres):

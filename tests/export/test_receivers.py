@@ -7,10 +7,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.interpolate import RegularGridInterpolator
 
 from fitter import DataError, Tyre, export_set, fit, preset
 from fitter.tyres.point import Point
+from tests.coded import named, texts
+from tests.export.receivers import as_carsim, as_modelica, block_force, modelica_tables
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def test_refits_are_as_close_as_the_first_release_made_them(reference, name, for
 
 
 @pytest.mark.parametrize("name", ["preset", "offset", "load-dependent", "rational"])
-def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, block_force, name):
+def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, name):
     export = export_set(tyres[name], "simintech")
     groups = [
         dict(re.findall(r"(?m)^(\w+) = (.*);$", x)) for x in export.content.decode().split("\n\n")
@@ -35,6 +36,7 @@ def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, block_f
     assert (varying["p_Vx"], constant["Sv"], common["R"]) == ("[0, 0]", "0", "0.3")
     holds(export, tyres[name], block_force(varying), "load-dependent")
     holds(export, tyres[name], block_force(constant), "constant")
+    assert {"formulas-assumed", "nominal-traction"} <= named(export).keys()
     slips = np.linspace(0, 1, 100001)
     force = tyres[name].fx(slips, float(nominal["Fz_nom"]))
     assert float(nominal["Fx_nom"]) == pytest.approx(force.max())
@@ -44,7 +46,7 @@ def test_simintech_gets_three_parameterisations_without_sv(tyres, holds, block_f
 def test_a_wheel_that_barely_pulls_has_no_nominal_traction():
     on_soil = Tyre("constant", {"B": 2, "C": 1, "D": 0.4, "E": 0, "Sv": -0.15})
     export = export_set(on_soil, "simintech")
-    assert b"Fx_nom =" not in export.content and any("k_nom" in x for x in export.notes)
+    assert b"Fx_nom =" not in export.content and "k_nom" in texts(export, "no-nominal-traction")
     assert b"K_nom = 0.6;" in export_set(on_soil, "simintech", k_nom=0.6).content
 
 
@@ -55,7 +57,7 @@ def test_a_refit_makes_up_for_a_lost_offset(tyres):
     assert export_set(tyres["offset"], "simintech", **options).error < dropped.error / 5
 
 
-def test_simscape_is_right_whether_or_not_it_limits_e(holds, block_force):
+def test_simscape_is_right_whether_or_not_it_limits_e(holds):
     tyre = Tyre("load-dependent", {"pEx1": 0.9, "pEx2": 0.3}, {"Fz": (2000, 8000)})
     export = export_set(tyre, "simscape")
     values = dict(re.findall(r"'(\w+)', '([^']*)'", export.content.decode()))
@@ -73,7 +75,7 @@ def test_a_refit_leaves_e_no_hair_above_one():
 
 
 @pytest.mark.parametrize(("Sv", "is_constant"), [(0, True), (-0.004, True), (0.03, False)])
-def test_simscape_gets_b_c_d_and_e_where_sv_is_negligible(holds, block_force, Sv, is_constant):
+def test_simscape_gets_b_c_d_and_e_where_sv_is_negligible(holds, Sv, is_constant):
     own = {"B": 11, "C": 1.5, "D": 1.1, "E": 0.3}
     tyre = Tyre("constant", own | {"Sv": Sv})
     export = export_set(tyre, "simscape")
@@ -99,22 +101,14 @@ def test_blocks_refuse_what_they_cannot_hold(tyres):
         export_set(tyres["lateral"], "simintech")
 
 
-def slip_of(at, output):
-    return at.kappa if output in ("Fx", "My") else at.alpha
-
-
 @pytest.mark.parametrize("name", ["preset", "nominal", "brush", "table", "mf61", "lateral"])
 def test_modelica_tables(tyres, holds, name):
     export = export_set(tyres[name], "modelica")
-    text = export.content.decode()
-    assert text.startswith("#1\n")
-    tables = {}
-    for output, rows, columns, body in re.findall(r"double (\w+)\((\d+),(\d+)\).*\n([^d]+)", text):
-        table = np.loadtxt(io.StringIO(body))
-        assert table.shape == (int(rows), int(columns))
-        tables[output] = RegularGridInterpolator((table[1:, 0], table[0, 1:]), table[1:, 1:])
+    tables = modelica_tables(export.content.decode())
     assert tuple(tables) == tyres[name].outputs
-    holds(export, tyres[name], lambda at, output: tables[output]((slip_of(at, output), at.Fz)))
+    assert ("pure-slip-only" in named(export)) == (name == "mf61")
+    assert ("one-condition" in named(export)) == (name in ("mf61", "lateral"))
+    holds(export, tyres[name], as_modelica(export.content.decode()))
     assert export.error < 0.003 * export.deviations[0].peak
     if "Fx" in tables:  # Beyond the loads, friction is held as eval holds it.
         for load in 0, 100, 3 * export.loads[1]:
@@ -124,19 +118,8 @@ def test_modelica_tables(tyres, holds, name):
 @pytest.mark.parametrize(("name", "slips"), [("preset", None), ("brush", (-1, 0)), ("mf61", None)])
 def test_carsim_tables(tyres, holds, name, slips):
     export = export_set(tyres[name], "carsim", slips=slips)
-    tables = {}
-    pattern = r"(\w\w)_TIRE_CARPET 2D_FROM_ZERO\n(.*?)ENDTABLE"
-    for key, body in re.findall(pattern, export.content.decode("ascii"), re.S):
-        table = np.loadtxt(io.StringIO(body), delimiter=",")
-        assert np.array_equal(table[-1, 1:], table[-2, 1:]) and (key == "MZ" or table[1:].min() > 0)
-        values = np.pad(table[1:, 1:], (1, 0))
-        tables[key.capitalize()] = RegularGridInterpolator((table[:, 0], table[0]), values)
-
-    def carsim(at, output):
-        slip = at.kappa if output == "Fx" else np.degrees(at.alpha)
-        return tables[output]((abs(slip), at.Fz)) * np.sign(slip) * (-1 if output == "Fy" else 1)
-
-    holds(export, tyres[name], carsim)
+    assert "symmetric-only" in named(export)
+    holds(export, tyres[name], as_carsim(export.content.decode("ascii")))
     assert export.error < (0.03 if name == "mf61" else 0.002) * export.deviations[0].peak
 
 

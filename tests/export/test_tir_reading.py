@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from fitter import DataError, read_set
 from fitter.export.set_files import parse_set
 from fitter.tyres.point import Point
+from tests.coded import named, texts
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +94,7 @@ def test_converts_units(text):
         CAMMIN=-6,
     )
     tyre = read(other).tyre
+    assert "units-converted" in named(read(other))
     assert tyre.coefficients == pytest.approx(read(text).coefficients)
     assert tyre.ranges["Fz"] == (200, 10000)
     assert tyre.ranges["gamma"][0] == pytest.approx(np.radians(-6))
@@ -104,42 +106,60 @@ def test_missing_and_empty_keys_have_no_effect_and_are_named(text):
     fit = read(with_values(text, PDX2=None, LMUX="", PKY4=None, INFLPRES="", FZMAX=None))
     assert [fit.coefficients[k] for k in ("PDX2", "LMUX", "PKY4", "INFLPRES")] == [0, 1, 2, 240e3]
     assert "Fz" not in fit.tyre.ranges
-    assert all(word in " ".join(fit.notes) for word in ("PDX2", "LMUX", "INFLPRES", "load range"))
+    assert all(key in texts(fit, "missing-terms") for key in ("PDX2", "LMUX"))
+    assert "INFLPRES" in texts(fit, "missing-reference") and "no-load-range" in named(fit)
 
 
 def test_reading_a_file_logs_what_was_assumed(text, tmp_path, caplog):
     (tmp_path / "a.tir").write_text(with_values(text, PDX2=None))
-    read_set(tmp_path / "a.tir")
-    assert "no effect: PDX2" in caplog.text
+    assert texts(read_set(tmp_path / "a.tir"), "missing-terms") in caplog.text
 
 
 def test_a_key_given_two_values_is_a_warning(text):
     fit = read(text + "pdx1 = 0.9\n")
     assert fit.coefficients["PDX1"] == 0.9
-    assert "PDX1 is given more than once" in fit.warnings[0]
+    assert "PDX1" in texts(fit, "repeated-key") and fit.warnings
 
 
 def test_zero_longitudinal_terms_make_a_lateral_tyre(text):
     fit = read(re.sub(r"(?m)^(P.X\d) .*", r"\1 = 0", text))
     assert "Fx" not in fit.tyre.outputs
-    assert "lateral tyre" in fit.notes[0]
+    assert "no-longitudinal-force" in named(fit)
 
 
 def test_a_zero_shape_factor_leaves_no_force(text):
     fit = read(with_values(text, PCY1=0))
-    assert "Fy" not in fit.tyre.outputs and "PCY1 is zero" in fit.warnings[0]
+    assert "Fy" not in fit.tyre.outputs and "PCY1" in texts(fit, "zero-term")
 
 
 def test_pac2002_pressure_terms_act_at_the_files_pressure(reference):
     plain = (reference / "mf52.tir").read_text()
     more = plain + "PPX3 = -0.2\n[TIRE_CONDITIONS]\nIP = 300000\nIP_NOM = 200000\n"
     assert read(more).coefficients["PDX1"] == pytest.approx(1.09 * (1 - 0.2 * 0.5))
-    assert "QSX4" in read(plain + "QSX4 = 0.5\n").warnings[0]
+    assert "one-pressure" in named(read(more))
+    assert "QSX4" in texts(read(plain + "QSX4 = 0.5\n"), "foreign-terms")
 
 
 @pytest.mark.parametrize(("fit_type", "model"), [(6, "mf52"), (52, "mf52"), (None, "mf61")])
 def test_finds_the_version(text, fit_type, model):
-    assert read(with_values(text, FITTYP=fit_type)).model == model
+    fit = read(with_values(text, FITTYP=fit_type))
+    assert fit.model == model and ("version-inferred" in named(fit)) == (fit_type != 6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"PKY1": 20}, "lateral-sign"),
+        ({"FZMIN": 0.2, "FZMAX": 10}, "nominal-load-outside"),
+        ({"KPUMIN": 2}, "reversed-range"),
+    ],
+)
+def test_a_likely_slip_of_the_pen_is_a_warning(text, changes, code):
+    assert named(read(with_values(text, **changes)))[code].level == "warning"
+
+
+def test_dynamics_that_are_not_read_are_named(text):
+    assert "base" in named(read(f"{text}[STRUCTURAL]\nFREQ_LONG = 80\n"))["unread-dynamics"].remedy
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from fitter import DataError, Tyre, export_set, read_set
 from fitter.export.set_files import parse_set
 from fitter.tyres.point import Point
+from tests.coded import named, texts
 
 VERSIONS = {"tir52": "6", "tir": "61", "tir62": "62"}
 LONGITUDINAL = ["preset", "offset", "nominal", "load-dependent"]
@@ -92,7 +93,8 @@ def test_other_formulas_are_refitted(tyres, holds, name, format):
     tyre = read_back(export)
     holds(export, tyres[name], forces_of(tyre))
     assert export.error < 0.05 * export.deviations[0].peak
-    assert any("Refitted" in note for note in export.notes)
+    assert "Fx" in texts(export, "refitted")
+    assert ("one-pressure" in named(export)) == (name == "mf61")
     c, f = tyre.coefficients, np.linspace(*export.loads) / tyre.nominal_load - 1
     E = (c["PEX1"] + c["PEX2"] * f + c["PEX3"] * f * f) * c["LEX"]
     assert np.max(E + abs(E * c["PEX4"])) < 1.005  # Or receivers would disagree.
@@ -102,7 +104,8 @@ def test_one_measured_load_does_not_clamp_the_receiver(tyres):
     export = export_set(tyres["nominal"], "tir")
     low, high = read_back(export).ranges["Fz"]
     assert low <= 1000 and high >= 12000
-    assert any("one load" in note for note in export.notes)
+    assert {"load-limits-chosen", "no-lateral-force"} <= named(export).keys()
+    assert f"{high:.0f} N" in texts(export, "load-limit")
     assert read_back(export_set(tyres["nominal"], "tir", loads=(0, "40kN"))).ranges["Fz"] == (
         0,
         4e4,
@@ -113,6 +116,7 @@ def test_load_terms_beyond_one_measured_load_are_a_note(tyres):
     for name, drifts in ("nominal", False), ("mf61", True):
         export = export_set(replace(tyres[name], ranges={"Fz": (3950, 4050)}), "tir")
         assert ("Fz" in export.sound) == drifts
+        assert not drifts or "loads" in named(export)["receiver-range"].remedy
 
 
 def test_defaults_are_marked_and_do_not_come_back_as_known(tyres):
@@ -122,6 +126,7 @@ def test_defaults_are_marked_and_do_not_come_back_as_known(tyres):
     assert re.search(r"\nWIDTH += 0.245\n", text)
     assert re.search(r"\nUNLOADED_RADIUS += 0.35 +\$not measured: given", text)
     assert re.search(r"\nIYY += \S+ +\$not measured: a default", text)
+    assert "RIM_RADIUS" in texts(export, "default-dimensions")
     known = {"WIDTH": 0.245, "UNLOADED_RADIUS": 0.35, "VERTICAL_STIFFNESS": 250e3, "TYRESIDE": 1}
     assert read_back(export).properties == known
 
@@ -143,6 +148,7 @@ def test_base_gets_our_force_and_keeps_all_else(tyres, reference, inside, name, 
     export, before, after = check_base(tyres[name], base, inside)
     changed = set(base.split(b"\r\n")) ^ set(export.content.split(b"\r\n"))
     assert all(re.match(rb"! |P[CDEKHV]X\d += \S+\t\$ note$", line) for line in changed)
+    assert "base-kept" in named(export)
     assert after.coefficients["PDX3"] == before.coefficients["PDX3"] != 0
 
 
@@ -162,7 +168,7 @@ def test_base_that_would_switch_our_terms_off(tyres, reference, inside):
     base = re.sub(rb"PVX1 .*\n", b"", base)
     export, *_ = check_base(tyres["load-dependent"], base, inside)
     assert values_of(export.content)["USE_MODE"] == "14"
-    assert any("LHX, LVX" in note for note in export.notes)
+    assert "LHX, LVX" in texts(export, "base-factors") and "14" in texts(export, "base-use-mode")
 
 
 def test_every_public_file_serves_as_a_base(tyres, outside_data, inside):
@@ -178,3 +184,8 @@ def test_a_set_that_overflows_is_refused():
         export_set(Tyre("load-dependent", {"pKx3": 900}), "tir")
     with pytest.raises(DataError, match="divide by zero"):
         export_set(Tyre("mf61", {"PDX1": 1}), "simintech")
+
+
+def test_a_base_file_with_narrower_loads_than_the_sets_says_so(tyres, reference):
+    base = re.sub(rb"(FZMAX += )\S+", rb"\g<1>5000", (reference / "mf52.tir").read_bytes())
+    assert "5000 N" in texts(export_set(tyres["offset"], "tir", base=base), "base-limits")

@@ -15,6 +15,7 @@ from fitter import DataError, Point, Project, Tyre, export_set, read_set, read_s
 from fitter.export.import_options import ImportOptions
 from fitter.export.set_files import parse_set, parse_sets
 from fitter.tyres.region import points
+from tests.coded import named, texts
 
 AT = points(
     {"Fz": (1500, 7000), "kappa": (-0.5, 0.5), "alpha": (-0.2, 0.2), "gamma": (-0.05, 0.05)}, 60
@@ -24,10 +25,6 @@ MIRROR = AT._replace(alpha=-AT.alpha, gamma=-AT.gamma)
 
 def read(text, name="a.tir", **options):
     return parse_set(text.encode(), name, ImportOptions.of(**options))
-
-
-def codes(fit):
-    return {finding.code for finding in fit.findings}
 
 
 def magic(x, B, C, D, E):
@@ -41,6 +38,7 @@ def test_adams_files_give_the_reference_tyres(cases, example, name, model):
     fit = read_set(cases / f"{name}.tir")
     assert (fit.model, fit.warnings, fit.tyre.nominal_load) == (model, (), 4000)
     assert fit.coefficients == pytest.approx(example(model).coefficients)
+    assert {"units-converted", "no-other-moments"} <= named(fit).keys()
     known = fit.tyre.properties
     assert (known["UNLOADED_RADIUS"], known["VERTICAL_STIFFNESS"]) == pytest.approx((0.32, 240e3))
     assert known["ROLLING_RESISTANCE"] == pytest.approx(0.003 if name == "fiala" else 0.01)
@@ -84,7 +82,7 @@ def test_pac94_may_count_its_load_as_negative(cases, edited, example):
     c |= {name: -c[name] for name in ("a2", "a4", "b2", "b4", "c2", "c4")}
     text = edited((cases / "pac94.tir").read_text(), **{k.upper(): x for k, x in c.items()})
     from_file = read(edited(text, USE_MODE=3))
-    assert "negative-load" in codes(from_file)
+    assert "negative-load" in named(from_file)
     assert from_file.coefficients == typed_set(c).coefficients
     for output, values in in_sae_axes(c, *AT[:4]).items():
         assert from_file.tyre.forces(AT)[output] == pytest.approx(values), output
@@ -102,6 +100,20 @@ def test_the_switches_of_pacejkas_files(cases, edited, name):
         assert sign * forces(MIRROR, USE_MODE=-4)[output] == pytest.approx(plain[output])
         one, other = (forces(at, TYRESIDE="'SYMMETRIC'")[output] for at in (AT, MIRROR))
         assert one == pytest.approx(sign * other)
+
+
+@pytest.mark.parametrize(
+    ("keys", "code"),
+    [
+        ({"USE_MODE": 3}, "use-mode"),
+        ({"USE_MODE": -4}, "mirrored"),
+        ({"TYRESIDE": "'SYMMETRIC'"}, "made-symmetric"),
+    ],
+)
+def test_a_switch_that_changes_the_forces_is_named(cases, reference, edited, keys, code):
+    for path in cases / "pac89.tir", reference / "mf52.tir":
+        assert code in named(read(edited(path.read_text(), **keys)))
+        assert code not in named(read(path.read_text()))
 
 
 def test_pac94s_scale_factors(cases, edited):
@@ -169,7 +181,7 @@ def test_a_whole_run_of_carsim_gives_each_different_tyre(cases):
     block = block.replace("P52_R0 0.3", "P52_R0 0.3 ; m ! Radius\nP52_LFZ0 1.1\nP52_MU_REF_X 1")
     start = "FX_TIRE_CARPET 2D_FROM_ZERO\n" + "! another screen\n" * 10_000
     (one,) = parse_sets((start + block * 4).encode(), "run.par")
-    assert one.tyre.nominal_load == pytest.approx(4400) and "terrain-friction" in codes(one)
+    assert one.tyre.nominal_load == pytest.approx(4400) and "terrain-friction" in named(one)
     both = block * 2 + block.replace("PDX1 1.1", "PDX1 0.9") * 2
     found = {fit.name: fit.coefficients["PDX1"] for fit in parse_sets(both.encode(), "run.par")}
     assert found == {"run-1": 1.1, "run-2": 0.9}
@@ -197,6 +209,7 @@ def test_forzaeths_model_gives_two_axles(cases, tmp_path):
             assert tyre == read_set(path, axle=axle).tyre
             assert tyre.fy(alpha, 9.0) == pytest.approx(forzaeth_force(record, axle, alpha, 9.0))
             assert tyre.nominal_load == pytest.approx(3.2 * 9.81 * share / 2, rel=1e-3)
+    assert "0.8" in texts(read_set(path, axle="front"), "friction-applied")
     with pytest.raises(DataError, match="axle"):
         read_set(path)
 
@@ -237,6 +250,8 @@ def test_forzaeth_gets_a_curve_within_the_stated_error(example, cases):
     for tyre, share in (own, 1e-6), (example("mf61"), 0.03), (example("fiala"), 0.05):
         export = export_set(tyre, "forzaeth")
         record = yaml.safe_load(export.content)
+        assert {"no-vehicle", "both-axles"} <= named(export).keys()
+        assert ("lateral-only" in named(export)) == ("one-load" in named(export)) == (tyre != own)
         assert export.deviations[0].error < share * export.deviations[0].peak
         for d in export.deviations:
             at = points(d.region, 200)

@@ -8,6 +8,7 @@ from fitter.export.set_files import parse_set
 from fitter.tir.catalogue import ALL, GROUPS, Fate, group_of
 from fitter.tir.syntax import parse
 from fitter.tyres.region import points
+from tests.coded import named
 
 AT = points(
     {
@@ -42,10 +43,6 @@ def forces(fit):
     return np.array([*fit.tyre.forces(AT).values(), *at_own_pressure.values()])
 
 
-def codes(fit):
-    return {finding.code for finding in fit.findings}
-
-
 def changed(text, edited, key):
     own = (parse(text.encode(), "").numbers(key) or [0.0])[-1]
     return edited(text, **{key: 0.9 * own if own else 0.01 + 0.29 * key.startswith(("L", "REL"))})
@@ -67,7 +64,7 @@ def test_every_key_has_its_fate(texts, edited, model):
                 after = read(changed(text, edited, key))
                 is_same = np.array_equal(forces(after), usual)
                 assert is_same == (group.fate is not Fate.OBEYED), key
-                assert ("foreign-terms" in codes(after)) == (group.fate is Fate.FOREIGN), key
+                assert ("foreign-terms" in named(after)) == (group.fate is Fate.FOREIGN), key
     assert tried >= {Fate.OBEYED, Fate.KEPT, Fate.IDLE}
 
 
@@ -91,9 +88,9 @@ def test_pressure_is_held_and_adams_names_act(texts, edited):
 
 def test_narrow_slip_limits_and_half_a_range_are_named(texts, edited):
     fit = read(edited(texts["mf61"], KPUMAX=0.2, CAMMIN=None))
-    assert {"slip-limits", "half-range"} <= codes(fit)
+    assert {"slip-limits", "half-range"} <= named(fit).keys()
     assert fit.tyre.outside(Point(4000, 0.3))["kappa"]
-    assert not {"slip-limits", "half-range"} & codes(read(texts["mf61"]))
+    assert not {"slip-limits", "half-range"} & named(read(texts["mf61"])).keys()
 
 
 def test_lkyg_scales_the_camber_thrust(texts, edited):
@@ -115,7 +112,7 @@ def test_an_unknown_key_is_judged_by_its_section(texts, model):
     ):
         assert read(f"{text}{lines}\n") == read(text)
     for lines in "[MODEL]\nWEAR = 'ON'", "[THERMAL]\nTY1 = 0.2":
-        assert "unknown-keys" in codes(read(f"{text}{lines}\n"))
+        assert "unknown-keys" in named(read(f"{text}{lines}\n"))
 
 
 def test_terms_of_two_versions_need_a_fittyp(texts, edited):
@@ -176,7 +173,7 @@ def test_every_key_of_the_public_files_is_known(outside_data):
     assert len(files) >= 8
     for path in files:
         fit, text = read_set(path, quiet=True), path.read_text("latin-1")
-        assert not {"unknown-keys", "foreign-terms"} & codes(fit), path
+        assert not {"unknown-keys", "foreign-terms"} & named(fit).keys(), path
         # Without the keys that are said to have no effect, it gives the same forces.
         file, acting = parse(text.encode(), ""), set()
         for key, entries in file.entries.items():

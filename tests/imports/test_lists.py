@@ -12,13 +12,10 @@ from fitter.export.set_files import parse_set
 from fitter.tyres.models import MODELS
 from fitter.tyres.plausible import is_tyre_at
 from fitter.tyres.presets import PRESETS
+from tests.coded import named, texts
 
 EITHER = ["a0=1.3", "a1=-20", "a2=1000", "a3=1500", "a4=2", "a5=0.05", "a6=0", "a7=-0.3", "a8=0.05"]
 PER_DEGREE = ["B=0.15", "C=1.5", "D=1.2", "E=-2"]
-
-
-def codes(fit):
-    return {finding.code for finding in fit.findings}
 
 
 def magic(x, B, C, D, E):
@@ -27,7 +24,7 @@ def magic(x, B, C, D, E):
 
 def test_bakkers_list_is_read_in_its_own_form(cases):
     fit = read_set(cases / "bakker87.txt")
-    assert fit.model == "bakker87" and "form-chosen" in codes(fit)
+    assert fit.model == "bakker87" and "form-chosen" in named(fit)
     assert fit.tyre.fy(-math.radians(2), 6000) == pytest.approx(2154, abs=0.5)
     text = (cases / "bakker87.txt").read_text()
     for other in text.replace("a0", "C"), text.replace("a0 = 1.3", ""):
@@ -85,6 +82,7 @@ def test_pacejka89_with_a11_split_in_two(names):
             parse_set(text.encode(), "a.txt")
         assert typed_set(text.split(), "pacejka94").coefficients["a8"] == a[8]
     fit = typed_set(text.split(), "pacejka89")
+    assert "renumbered" in named(fit)
     assert "a14" in names or parse_set(text.encode(), "a.txt").tyre == fit.tyre
     ours = fit.tyre.forces(Point(1000 * z, alpha=np.radians(x), gamma=math.radians(g)))
 
@@ -96,7 +94,7 @@ def test_pacejka89_with_a11_split_in_two(names):
     Mz = magic(x + c[11] * g + c[12] * z + c[13], slope / c[0] / D, c[0], D, E)
     assert -ours["Mz"] == pytest.approx(Mz + (c[14] * z + c[15]) * z * g + c[16] * z + c[17])
     flattened = typed_set(text.replace("c10=0", "c10=0.02").split(), "pacejka89")
-    assert "first-order" in codes(flattened) and flattened.coefficients["c10"] == -0.02
+    assert "first-order" in named(flattened) and flattened.coefficients["c10"] == -0.02
 
 
 def test_a_section_called_tire_is_not_always_commonroads():
@@ -114,12 +112,12 @@ def test_the_books_scale_factors_of_camber_and_combined_slip():
 
 def test_a_bicycles_list_gets_a_bicycles_load(cases):
     fit = read_set(cases / "bicycle_pac89.txt")
-    assert 300 <= fit.tyre.nominal_load <= 600 and "nominal-load-chosen" in codes(fit)
+    assert 300 <= fit.tyre.nominal_load <= 600 and "nominal-load-chosen" in named(fit)
     for tyre in fit.tyre, parse_set(export_set(fit, "tir").content, "a.tir").tyre:
         assert tyre.fy(-math.radians(4), 400) == pytest.approx(292.5, abs=0.3)
     chosen = read_set(cases / "bicycle_pac89.txt", fz_nom="350 N")
     assert (chosen.tyre.nominal_load, chosen.findings) == (350, ())
-    assert "not-a-tyre" in codes(read_set(cases / "bicycle_pac89.txt", fz_nom=2000))
+    assert "not-a-tyre" in named(read_set(cases / "bicycle_pac89.txt", fz_nom=2000))
 
 
 def test_a_scripts_other_variables_do_not_matter(cases):
@@ -129,7 +127,7 @@ def test_a_scripts_other_variables_do_not_matter(cases):
 
 def test_e_above_1_is_applied_as_typed_and_stored_sets_keep_their_forces():
     fit = typed_set(["B=7", "C=1.7", "D=1", "E=1.3"], lateral=True)
-    assert "curvature-above-1" in codes(fit)
+    assert "curvature-above-1" in named(fit)
     copies = [parse_set(export_set(fit, x).content, "a") for x in ("json", "csv", "forzaeth")]
     for each in fit, scale(fit, 1.0), *copies:
         assert each.tyre.fy(-0.5, 1000) == pytest.approx(817, abs=0.5)
@@ -153,7 +151,7 @@ def test_a_stiffness_per_degree_is_asked_about():
     for unit, x in ("deg", 5), ("rad", math.radians(5)):
         fit = typed_set(PER_DEGREE, lateral=True, slip_unit=unit)
         assert fit.tyre.fy(-math.radians(5), 1) == pytest.approx(magic(x, 0.15, 1.5, 1.2, -2))
-        assert ("not-a-tyre" in codes(fit)) == (unit == "rad")
+        assert ("not-a-tyre" in named(fit)) == (unit == "rad")
 
 
 def test_a_slip_unit_also_turns_the_shifts():
@@ -218,3 +216,15 @@ def test_the_nominal_load_follows_the_tyres_size(size):
     values = {"a0": 1.4, "a1": -150 / z, "a2": 1150, "a3": 300 * z, "a4": 2 * z, "a13": 0}
     tyre = typed_set(values).tyre
     assert tyre.nominal_load < 2000 * z and is_tyre_at(tyre, 2 * tyre.nominal_load * 0.95)
+
+
+def test_typed_coefficients_that_are_left_at_their_defaults_are_named():
+    said = texts(typed_set(["B=12", "D=1.1"]), "defaults")
+    assert "C = " in said and "B = " not in said
+
+
+def test_commonroads_shifts_mean_something_else_here():
+    text = "tire:\n  p_cy1: 1.3\n  p_dy1: 1\n  p_ky1: -20\n"
+    assert "commonroad-shifts" not in named(parse_set(text.encode(), "a.yaml"))
+    fit = parse_set(f"{text}  p_hy1: 0.01\n".encode(), "a.yaml")
+    assert "PHY1" in texts(fit, "commonroad-shifts") and fit.tyre.fy(0, 4000) == 0

@@ -12,6 +12,7 @@ from fitter import DataError, Point, Project, export_set, read_set
 from fitter.export.set_files import parse_set
 from fitter.tir.importing import read_keys
 from fitter.tyres.region import points, usual_region
+from tests.coded import named
 
 AT = points(
     {"Fz": (2500, 6000), "kappa": (-0.5, 0.5), "alpha": (-0.2, 0.2), "gamma": (-0.05, 0.05)}, 60
@@ -26,10 +27,6 @@ def read(reference, edited):
         return parse_set(text.encode(), "a.tir")
 
     return with_keys
-
-
-def codes(fit):
-    return {finding.code for finding in fit.findings}
 
 
 def same_forces(one, other, error=1e-6):
@@ -85,7 +82,7 @@ def test_only_the_last_digit_chooses_the_steady_forces(read, dynamics):
         fit = read(USE_MODE=dynamics + digit)
         assert fit.tyre.outputs == outputs.get(digit, ("Fx", "Fy", "Mz", "Mx", "My"))
         assert fit.tyre == read(USE_MODE=min(digit, 4)).tyre
-        assert ("no-turn-slip" in codes(fit)) == (digit == 5)
+        assert ("no-turn-slip" in named(fit)) == (digit == 5)
 
 
 @pytest.mark.parametrize(
@@ -104,8 +101,9 @@ def test_other_values_are_refused_by_name(read, key, value):
 def test_pac2002_without_weights_has_the_ellipse_unless_it_is_switched_off(read):
     bare = {"RBX1": None, "RBY1": None, "RCX1": None, "RCY1": None}
     assert read(**bare, FE_METHOD=None).tyre == read(FE_METHOD="'YES'").tyre
+    assert "friction-ellipse" in named(read(**bare, FE_METHOD=None))
     assert read(FE_METHOD=None).tyre == read().tyre
-    assert "no-combined-slip" in codes(read(**bare))
+    assert "no-combined-slip" in named(read(**bare))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

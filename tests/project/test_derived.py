@@ -11,6 +11,7 @@ from fitter import Fit, Tyre
 from fitter.export import FORMATS
 from fitter.findings import Finding
 from fitter.results.goodness import Accuracy
+from tests.coded import named, texts
 
 SLIPS, LOADS = np.linspace(-1, 1, 4001), np.linspace(2000, 6000, 9)[:, None]
 TYRE = Tyre("load-dependent", {"pDx2": -0.1}, {"Fz": (2000, 6000), "kappa": (-1, 1)})
@@ -39,8 +40,9 @@ def test_poor_follows_scaling_converting_and_the_store(poor, cli):
     cli("scale", "short", "--factor", "0.8", "--name", "road")
     cli("convert", "road", "--model", "mf61", "--name", "whole")
     assert fitter.Project().ids(verdict="poor") == [1, 2, 3]
-    exported = cli("export", "whole", "--format", "tir").stdout
-    assert "verdict poor" in exported and exported.count("In short: Fx is still rising") == 1
+    whole = fitter.Project().get("whole")
+    assert texts(whole, "inherited").count(named(poor)["peak-not-reached"].text) == 1
+    assert "verdict poor" in cli("export", "whole", "--format", "tir").stdout
 
 
 @pytest.mark.parametrize("format", [name for name in FORMATS if name not in ("table", "fmu")])
@@ -48,7 +50,8 @@ def test_every_file_with_a_header_says_poor(poor, format):
     child = fitter.convert(fitter.scale(poor, 0.8), "constant")
     if format == "forzaeth":  # It takes only a lateral force.
         child = replace(child, tyre=replace(child.tyre, lateral=True, ranges={}), accuracy={})
-    assert b"poor" in fitter.export_set(child, format).content
+    export = fitter.export_set(child, format)
+    assert b"poor" in export.content and "poor-fit" in named(export)
 
 
 def test_a_step_with_no_loss_keeps_the_verdict_and_the_accuracy():
@@ -92,16 +95,17 @@ def test_no_evidence_is_made_up():
 
 def test_a_warning_follows_though_the_set_has_no_verdict():
     warned = replace(judged(None, None), findings=(Finding("any", "warning", "Take care."),))
-    assert fitter.scale(fitter.scale(warned, 0.9), 0.9).warnings == ("In rig: Take care.",)
+    (warning,) = fitter.scale(fitter.scale(warned, 0.9), 0.9).warnings
+    assert warning.count("rig") == warning.count("Take care.") == 1
 
 
 def test_a_fit_to_the_samples_of_a_poor_set_says_so(poor):
-    assert "parent-verdict" in [found.code for found in fitter.fit(fitter.sample(poor)).findings]
-    assert not fitter.sample(judged()).reading.warnings
+    assert "parent-verdict" in named(fitter.fit(fitter.sample(poor)))
+    assert list(named(fitter.sample(judged()).reading)) == ["synthetic"]
 
 
 def test_a_poor_fit_or_score_gives_no_assurance(poor, samples):
-    assert "peak-not-reached" in [found.code for found in poor.findings]
+    assert "peak-not-reached" in named(poor)
     score = fitter.score("snow", samples / "rig_sweeps.csv")
     assert score.verdict == "poor"
     assert "good" not in [found.level for found in (*poor.findings, *score.findings)]
@@ -143,6 +147,7 @@ def test_a_bad_verdict_comes_back_with_its_file_and_a_good_one_does_not(format, 
         back = fitter.read_set(tmp_path / "set.txt")
         fitter.export_set(back, "tir", tmp_path / "again.tir", force=True)
         assert back.verdict == fitter.read_set(tmp_path / "again.tir").verdict == expected
+        assert ("stated-verdict" in named(back)) == bool(expected)
 
 
 @pytest.mark.parametrize("model", ["mf52", "tmeasy", "table", "constant"])
@@ -150,6 +155,7 @@ def test_no_accuracy_is_claimed_beyond_the_measured_loads(model):
     child = fitter.convert(judged(), model, loads=[20e3, 30e3])
     claims_more = child.tyre.ranges["Fz"][1] > 6000
     assert claims_more == (not child.accuracy) == (model != "constant")
+    assert ("outside-loads" in named(child)) == claims_more
     assert child.verdict != "good" or not claims_more
 
 
@@ -172,3 +178,18 @@ def test_a_conversion_is_matched_over_every_camber_that_it_claims(reference):
     converted, at = fitter.convert(motorcycle, "mf52").tyre, fitter.Point(1500, 0, -0.1, 0.9)
     assert converted.ranges["gamma"] == motorcycle.ranges["gamma"]
     assert converted.forces(at)["Fy"] == pytest.approx(motorcycle.forces(at)["Fy"], abs=100)
+
+
+def test_a_conversion_names_the_outputs_and_inputs_that_it_leaves_behind(example):
+    child = fitter.convert(example("mf61"), "load-dependent")
+    assert "Fy, Mz, Mx, My" in texts(child, "outputs-lost")
+    assert "240 kPa" in texts(child, "inputs-lost")
+    assert list(named(fitter.convert(TYRE, "mf61"))) == ["converted"]
+
+
+def test_a_table_of_a_set_that_was_fetched_without_its_data_says_so(poor, tmp_path):
+    with fitter.Project(tmp_path / "a.db") as project:
+        number = project.add(poor).id
+        for data in False, True:
+            table = fitter.convert(project.get(number, data=data), "table")
+            assert ("table-of-formula" in named(table)) != data

@@ -13,6 +13,7 @@ import fitter
 from benchmarks import gallery_tyres, planning
 from fitter.fitting.judge.forecasts import Doubts, Misses, _weights
 from fitter.fitting.judge.rig import Rig, outlooks
+from tests.coded import named
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +24,6 @@ def summer(samples):
 @pytest.fixture(scope="module")
 def whole(samples):
     return fitter.fit([samples / f"rig_{kind}.mat" for kind in ("drivebrake", "cornering")])
-
-
-def codes(result):
-    return {finding.code for finding in result.findings}
 
 
 def test_a_sweep_updates_the_doubt_as_gaussian_conditioning_does(summer):
@@ -84,10 +81,10 @@ def test_the_plan_starts_from_the_stated_accuracy_and_locks_once(summer):
 
 
 def test_it_says_what_a_plan_cannot_give(summer, samples):
-    assert codes(fitter.plan(summer, 3, slips=0.02)) == {"peak-not-reached"}
-    assert not codes(fitter.plan(summer, 1, slips=0.3))
+    assert named(fitter.plan(summer, 3, slips=0.02)).keys() == {"peak-not-reached"}
+    assert not named(fitter.plan(summer, 1, slips=0.3))
     stiff = fitter.fit(samples / "brush_curve.csv", "nominal")
-    assert "little-gain" in codes(fitter.plan(stiff, 3, loads=stiff.tyre.nominal_load))
+    assert "little-gain" in named(fitter.plan(stiff, 3, loads=stiff.tyre.nominal_load))
     with pytest.raises(fitter.DataError, match="4kN"):
         fitter.plan(summer, loads=4)
 
@@ -119,7 +116,7 @@ def test_any_plan_keeps_to_the_rig(summer, count, loads, fresh):
 def test_a_rig_may_offer_conditions_that_the_set_never_had(summer, fresh):
     rig = {"loads": [1e3, 8e3], "cambers": [0, 0.05], "pressures": [2e5, 3e5]}
     plan = fitter.plan(summer, 5, fresh=fresh, **rig)
-    assert "needs-terms" in codes(plan) and {sweep.Fz for sweep in plan} == {1e3, 8e3}
+    assert "needs-terms" in named(plan) and {sweep.Fz for sweep in plan} == {1e3, 8e3}
     assert {sweep.p for sweep in plan} == {2e5, 3e5}
 
 
@@ -148,9 +145,9 @@ def test_any_kind_of_test_has_a_plan(kind):
 def test_a_set_with_no_data_is_planned_afresh(summer):
     for subject in "dry", fitter.convert("dry", "table"), fitter.Tyre("tmeasy"):
         plan = fitter.plan(subject, 5, loads=[2000, 4000, 6000])
-        assert plan.accuracy is None and "no-posterior" in codes(plan)
+        assert plan.accuracy is None and "no-posterior" in named(plan)
         assert len({sweep.Fz for sweep in plan}) == 3
-    assert "needs-terms" in codes(fitter.plan(summer, cambers=["0 deg", "3 deg"]))
+    assert "needs-terms" in named(fitter.plan(summer, cambers=["0 deg", "3 deg"]))
     converted = fitter.plan(fitter.convert(summer, "constant"), 1)
     assert converted[0].Fz == fitter.plan(summer, 1)[0].Fz
 
