@@ -1,6 +1,8 @@
-"""Every feature through each interface that offers it, at three sizes that are ten times apart.
+"""Every feature through each interface that offers it, at up to three sizes.
 
-The figure is the largest growth, in time or memory, from the middle size to the largest.
+The figure is the largest growth. In Python and HTTP, that is of the time from the middle size to
+the largest, which is ten times as much. A command is run only at the smallest size and the largest,
+since its start-up is most of it, and its time and its memory are held to the same limit.
 Name part of a feature to time only that: `python -m benchmarks.features export`.
 """
 
@@ -9,6 +11,7 @@ import shlex
 import sys
 import tempfile
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -20,7 +23,7 @@ import pandas as pd
 
 import fitter
 from benchmarks.files import WRITERS
-from benchmarks.harness import Figure, best_time, command_cost, main
+from benchmarks.harness import Figure, command_cost, main, timed
 from benchmarks.service import Server
 from benchmarks.store import fill
 from benchmarks.tyres import random_tyre
@@ -30,8 +33,8 @@ from fitter.tyres.models import MODELS
 from sample_data import make_log
 from sample_data.make_whole import REFERENCE, rig_run
 
-SIZES = (1, 10, 100)
-"""Times 2,000 rows or points, 100 sets, 2 files, 5 loads, a setup, an 85 s log or a 3 s run."""
+MOST_GROWTH = 13
+QUICK = 0.5  # s. A job that takes less is timed again, as noise would be a large part of it.
 FORMULA = "D*sin(C*atan(B*kappa))"
 
 
@@ -40,6 +43,9 @@ class Feature(NamedTuple):
     python: Callable[[], object]
     command: str
     http: Callable[[], object] | None = None
+    family: str = ""
+    """Those of one family start alike, so only the first has its command run at the small size."""
+    repeatable: bool = True
 
 
 def rig_rows(rows: int) -> pd.DataFrame:
@@ -57,6 +63,7 @@ def readers(size: int, folder: Path, server: Server) -> Iterator[Feature]:
             partial(fitter.inspect, file),
             f"inspect {name}",
             lambda file=file: server.result("inspect", upload=server.upload(file)),
+            "read",
         )
 
 
@@ -74,12 +81,24 @@ def models(size: int, folder: Path, server: Server) -> Iterator[Feature]:
             partial(fitter.fit, file, model),
             f"fit {file.name} --model {model}",
             partial(server.fit, file, model=model),
+            "fit",
         )
     yield Feature(
         "fit a formula",
         partial(fitter.fit, straight, formula=FORMULA),
         f"fit straight.csv --formula {shlex.quote(FORMULA)}",
         partial(server.fit, straight, formula=FORMULA),
+        "fit",
+    )
+    pd.DataFrame(runs[0]).to_csv(cornering := folder / "cornering.csv", index=False)
+    yield Feature(
+        "fit in groups",
+        partial(fitter.fit_groups, cornering, "pressure"),
+        "fit cornering.csv --group-by pressure",
+        lambda: server.result(
+            "fit", files=[{"upload": server.upload(cornering)}], group_by=["pressure"]
+        ),
+        "fit",
     )
 
 
@@ -109,10 +128,12 @@ def whole_tyres(size: int, folder: Path, server: Server) -> Iterator[Feature]:
         f"lap tyre --vary front_roll_share={vary['front_roll_share']}",
         partial(server.result, "lap", sets=["tyre"], vary=vary),
     )
-    for name, option, many in ("plan", "sweeps", 2 * size), ("draws", "count", 5 * size):
+    planning = (fitter.plan, "sweeps", 2 * size), (fitter.draws, "count", 5 * size)
+    for function, option, many in planning:
+        name = function.__name__
         yield Feature(
             name,
-            partial(getattr(fitter, name), fit, many),
+            partial(function, fit, many),
             f"{name} tyre --{option} {many} --json",
             partial(server.result, name, set="tyre", **{option: many}),
         )
@@ -141,7 +162,22 @@ def judging(size: int, folder: Path, server: Server) -> Iterator[Feature]:
     pd.DataFrame(points).to_csv(folder / "points.csv", index=False)
     yield Feature("load", partial(project.load, data), "load data.csv")
     yield Feature("refit", partial(project.refit, "tyre"), "refit tyre", job("refit", set="tyre"))
-    yield Feature("score", partial(fitter.score, fit, data), "score tyre data.csv")
+    yield Feature(
+        "write a measurement",
+        partial(project.write_measurement, "data", folder / "back.csv", force=True),
+        "measurements data -o back.csv --force",
+    )
+    yield Feature(
+        "score",
+        partial(fitter.score, fit, data),
+        "score tyre data.csv",
+        lambda: server.result("score", set="tyre", files=[{"upload": server.upload(data)}]),
+    )
+    yield Feature(
+        "sample",
+        partial(fitter.sample, fit, np.linspace(-1, 1, 2000 * size), [4000]),
+        f"sample tyre --slips -1:1:{2000 * size} --load 4000 -o sampled.csv --force",
+    )
     yield Feature(
         "eval",
         partial(fitter.evaluate, fit, folder / "points.csv"),
@@ -161,8 +197,41 @@ def judging(size: int, folder: Path, server: Server) -> Iterator[Feature]:
         "validate", partial(fitter.validate, fit), "validate tyre", job("validate", set="tyre")
     )
     for model in ("table", "brush"):
-        convert = partial(fitter.convert, fit, model)
-        yield Feature(f"convert to {model}", convert, f"convert tyre --model {model}")
+        yield Feature(
+            f"convert to {model}",
+            partial(fitter.convert, fit, model),
+            f"convert tyre --model {model}",
+            job("convert", set="tyre", model=model),
+        )
+
+
+def sizeless(size: int, folder: Path, server: Server) -> Iterator[Feature]:
+    """Jobs on one set, whose time does not depend on its data."""
+    project, job = fitter.Project(server.store), partial(partial, server.result)
+    fit, wet = project.fit(rig_rows(2000 * size), name="tyre"), fitter.preset("wet")
+    yield Feature(
+        "critical-step",
+        partial(fitter.critical_step, wet),
+        "critical-step wet",
+        job("critical-step", set="wet"),
+    )
+    yield Feature(
+        "scale",
+        partial(fitter.scale, fit, 0.7),
+        "scale tyre --factor 0.7 --name scaled",
+        job("scale", set="tyre", factor=0.7, name="scaled"),
+    )
+    typed = {"B": 10, "C": 1.9}
+    yield Feature(
+        "add", partial(fitter.typed_set, typed), "add B=10 C=1.9", job("add", coefficients=typed)
+    )
+    yield Feature(
+        "template",
+        partial(fitter.template, "sedan"),
+        "template sedan",
+        partial(server.get, "templates/sedan"),
+    )
+
     for name in FORMATS:
         yield Feature(
             f"export {name}",
@@ -182,14 +251,16 @@ def driving(size: int, folder: Path, server: Server) -> Iterator[Feature]:
     )
     speed = 5 * size**0.5
     yield Feature(
-        "tune-abs", partial(fitter.tune_abs, wet, speed=speed), f"tune-abs wet --speed {speed}"
+        "tune-abs",
+        partial(fitter.tune_abs, wet, speed=speed),
+        f"tune-abs wet --speed {speed}",
+        partial(server.result, "tune-abs", set="wet", speed=speed),
     )
-    yield Feature("critical-step", partial(fitter.critical_step, wet), "critical-step wet")
-    yield Feature("scale", partial(fitter.scale, wet, 0.7), "scale wet --factor 0.7")
 
 
 def library(size: int, folder: Path, server: Server) -> Iterator[Feature]:
-    fill(server.store, 100 * size, fitter.fit(rig_rows(2000), "load-dependent"), 100 * size)
+    model = fitter.fit(rig_rows(2000), "load-dependent")
+    fill(server.store, 100 * size, model, 100 * size)
     project, where = fitter.Project(server.store), "peak_friction > 1.9 at 4kN"
     yield Feature(
         "search",
@@ -198,6 +269,22 @@ def library(size: int, folder: Path, server: Server) -> Iterator[Feature]:
         partial(server.get, "sets", where=where),
     )
     yield Feature("list all", project.table, "list --csv")
+    yield Feature("list measurements", project.measurements, "measurements --csv")
+    yield Feature(
+        "tag",
+        partial(project.tag, "needle", "seen"),
+        "tag needle seen",
+        lambda: server.http.patch(
+            "api/sets/needle", json={"add_tags": ["seen"]}
+        ).raise_for_status(),
+    )
+    project.export("needle", path=(exported := folder / "needle.tir"))
+    yield Feature(
+        "trace",
+        partial(project.trace, exported),
+        "trace needle.tir",
+        lambda: server.result("trace", upload=server.upload(exported)),
+    )
     yield Feature(
         "show", partial(project.get, "needle"), "show needle", partial(server.get, "sets/needle")
     )
@@ -209,8 +296,13 @@ def library(size: int, folder: Path, server: Server) -> Iterator[Feature]:
         partial(server.post, "compare", {"sets": ids}),
     )
     yield Feature(
+        "export many",
+        partial(project.export_all, ids, "tir", folder / "many", force=True),
+        f"export {' '.join(map(str, ids))} --format tir -o many --force",
+    )
+    yield Feature(
         "import",
-        lambda: project.add(fitter.read_set(REFERENCE, quiet=True)),
+        partial(project.import_sets, [REFERENCE]),
         f"import {shlex.quote(str(REFERENCE))}",
         lambda: server.result("import", upload=server.upload(REFERENCE)),
     )
@@ -221,32 +313,88 @@ def library(size: int, folder: Path, server: Server) -> Iterator[Feature]:
     for index in range(2 * size):
         rig_rows(2000).to_csv(files / f"{index}.csv", index=False)
     stores = (fitter.Project(folder / f"batch{index}.db") for index in count())
-    yield Feature("batch", lambda: next(stores).batch(files), "batch files --db batch.db")
+    yield Feature(
+        "batch", lambda: next(stores).batch(files), "batch files --db batch.db", repeatable=False
+    )
+    fill(other := folder / "other.db", 20 * size, model, 20 * size)
+    yield Feature(
+        "merge",
+        lambda: next(stores).merge(other),
+        "merge other.db --db merged.db",
+        lambda: server.result("merge", upload=server.upload(other)),
+        repeatable=False,
+    )
 
 
-def costs(feature: Feature, folder: Path) -> dict[str, float]:
-    found = {"Python [ms]": 1e3 * best_time(feature.python, 2)}
-    if feature.http:
-        found["HTTP [ms]"] = 1e3 * best_time(feature.http)
-    process = command_cost(*shlex.split(feature.command), folder=folder, repeats=1)
-    return found | {"command [ms]": 1e3 * process.seconds, "command [MB]": process.megabytes}
+# Each size counts 2,000 rows or points, 100 sets, 20 to merge, 2 files, 5 loads, a setup, an 85 s
+# log or a 3 s run. The library comes first, as it needs an empty store.
+SIZES = {
+    library: (1, 5, 50),
+    readers: (1, 5, 50),
+    models: (1, 10, 100),
+    whole_tyres: (1, 10, 100),
+    logs: (1, 3, 30),
+    judging: (1, 10, 100),
+    driving: (1, 10, 100),
+    sizeless: (1,),
+}
+
+
+def milliseconds(job: Callable[[], object], *, repeatable: bool, is_first: bool) -> float:
+    """The first call of a kind imports and loads what it needs, so it is repeated too."""
+    seconds, _ = timed(job)
+    if repeatable and (is_first or seconds < QUICK):
+        seconds = min(seconds, timed(job)[0])
+    return 1e3 * seconds
+
+
+class Costs:
+    """For each feature and each thing that is measured, its values from small to large."""
+
+    def __init__(self) -> None:
+        self.found = defaultdict(lambda: defaultdict(list))
+        self._small_command = {}
+
+    def add(self, feature: Feature, folder: Path, *, is_first: bool, is_last: bool) -> None:
+        own = self.found[feature.name]
+        for what, job in ("Python [ms]", feature.python), ("HTTP [ms]", feature.http):
+            if job:
+                own[what].append(
+                    milliseconds(job, repeatable=feature.repeatable, is_first=is_first)
+                )
+        if is_first or is_last:
+            family = feature.family or feature.name
+            cost = self._small_command.get(family) if is_first else None
+            cost = cost or command_cost(*shlex.split(feature.command), folder=folder, repeats=1)
+            self._small_command.setdefault(family, cost)
+            own["command [ms]"].append(1e3 * cost.seconds)
+            own["command [MB]"].append(cost.megabytes)
+
+    def figures(self) -> Iterator[Figure]:
+        for name, own in self.found.items():
+            detail = "; ".join(
+                f"{what} {' / '.join(f'{x:.0f}' for x in values)}" for what, values in own.items()
+            )
+            if growths := [values[-1] / values[-2] for values in own.values() if values[1:]]:
+                yield Figure(f"{name}: growth with size", max(growths), None, MOST_GROWTH, detail)
+            else:
+                yield Figure(f"{name}: Python [ms]", own["Python [ms]"][0], detail=detail)
 
 
 def measure() -> Iterator[Figure]:
     logging.disable()
-    for group in (readers, models, whole_tyres, logs, judging, driving, library):
-        found: dict[str, list[dict[str, float]]] = {}
-        for size in SIZES:
-            with tempfile.TemporaryDirectory() as name, Server(Path(name, "fitter.db")) as server:
-                for feature in group(size, Path(name), server):
+    costs = Costs()
+    for place in range(3):
+        with (
+            tempfile.TemporaryDirectory() as name,
+            Server(Path(name, "fitter.db"), "--jobs", "1") as server,
+        ):
+            for group, sizes in SIZES.items():
+                for feature in group(sizes[place], Path(name), server) if sizes[place:] else ():
                     if all(word in feature.name for word in sys.argv[1:]):
-                        found.setdefault(feature.name, []).append(costs(feature, Path(name)))
-        for feature, sizes in found.items():
-            detail = "; ".join(
-                f"{what} {' / '.join(f'{each[what]:.0f}' for each in sizes)}" for what in sizes[0]
-            )
-            growth = max(sizes[-1][what] / sizes[-2][what] for what in sizes[0])
-            yield Figure(f"{feature}: growth at ten times the size", growth, None, 13, detail)
+                        is_last = place == len(sizes) - 1
+                        costs.add(feature, Path(name), is_first=place == 0, is_last=is_last)
+    return costs.figures()
 
 
 if __name__ == "__main__":
