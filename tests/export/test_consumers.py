@@ -167,7 +167,7 @@ def without_zig(monkeypatch):
 def test_fmpy_simulates_the_fmu(tyres, rows, tmp_path, cc, without_zig, name):
     fmpy, validation = pytest.importorskip("fmpy"), pytest.importorskip("fmpy.validation")
     export = export_set(Fit(tyre=tyres[name], name=NAME), "fmu", tmp_path / "tyre.fmu")
-    assert validation.validate_fmu(tmp_path / "tyre.fmu") == []
+    assert validation.validate_fmu(tmp_path / "tyre.fmu") == [] and "binaries" in named(export)
     for_fmpy(tmp_path / "tyre.fmu")
     agrees(export, tyres[name], *simulate_fmu(fmpy, tmp_path / "tyre.fmu", tyres[name], rows))
     exchange = fmpy.simulate_fmu(

@@ -193,3 +193,10 @@ def test_a_table_of_a_set_that_was_fetched_without_its_data_says_so(poor, tmp_pa
         for data in False, True:
             table = fitter.convert(project.get(number, data=data), "table")
             assert ("table-of-formula" in named(table)) != data
+
+
+def test_the_log_that_a_set_came_from_cannot_make_it_good():
+    wet = fitter.preset("wet")
+    (log,) = fitter.read_log(fitter.simulate(wet, speed=20).to_frame()[["time", "speed"]][::50])
+    checked = fitter.validate(Fit(tyre=wet, measurements=(log,)), "sedan", measured=log)
+    assert named(checked)["same-log"].level == checked.verdict == "caution"

@@ -132,3 +132,9 @@ def test_runs_of_two_radii_may_be_two_tyres(measured, driven, rolling):
     radii = fit_radii(measured(driven, larger), 4500, 240e3)
     assert radii.properties["UNLOADED_RADIUS"] == pytest.approx(0.325, abs=1e-3)
     assert "0.375 m" in texts(radii, "radii-differ")
+
+
+def test_a_tread_that_is_warmer_at_one_pressure_is_named(measured, rolling):
+    warmth = 60 + (rolling["p"] - 240e3) / 4e3
+    fit = fitter.fit(measured(rolling | {"temperature": warmth}), "mf61")
+    assert f"{np.ptp(warmth):.0f} K" in texts(fit, "temperature-confounded")
