@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from fitter.errors import DataError, FitterError
 from fitter.findings import command, option
@@ -28,59 +28,69 @@ class Access(TypedDict):
 _OTHER = {"front": "rear", "rear": "front"}
 
 
-def _record(subject: Fit | Tyre) -> Mapping[str, Any]:
-    record = subject.options.get(FOUND) if isinstance(subject, Fit) else None
-    try:  # It may come from a file.
-        if record and record["axle"] in _OTHER and all(_named(record, axle) for axle in _OTHER):
-            return dict(record)
-    except (KeyError, TypeError):
-        pass
+class _Mounted(NamedTuple):
+    """Where an identified set belongs."""
+
+    axle: str
+    vehicle: Mapping[str, Any]
+
+    @property
+    def other_axle(self) -> str:
+        return _OTHER[self.axle]
+
+    def name_on(self, axle: str) -> str:
+        """Return what the set on an axle was called when it was identified."""
+        return str(self.vehicle["wheels"][axle]["tyre"])
+
+
+def _mounted(subject: Fit | Tyre) -> _Mounted:
+    if isinstance(subject, Fit):
+        with suppress(KeyError, TypeError):  # It may come from a file.
+            found = _Mounted(subject.options[FOUND]["axle"], subject.options[FOUND]["vehicle"])
+            if found.name_on(found.axle) and found.name_on(found.other_axle):
+                return found
     raise DataError(
         f"This set has no vehicle of its own: {command('identify')} stores one with its sets. "
         f"Give a file with {option('vehicle')}."
     )
 
 
-def _named(record: Mapping[str, Any], axle: str) -> str:
-    return str(record["vehicle"]["wheels"][axle]["tyre"])
-
-
 def own_vehicle(subject: Fit | Tyre, names: Sequence[str] = ()) -> dict[str, Any]:
     """Return the vehicle's settings, with any new `names` for this set and for its partner."""
-    record = _record(subject)
-    axles = record["axle"], _OTHER[record["axle"]]
+    mounted = _mounted(subject)
+    axles = mounted.axle, mounted.other_axle
     wheels = {axle: {"tyre": name} for axle, name in zip(axles, names, strict=False)}
-    return merged(record["vehicle"], {"wheels": wheels})
+    return merged(mounted.vehicle, {"wheels": wheels})
 
 
 def partner(subject: Fit | Tyre, resolve: Resolver | None) -> Fit:
     """Return the set of the other axle. Its name may have changed, or passed to a newer set."""
-    record = _record(subject)
-    other, references = _OTHER[record["axle"]], []
+    mounted = _mounted(subject)
+    other, references = mounted.other_axle, []
     if isinstance(subject, Fit) and subject.id is not None:  # The two were stored in one go.
         references.append(str(subject.id + (1 if other == "rear" else -1)))
-    for reference in (*references, _named(record, other)):
+    for reference in (*references, mounted.name_on(other)):
         with suppress(FitterError):
             found = resolve(reference) if resolve else None
-            if isinstance(found, Fit) and _record(found) == {**record, "axle": other}:
+            if isinstance(found, Fit) and _mounted(found) == mounted._replace(axle=other):
                 return found
     how = "" if resolve else " In Python, give resolve=: Project.get or Identification.resolve."
     raise DataError(
-        f"Its partner on the {other} axle, {_named(record, other)!r}, is not here.{how}"
+        f"Its partner on the {other} axle, {mounted.name_on(other)!r}, is not here.{how}"
     )
 
 
 def with_partner(subject: Fit | Tyre, resolve: Resolver | None) -> Resolver:
     """Return a resolver for `own_vehicle`, by which its wheels get these very sets."""
-    record = _record(subject)
-    own, other = (_named(record, axle) for axle in (record["axle"], _OTHER[record["axle"]]))
+    mounted = _mounted(subject)
+    own, other = (mounted.name_on(axle) for axle in (mounted.axle, mounted.other_axle))
     sets = {own: subject, other: partner(subject, resolve)}
     return lambda name: sets[name] if name in sets or resolve is None else resolve(name)
 
 
 def own_log(fit: Fit) -> Measurement:
     """Return the first log that a set was identified from."""
-    _record(fit)
+    _mounted(fit)
     if not fit.measurements:
         raise DataError(
             f"The log of {fit.name} is not here. Give it with {option('trace')}. In Python, "

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fitter.api.options import ConvertOptions, ReportOptions, ScaleOptions
 from fitter.errors import UNKNOWN, DataError, NotFoundError
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 
 StoredData = TableLike | int | Sequence[TableLike | int]
 """Data as `fitter.read` takes it, where an id or a name may stand for a stored measurement."""
+
+Given = TypeVar("Given")
 
 _HOLDS = ("fix", "bounds")
 
@@ -666,8 +668,8 @@ class Project(SharedLibrary):
             return options | {"start": self.get(start)}
         return options
 
-    def _datum(self, item: Any) -> Any:
-        if isinstance(item, Integral):
+    def _datum(self, item: Given | int) -> Given | StoredMeasurement:
+        if isinstance(item, int | Integral):
             return self.measurement(int(item))
         if isinstance(item, str) and not self._paths:
             return self.measurement(item)

@@ -17,10 +17,8 @@ _SIDES = {
     "Fx": {1: ("driving peak", INK), -1: ("braking peak", _ROSE)},
     "Fy": {1: ("Fy < 0", INK), -1: ("Fy > 0", _ROSE)},
 }
-_TITLES = {
-    "Fx": ("Friction against load", "Slip stiffness against load"),
-    "Fy": ("Lateral friction", "Cornering stiffness"),
-}
+_PEAK_TITLES = {"Fx": "Friction against load", "Fy": "Lateral friction"}
+STIFFNESS_TITLES = {"Fx": "Slip stiffness against load", "Fy": "Cornering stiffness"}
 READ_OFF: dict[str, Any] = {"label": "read off the data", "marker": "x"}
 _LOADS = 41  # Points of a curve.
 
@@ -38,7 +36,7 @@ def friction_panel(family: Family) -> Panel:
         line = curve(fit, at._replace(kappa=-1.0), "Fx0", x.show(loads), per_load, "locked", _SLATE)
         curves.append(replace(line, band=None))  # Its band is in the panel of all slips.
     dots = [_measured_peaks(family, side, x) for side in sides if len(family.rows)]
-    panel = _panel(family, _TITLES[force][0], f"Friction |{force}|/Fz", curves, dots)
+    panel = _panel(family, _PEAK_TITLES[force], f"Friction |{force}|/Fz", curves, dots)
     return replace(panel, legend="")
 
 
@@ -47,7 +45,7 @@ def stiffness_panel(family: Family) -> Panel:
     x, y = load_scale(fit.tyre.nominal_load), stiffness_scale(force, fit.tyre.nominal_load)
     line = curve(fit, family.held._replace(Fz=loads), STIFFNESS[force], x.show(loads), y, "", INK)
     dots = [_measured_slopes(family, x, y)] if len(family.rows) else []
-    return _panel(family, _TITLES[force][1], y.label, [line], dots)
+    return _panel(family, STIFFNESS_TITLES[force], y.label, [line], dots)
 
 
 def load_scale(load: float) -> Scale:
@@ -83,7 +81,7 @@ def from_zero(panel: Panel) -> Panel:
 
 def _load_span(family: Family) -> Span:
     """Return the loads drawn, with some of the extrapolation on both sides."""
-    loads = family.levels[0]
+    loads = family.levels.values
     low, high = family.fit.tyre.ranges.get("Fz", (loads.min(), loads.max()))
     high = min(max(high, loads.max()), 2 * max(loads.max(), family.fit.tyre.nominal_load))
     return 0.4 * min(max(low, 0.2 * high), loads.min()), 1.3 * high
@@ -110,10 +108,10 @@ def _panel(
 
 
 def _measured_peaks(family: Family, side: int, x: Scale) -> Dots:
-    peaks, colour = family.shown.peaks[int(side > 0)], _SIDES[family.output][side][1]
-    return Dots(x=x.show(family.levels[0]), y=peaks, colour=colour, **READ_OFF)
+    peaks, (_, colour) = family.shown.peaks[int(side > 0)], _SIDES[family.output][side]
+    return Dots(x=x.show(family.levels.values), y=peaks, colour=colour, **READ_OFF)
 
 
 def _measured_slopes(family: Family, x: Scale, y: Scale) -> Dots:
-    loads = family.levels[0]
+    loads = family.levels.values
     return Dots(x=x.show(loads), y=y.show(family.shown.slope * loads), **READ_OFF)

@@ -36,7 +36,7 @@ def draw_sheets(figure: Figure, sheets: Sequence[Sheet], headings: bool = True) 
     """Stack the sheets on a figure, and size it to fit."""
     keys = [_key(sheet) for sheet in sheets]
     header = _HEADER if headings else 0.05
-    bodies = [_UNIT_HEIGHT * max(p.place[1] + p.place[3] for p in s.panels) for s in sheets]
+    bodies = [_UNIT_HEIGHT * max(p.bottom for p in s.panels) for s in sheets]
     footers = [0.15 + _KEY_LINE * -(-len(key) // _key_columns(key)) for key in keys]
     height = sum(bodies) + sum(footers) + header * len(sheets)
     figure.set_size_inches(WIDTH, height)
@@ -60,15 +60,16 @@ def draw_sheets(figure: Figure, sheets: Sequence[Sheet], headings: bool = True) 
 
 
 def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
+    width, height = inches
     # An explicit y spares matplotlib from measuring every tick label to place the title.
     axes.set_title(_short(panel.title, _LONGEST_TITLE - 20), loc="left", y=1)
     if panel.remark:
-        axes.text(1, 1 + 0.08 / inches[1], panel.remark, transform=axes.transAxes, **_REMARK)
+        axes.text(1, 1 + 0.08 / height, panel.remark, transform=axes.transAxes, **_REMARK)
     axes.set_xlabel(panel.x_label)
     axes.set_ylabel(panel.y_label)
-    axes.xaxis.set_label_coords(0.5, -0.26 / inches[1])
-    axes.yaxis.set_label_coords(-0.46 / inches[0], 0.5)
-    for axis, bins in ((axes.xaxis, 1.2 * inches[0] + 3), (axes.yaxis, 1.6 * inches[1] + 4)):
+    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.yaxis.set_label_coords(-0.46 / width, 0.5)
+    for axis, bins in ((axes.xaxis, 1.2 * width + 3), (axes.yaxis, 1.6 * height + 4)):
         axis.set_major_locator(MaxNLocator(int(bins), steps=[1, 2, 5, 10]))
     if panel.log_beyond:
         axes.set_xscale("symlog", linthresh=panel.log_beyond, linscale=3)
@@ -97,7 +98,7 @@ def _draw_panel(axes: Axes, panel: Panel, inches: Sequence[float]) -> None:
         shown = replace(curve, band=None) if panel.crowded else curve
         _draw_curve(axes, shown, outlined=counts.total() > _CLOUD)
     if panel.legend is not None and (named := _named_curves([panel])):
-        columns = 1 + (len(named) - 1) // int(2.5 * inches[1] + 1)
+        columns = 1 + (len(named) - 1) // int(2.5 * height + 1)
         corner = _emptiest_corner(panel, axes)
         _legend(
             axes, named, title=panel.legend or None, ncols=columns, loc=corner, handlelength=1.3
@@ -146,8 +147,9 @@ def _dot_look(dots: Dots) -> dict[str, Any]:
 def _off_scale(dots: Dots, y_span: Span | None) -> list[tuple[float, str, Mask]]:
     if y_span is None:
         return []
-    sides = [(y_span[0], "v", dots.y < y_span[0]), (y_span[1], "^", dots.y > y_span[1])]
-    return [side for side in sides if side[2].any()]
+    low, high = y_span
+    sides = [(low, "v", dots.y < low), (high, "^", dots.y > high)]
+    return [(edge, marker, beyond) for edge, marker, beyond in sides if beyond.any()]
 
 
 def _uncovered(panel: Panel) -> list[Span]:

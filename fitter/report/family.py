@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,6 +73,13 @@ def extents(curves: list[Curve]) -> list[Array]:
     return [*values, *(y + side * band for y, band in bands for side in (-1, 1))]
 
 
+class Levels(NamedTuple):
+    """The levels of the condition that is varied, and which of them each row is at."""
+
+    values: Array
+    of_row: Indices
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Family:
     fit: Fit
@@ -92,12 +100,11 @@ class Family:
     """True where a residual is positive for a force larger than the set's, of either sign."""
 
     @cached_property
-    def levels(self) -> tuple[Array, Indices]:
-        """The levels of the varied condition, and each row's level."""
+    def levels(self) -> Levels:
         if self._measured_levels:
             level = np.searchsorted(self.rows.present(self.varied), self.rows.level(self.varied))
-            return np.bincount(level, self.rows[self.varied]) / np.bincount(level), level
-        return self.usual_levels, np.zeros(len(self.rows), np.intp)
+            return Levels(np.bincount(level, self.rows[self.varied]) / np.bincount(level), level)
+        return Levels(self.usual_levels, np.zeros(len(self.rows), np.intp))
 
     @cached_property
     def colours(self) -> list[str]:
@@ -114,7 +121,7 @@ class Family:
     @cached_property
     def shown(self) -> ShownFigures:
         """The data's own figures at each level."""
-        at = self.held._replace(**{self.varied: self.levels[0]})
+        at = self.held._replace(**{self.varied: self.levels.values})
         return shown_at(self.own_figures(), self.output, at)
 
     def curves(self, labelled: bool = True) -> list[Curve]:
@@ -129,7 +136,7 @@ class Family:
                 level_text(self.varied, level) if labelled else "",
                 colour,
             )
-            for level, colour in zip(self.levels[0].tolist(), self.colours, strict=True)
+            for level, colour in zip(self.levels.values.tolist(), self.colours, strict=True)
         ]
 
     def panel(self, title: str, labelled: bool = True) -> Panel:
@@ -158,7 +165,7 @@ class Family:
 
     def dots(self, x: Array, y: Array) -> Iterator[Dots]:
         """Split the picked rows' coordinates by source and level, the sparsest source on top."""
-        source, level = self.picked["source"], self.levels[1][self._picks]
+        source, level = self.picked["source"], self.levels.of_row[self._picks]
         counts = np.bincount(source.astype(np.intp))
         for index in np.argsort(-counts, kind="stable").tolist():
             for place, colour in enumerate(self.colours):

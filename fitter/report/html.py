@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -141,7 +141,17 @@ def _left_out_table(left_out: Mapping[str, int]) -> str:
     return Table(["Left out", "Rows"], rows, "lr").html()
 
 
-def _file(measurement: Measurement) -> dict[str, Any]:
+class _File(NamedTuple):
+    """What the report says of one measurement."""
+
+    data: Measurement
+    name: str
+    conditions: str
+    channels: str
+    options: str
+
+
+def _file(measurement: Measurement) -> _File:
     reading = measurement.reading
     channels = [
         [name, meaning, reading.columns.get(name), reading.units.get(name)]
@@ -154,16 +164,16 @@ def _file(measurement: Measurement) -> dict[str, Any]:
         for name, value in asdict(measurement.conditions).items()
         if value is not None
     ]
-    return {
-        "data": measurement,
+    return _File(
+        data=measurement,
         # A report is passed on, and the folders of its author are no part of it.
-        "name": PurePath(reading.file).name if reading.file else measurement.name,
-        "conditions": ", ".join(conditions),
-        "channels": Table(
+        name=PurePath(reading.file).name if reading.file else measurement.name,
+        conditions=", ".join(conditions),
+        channels=Table(
             ["Channel", "Meaning", "Column", "Read as", "From", "To"], channels, "llllrr"
         ).html(),
-        "options": _option_text(reading.options),
-    }
+        options=_option_text(reading.options),
+    )
 
 
 def _shown(value: float, unit: str) -> str:

@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.report.against_load import from_zero, load_scale, peak_curve, stiffness_scale
+from fitter.report.against_load import (
+    STIFFNESS_TITLES,
+    from_zero,
+    load_scale,
+    peak_curve,
+    stiffness_scale,
+)
 from fitter.report.family import curve, extents, samples
 from fitter.report.scene import friction_scale, slip_span
 from fitter.report.sheet import (
@@ -28,11 +34,8 @@ from fitter.tyres.point import FORCES, OUTPUTS, STIFFNESS, Point
 _MOST_BANDS = 8  # More would hide the curves.
 _LOAD_SHARES = np.linspace(0.2, 2, 37)  # Of the comparison's load.
 _MAIN, _DIFFERENCE = 1.55, 0.85  # Heights.
-_TITLES = {
-    "Fx": ("Friction against slip", "Peak friction against load", "Slip stiffness against load"),
-    "Fy": ("Lateral friction", "Peak lateral friction", "Cornering stiffness"),
-    "Mz": ("Aligning moment",),
-}
+_TITLES = {"Fx": "Friction against slip", "Fy": "Lateral friction", "Mz": "Aligning moment"}
+_PEAK_TITLES = {"Fx": "Peak friction against load", "Fy": "Peak lateral friction"}
 
 
 class _Entry(NamedTuple):
@@ -49,7 +52,7 @@ def comparison_panels(fits: Sequence[Fit], at: Point, definition: str) -> list[P
     panels: list[Panel] = []
     for output in _TITLES:
         if having := [each for each in entries if output in each.fit.tyre.outputs]:
-            top = max((p.place[1] + p.place[3] for p in panels), default=0.0)
+            top = max((p.bottom for p in panels), default=0.0)
             main = _against_slip(having, at, output, definition)
             if output in FORCES:
                 panels += _force_block(having, at, output, main, top)
@@ -68,7 +71,7 @@ def _against_slip(entries: list[_Entry], at: Point, output: str, definition: str
     swept = at._replace(**{slip: slips})
     curves = [curve(fit, swept, output, x.show(slips), y, *look) for fit, *look in entries]
     return Panel(
-        title=_TITLES[output][0],
+        title=_TITLES[output],
         x_label=x.label,
         y_label=y.label,
         curves=curves,
@@ -103,9 +106,13 @@ def _force_block(
         for fit, *look in entries
     ]
     slopes = [curve(f, loads, STIFFNESS[force], x.show(loads.Fz), y, *look) for f, *look in entries]
-    for row, (label, curves) in enumerate([(f"Friction |{force}|/Fz", peaks), (y.label, slopes)]):
+    rows = [
+        (_PEAK_TITLES[force], f"Friction |{force}|/Fz", peaks),
+        (STIFFNESS_TITLES[force], y.label, slopes),
+    ]
+    for row, (title, label, curves) in enumerate(rows):
         panel = Panel(
-            title=_TITLES[force][1 + row],
+            title=title,
             x_label=x.label,
             y_label=label,
             curves=curves,

@@ -82,6 +82,11 @@ class Panel:
     """Left, top, width and height, on a sheet that is three units wide."""
 
     @property
+    def bottom(self) -> float:
+        _, top, _, height = self.place
+        return top + height
+
+    @property
     def marks(self) -> list[Curve | Dots]:
         return [*self.curves, *self.dots]
 

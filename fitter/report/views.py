@@ -58,7 +58,7 @@ def cornering_panels(scene: Scene) -> list[Panel]:
         others = [
             scene.family(rows, output, "alpha", n) for n in ("gamma", "p") if n in tyre.inputs
         ]
-        families = [by_load[output], *(each for each in others if len(each.levels[0]) > 1)]
+        families = [by_load[output], *(each for each in others if len(each.levels.values) > 1)]
         # The legends of Fy serve Mz too, whose curves leave no corner free.
         lines.append([_titled(each, output == "Fy" and scene.loads) for each in families])
     if all(len(line) == 1 for line in lines):
@@ -128,7 +128,7 @@ def _with_residuals(scene: Scene, family: Family, rows: Slice) -> list[Panel]:
 
 
 def _whole_range(scene: Scene, family: Family) -> Panel:
-    fit, loads, span = family.fit, family.levels[0], whole_span(scene.definition)
+    fit, loads, span = family.fit, family.levels.values, whole_span(scene.definition)
     slips, curves = samples(fit.tyre, "kappa", span), []
     # One band, since those of all the loads would blur together.
     banded = np.argmin(np.abs(loads - fit.tyre.nominal_load))
@@ -150,7 +150,7 @@ def _ellipse(along: Family, across: Family) -> Panel:
         return replace(line, **look)  # type: ignore[arg-type]
 
     slips, curves = samples(tyre, "kappa", along.span), []
-    for angle, colour in zip(along.levels[0].tolist(), along.colours, strict=True):
+    for angle, colour in zip(along.levels.values.tolist(), along.colours, strict=True):
         # With no data to follow, turning the other way completes the picture.
         for turn in [angle] if len(along.rows) else [angle, -angle]:
             at = held._replace(kappa=slips, alpha=turn)
