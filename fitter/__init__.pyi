@@ -238,15 +238,15 @@ def evaluate(
 
 class _ExportOptions(TypedDict, total=False):
     loads: Quantity | Sequence[Quantity | None] | None
-    """Loads to hold for. Default: measured. [N]"""
+    """Loads to cover. Default: measured. [N]"""
     slips: Quantity | Sequence[Quantity | None] | None
-    """Slips to hold for. Default: -1:1, or as far as the data went."""
+    """Slips to cover. Default: -1:1, or as far as the data went."""
     pressure: Quantity | None
     """The pressure at which to take the set. Default: its own. [Pa]"""
     temperature: Quantity | None
     """The tread temperature at which to take it. Default: as tested. [degC]"""
     refit: bool | None
-    """Refit where the receiver's formula differs (default)."""
+    """Refit where the simulator's formula differs (default)."""
     radius: Quantity | None
     """The unloaded radius, where the format needs one. [m]"""
     properties: Mapping[str, str | int] | str | Sequence[str] | None
