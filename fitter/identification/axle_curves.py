@@ -9,7 +9,7 @@ import numpy as np
 
 from fitter.identification import keys
 from fitter.identification.keys import Key, Values
-from fitter.identification.tyre_equation import CombinedSlip, TyreEquation
+from fitter.identification.tyre_equation import CombinedSlip, TyreForm
 from fitter.identification.unknowns import AxleDifference, Quantity
 from fitter.identification.variables import AxleTyre, CurveSize, SlipLimits
 from fitter.identification.wheels import Axle
@@ -149,7 +149,7 @@ class AxleCurves:
         }
         self.equation = self._equation()
 
-    def _equation(self) -> TyreEquation:
+    def _equation(self) -> TyreForm:
         base = self.bases[Axle.FRONT]
         centres = {one.key: one.centre for one in self.quantities()}
         fitted = tuple(self.coefficients(centres, Axle.FRONT))
@@ -164,7 +164,7 @@ class AxleCurves:
             combined_slip = CombinedSlip.OWN
         else:
             combined_slip = CombinedSlip.SIMILARITY if self.start else CombinedSlip.ISOTROPIC
-        return TyreEquation(
+        return TyreForm(
             model=base.definition,
             outputs=(*self.outputs, "Mz") if "Mz" in base.outputs else self.outputs,
             fitted=fitted,

@@ -28,7 +28,7 @@ from fitter.identification.signals import (
 )
 from fitter.identification.steering import SteeringInput
 from fitter.identification.stretches import Stretches, Windows
-from fitter.identification.tyre_equation import CombinedSlip, TyreEquation
+from fitter.identification.tyre_equation import CombinedSlip, TyreForm
 from fitter.identification.unknowns import Parametrisation, Quantity
 from fitter.identification.variables import (
     CorneringChannels,
@@ -68,13 +68,13 @@ _POSITION_COST = 50  # A sensor's position explains a residual this much more ch
 
 
 @cache
-def _cornering_step(tyre: TyreEquation, features: Features) -> Recurrence[CorneringStep]:
+def _cornering_step(tyre: TyreForm, features: Features) -> Recurrence[CorneringStep]:
     step = partial(motion.cornering, features=features)
     return Recurrence(step, CorneringState, CorneringInputs, tyre, motion.constant_in_cornering)
 
 
 @cache
-def _straight_step(tyre: TyreEquation) -> Recurrence[StraightStep]:
+def _straight_step(tyre: TyreForm) -> Recurrence[StraightStep]:
     pure = tyre._replace(combined_slip=CombinedSlip.NONE)
     return Recurrence(motion.straight, NoneType, StraightInputs, pure)
 
@@ -249,7 +249,7 @@ class Estimator:
             self._from_straight = {key: values[key] for key in self._shown_by(self.straight)}
 
     def _cornering_term(
-        self, grid: TimeGrid[CorneringLog], tyre: TyreEquation, *, robust: bool
+        self, grid: TimeGrid[CorneringLog], tyre: TyreForm, *, robust: bool
     ) -> CorneringTerm:
         """Give the rows their steering, their road and the observer's gain, and weight them."""
         logged, scale, values = grid.logged, self.vehicle.scale, self.values
@@ -293,7 +293,7 @@ class Estimator:
         return term
 
     def _straight_term(
-        self, grid: TimeGrid[StraightLog], tyre: TyreEquation, *, robust: bool
+        self, grid: TimeGrid[StraightLog], tyre: TyreForm, *, robust: bool
     ) -> StraightTerm:
         """Mark the rows in which the brakes are surely off, and weight all."""
         logged, values = grid.logged, self.values

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fitter.arrays import Array
 from fitter.identification.motion import Tyres
 from fitter.identification.records import filled, leaves, mapped
-from fitter.identification.tyre_equation import TyreEquation
+from fitter.identification.tyre_equation import TyreForm
 from fitter.identification.variables import Contact, Parameters
 from fitter.identification.wheels import Axle, Corner, PerWheel
 from fitter.symbolic.lowering import ZERO, Cells, Lowering, lowered, outline
@@ -61,7 +61,7 @@ class Recurrence(Generic[StepT_co]):
         step: Callable[[StateT, InputsT, Parameters, Tyres], StepT_co],
         state_kind: type[StateT],
         inputs_kind: type[InputsT],
-        tyre: TyreEquation,
+        tyre: TyreForm,
         constant: Callable[[Parameters], Sequence[Value]] = lambda _: (),
     ) -> None:
         self._tyre, self._graph = tyre, Graph()

@@ -26,7 +26,7 @@ class CombinedSlip(Enum):
     """Straight running needs only the pure Fx, and its slope."""
 
 
-class TyreEquation(NamedTuple):
+class TyreForm(NamedTuple):
     """All that decides a tyre's compiled code."""
 
     model: Model
@@ -39,7 +39,7 @@ class TyreEquation(NamedTuple):
     """The inputs that have a span, beyond which their terms are held."""
     combined_slip: CombinedSlip
 
-    def fitting(self, names: Collection[str]) -> "TyreEquation":
+    def fitting(self, names: Collection[str]) -> "TyreForm":
         """Return it with derivatives by no other coefficients than these."""
         rest = (name for name in self.fitted if name not in names)
         fitted = tuple(name for name in self.fitted if name in names)
