@@ -7,7 +7,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from fitter.errors import DataError
 from fitter.findings import option
@@ -47,6 +47,21 @@ class Logic(NamedTuple):
 Condition = Clause | Logic
 
 
+class _Joinable(Protocol):
+    def __and__(self, other: Any, /) -> Any: ...
+    def __or__(self, other: Any, /) -> Any: ...
+    def __invert__(self) -> Any: ...
+
+
+Truth = TypeVar("Truth", bound=_Joinable)
+
+
+class _Token(NamedTuple):
+    kind: str
+    """A sign, a keyword, "word", "?" for what cannot be read, or "" at the end."""
+    text: str
+
+
 def parse_condition(text: str, option_name: str = "where") -> Condition:
     """Parse the text of an option, which errors name."""
     if len(text) > _LONGEST:
@@ -72,7 +87,7 @@ def conjuncts(condition: Condition) -> list[Condition]:
     return [leaf for part in condition.parts for leaf in conjuncts(part)]
 
 
-def holds(condition: Condition, compare: Callable[[Clause], Any]) -> Any:
+def holds(condition: Condition, compare: Callable[[Clause], Truth]) -> Truth:
     """Join what `compare` gives for each comparison: masks of rows, or SQL expressions."""
     if isinstance(condition, Clause):
         return compare(condition)
@@ -84,22 +99,27 @@ def holds(condition: Condition, compare: Callable[[Clause], Any]) -> Any:
 class _Parser:
     def __init__(self, text: str, option: str):
         self.text, self.option = text, option
-        self.tokens: list[tuple[str, str]] = []  # A sign or keyword; or "word" and its text.
+        self.tokens: list[_Token] = []
         end = 0
         while match := _TOKEN.match(text, end):
             end, word = match.end(), match[match.lastgroup or 0]
             if match["sign"]:
                 sign = word[0] if word[0] in "&|" else word
-                self.tokens.append((_SPELLINGS.get(sign, sign), word))
+                self.tokens.append(_Token(_SPELLINGS.get(sign, sign), word))
             elif match["word"] and word.lower() in _KEYWORDS:
-                self.tokens.append((word.lower(), word))
+                self.tokens.append(_Token(word.lower(), word))
             else:
-                self.tokens.append(("word", word))
-        self.tokens.append(("?", text[end:].strip()) if text[end:].strip() else ("", "the end"))
+                self.tokens.append(_Token("word", word))
+        rest = text[end:].strip()
+        self.tokens.append(_Token("?", rest) if rest else _Token("", "the end"))
         self.tokens.reverse()
 
+    @property
+    def next(self) -> _Token:
+        return self.tokens[-1]
+
     def take(self, kind: str) -> bool:
-        found = self.tokens[-1][0] == kind
+        found = self.next.kind == kind
         if found and kind:
             self.tokens.pop()
         return found
@@ -110,7 +130,7 @@ class _Parser:
 
     def error(self) -> DataError:
         return DataError(
-            f"Cannot read {self.option} {self.text[:200]!r} at {self.tokens[-1][1][:40]!r}. "
+            f"Cannot read {self.option} {self.text[:200]!r} at {self.next.text[:40]!r}. "
             'Write it as "load > 2 kN and surface == wet", and quote names that hold signs.'
         )
 
@@ -140,7 +160,7 @@ class _Parser:
         if self.take("in"):
             return self.choices(left, absolute)
         worded = re.fullmatch(rf"(?i)(.+?) ({'|'.join(_IN_WORDS)}) (.+)", left)
-        if worded and self.tokens[-1][0] not in COMPARISONS:  # load over 2 kN
+        if worded and self.next.kind not in COMPARISONS:  # load over 2 kN
             return Clause(worded[1], _IN_WORDS[worded[2].lower()], worded[3])
         sign = self.comparison()
         right, right_absolute = self.operand()
@@ -149,7 +169,7 @@ class _Parser:
                 raise self.error()
             return Clause(left, sign, right, absolute)
         signs, values = [_MIRRORED[sign]], [left]
-        if self.tokens[-1][0] in COMPARISONS:  # 1 < x < 2
+        if self.next.kind in COMPARISONS:  # 1 < x < 2
             signs.append(self.comparison())
             values.append(self.phrase())
         pairs = zip(signs, sharing_unit(values), strict=True)
@@ -157,9 +177,9 @@ class _Parser:
         return Logic("and", tuple(parts))
 
     def comparison(self) -> str:
-        if self.tokens[-1][0] not in COMPARISONS:
+        if self.next.kind not in COMPARISONS:
             raise self.error()
-        return self.tokens.pop()[0]
+        return self.tokens.pop().kind
 
     def choices(self, name: str, absolute: bool) -> Condition:
         self.expect("(")
@@ -181,8 +201,8 @@ class _Parser:
     def phrase(self) -> str:
         """Take a name or a value, which may be several words: `slip ratio`, `2 kN`."""
         parts = []
-        while self.tokens[-1][0] == "word":
-            parts.append(self.tokens.pop()[1])
+        while self.next.kind == "word":
+            parts.append(self.tokens.pop().text)
         if not parts:
             raise self.error()
         return " ".join(parts)

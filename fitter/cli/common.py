@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 from click.shell_completion import CompletionItem
@@ -20,6 +20,7 @@ from fitter.text import Table, plain
 if TYPE_CHECKING:
     from fitter.cards import Card
     from fitter.project import Project
+    from fitter.report.curves import Subject
     from fitter.results.fit import Fit
     from fitter.results.goodness import Score
 
@@ -69,7 +70,7 @@ def plot_option(help: str) -> Decorator:
     return click.option("--plot", metavar="FILE", type=click.Path(), help=help)
 
 
-def draw(subject: Any, path: str | None, force: bool, **look: Any) -> None:
+def draw(subject: "Subject", path: str | None, force: bool, **look: Any) -> None:
     """Plot a result, if `--plot` asked for it."""
     if path is not None:
         from fitter.report.curves import plot
@@ -106,7 +107,7 @@ def open_project(db: str | None) -> "Project":
     return Project(db)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     click.echo(json.dumps(all_spelled(value), allow_nan=False, indent=2))
 
 
@@ -134,7 +135,12 @@ def print_card(card: "Card", *, details: bool = False) -> None:
         click.echo(f"For more: {', or '.join(more)}")
 
 
-def present(result: Any, as_json: bool, card: "Card | None" = None) -> None:
+class Result(Protocol):
+    def summary(self) -> object: ...
+    def card(self) -> "Card": ...
+
+
+def present(result: Result, as_json: bool, card: "Card | None" = None) -> None:
     """Print a result's card or its summary, with its notes and warnings on standard error."""
     card = card or result.card()
     note(*card.notes)

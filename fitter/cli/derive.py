@@ -37,6 +37,7 @@ from fitter.store.options import Filter
 from fitter.text import plain
 
 if TYPE_CHECKING:
+    from fitter.arrays import Array
     from fitter.project.sharing import Exported
 
 commands = click.Group()
@@ -142,7 +143,7 @@ def sample_command(
         click.echo(table, nl=False)
 
 
-def _even_slips(text: str | None) -> Any:
+def _even_slips(text: str | None) -> "Array | None":
     import numpy as np
 
     if text is None:

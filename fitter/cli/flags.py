@@ -130,10 +130,10 @@ def _defaults_from_file(ctx: click.Context, _: click.Parameter, path: Path | Non
     ctx.default_map = defaults
 
 
-def _as_typed(value: Any, option: click.Option) -> Any:
+def _as_typed(value: object, option: click.Option) -> str | list[str]:
     """Return a TOML value in the form that the command line would give."""
 
-    def text(item: Any) -> str:
+    def text(item: object) -> str:
         return ":".join(map(str, item)) if isinstance(item, list) else str(item)
 
     if not option.multiple:

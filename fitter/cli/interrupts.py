@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import click
 
@@ -37,7 +36,7 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _repeat_if_swallowed(unraisable: Any) -> None:
+def _repeat_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
     """Interrupt again if Ctrl-C landed in a finaliser or a callback, which cannot raise."""
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
         timer = threading.Timer(0.02, _thread.interrupt_main)

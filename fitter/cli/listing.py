@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -39,23 +39,27 @@ def local_time(utc: str) -> str:
     return f"{datetime.fromisoformat(utc).astimezone():%Y-%m-%d %H:%M}"
 
 
-# For each key of a row: its heading, and how to show a value.
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "created": ("stored", local_time),
-    "rmse": ("RMSE", str),
-    "row_count": ("rows", str),
-    "set_count": ("sets", str),
-    "nominal_load": ("Fz_nom [N]", number),
-    "at_load": ("at [N]", number),
-    "peak_friction": ("peak μ", "{:.3f}".format),
-    "peak_slip": ("at slip", "{:.3f}".format),
-    "slip_stiffness": ("stiffness", "{:.2f}".format),
-    "locked_friction": ("locked μ", "{:.3f}".format),
-    "lateral_friction": ("lateral μ", "{:.3f}".format),
-    "cornering_stiffness": ("cornering", "{:.2f}".format),
-    "pressure": ("p [kPa]", _scaled(1e-3)),
-    "speed": ("V [m/s]", _scaled(1)),
-    "temperature": ("T [°C]", _scaled(1)),
+class _Column(NamedTuple):
+    heading: str
+    show: Callable[[Any], str]
+
+
+_COLUMNS = {
+    "created": _Column("stored", local_time),
+    "rmse": _Column("RMSE", str),
+    "row_count": _Column("rows", str),
+    "set_count": _Column("sets", str),
+    "nominal_load": _Column("Fz_nom [N]", number),
+    "at_load": _Column("at [N]", number),
+    "peak_friction": _Column("peak μ", "{:.3f}".format),
+    "peak_slip": _Column("at slip", "{:.3f}".format),
+    "slip_stiffness": _Column("stiffness", "{:.2f}".format),
+    "locked_friction": _Column("locked μ", "{:.3f}".format),
+    "lateral_friction": _Column("lateral μ", "{:.3f}".format),
+    "cornering_stiffness": _Column("cornering", "{:.2f}".format),
+    "pressure": _Column("p [kPa]", _scaled(1e-3)),
+    "speed": _Column("V [m/s]", _scaled(1)),
+    "temperature": _Column("T [°C]", _scaled(1)),
 }
 
 
@@ -98,7 +102,7 @@ def print_rows(rows: Sequence[Row], keys: Sequence[str]) -> None:
     numeric = [any(isinstance(row.get(key), int | float) for row in rows) for key in shown]
     marked = [key for key in shown if any(_is_extrapolated(row, key) for row in rows)]
     print_table(
-        [_COLUMNS.get(key, (key,))[0] for key in shown],
+        [_COLUMNS[key].heading if key in _COLUMNS else key for key in shown],
         (
             [_text(row, key) + " ~"[_is_extrapolated(row, key)] * (key in marked) for key in shown]
             for row in rows
@@ -122,7 +126,7 @@ def _text(row: Row, key: str) -> str:
     if key == "at_load":
         return number(value) + (" " if row["load_measured"] else "*")
     if key in _COLUMNS:
-        return _COLUMNS[key][1](value)
+        return _COLUMNS[key].show(value)
     return number(value) if isinstance(value, float) else str(value)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from fitter.api.fitting import fit
 from fitter.errors import FitterError
@@ -33,6 +33,11 @@ class BatchItem:
     """Skipped means fitted by an earlier run."""
     set_id: int | None = None
     error: str | None = None
+
+
+class _Fitted(NamedTuple):
+    file: BatchFile
+    rows: sets.SetRows
 
 
 Progress = Callable[[BatchItem, int], None]
@@ -82,7 +87,7 @@ class Batch:
         self._items: dict[str, BatchItem] = {}
         self._waiting: deque[BatchFile] = deque()
         self._running: dict[Future[sets.SetRows], BatchFile] = {}
-        self._unsaved: list[tuple[BatchFile, sets.SetRows]] = []
+        self._unsaved: list[_Fitted] = []
 
     def run(self, jobs: int | None, scheduler: str | None) -> list[BatchItem]:
         """Return what became of each file, in the order of the files."""
@@ -158,7 +163,7 @@ class Batch:
         for future in [future for future in self._running if future in done]:
             file = self._running.pop(future)
             try:
-                self._unsaved.append((file, future.result()))
+                self._unsaved.append(_Fitted(file, future.result()))
             except CancelledError:  # The cluster dropped it, which is not the file's fault.
                 self._waiting.appendleft(file)
             except Exception as error:  # Whatever one file does, the others are stored.
@@ -166,7 +171,7 @@ class Batch:
 
     def _commit(self, *, at_once: bool = False) -> None:
         """Store what has come back, in the order of the files unless one is very late."""
-        unsaved = sorted(self._unsaved, key=lambda pair: self._place[pair[0].path])
+        unsaved = sorted(self._unsaved, key=lambda done: self._place[done.file.path])
         self._unsaved = []
         if self._running and time.monotonic() < self._overdue_at and not at_once:
             turn = min(self._place[file.path] for file in self._running.values())
@@ -178,7 +183,7 @@ class Batch:
         elif self._unsaved:
             self._overdue_at = min(self._overdue_at, time.monotonic() + _WAIT_FOR_TURN)
 
-    def _store_all(self, unsaved: Sequence[tuple[BatchFile, sets.SetRows]]) -> None:
+    def _store_all(self, unsaved: Sequence[_Fitted]) -> None:
         with self._store.writing() as connection:
             # Another run of the same batch may have got there meanwhile.
             done = sets.batch_sets(connection, [file.fingerprint for file, _ in unsaved])

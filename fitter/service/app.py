@@ -89,11 +89,11 @@ async def _expire_uploads(service: Service) -> None:
         await asyncio.sleep(3600)
 
 
-async def _refused(request: Request, error: Any) -> Response:
+async def _refused(request: Request, error: FitterError) -> Response:
     return problem(status_of(error), discreet(error, request.app.state.service.project.path))
 
 
-async def _malformed(_: Request, error: Any) -> Response:
+async def _malformed(_: Request, error: RequestValidationError) -> Response:
     """Name each wrong field once, though pydantic finds a fault with each form that it may take."""
     faults: dict[str, str] = {}
     for fault in error.errors():
@@ -102,7 +102,7 @@ async def _malformed(_: Request, error: Any) -> Response:
     return problem(422, " ".join(f"{name}: {why}." for name, why in list(faults.items())[:5]))
 
 
-def _field_of(fault: dict[str, Any], given: Any) -> str:
+def _field_of(fault: dict[str, Any], given: object) -> str:
     """Return the last step towards a fault that is a field's name, and not an index or a type."""
     source, *steps = fault["loc"]
     if source != "body" or fault["type"] == "missing":
@@ -116,5 +116,5 @@ def _field_of(fault: dict[str, Any], given: Any) -> str:
     return name
 
 
-async def _abandoned(*_: Any) -> Response:
+async def _abandoned(*_: object) -> Response:
     return problem(400, "The request was cut off.")

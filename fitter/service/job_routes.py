@@ -38,8 +38,8 @@ _AS_LIST = "As `fitter {} --json`, whose list is `{}`. The job's file is that li
 _AS_FILE = "The file is then at /api/jobs/{id}/file."
 _AS_SERIES = " The job's file is the time series, as CSV."
 
-# The job of each kind is the method of `Tasks` that is named after it.
-_JOBS: dict[str, tuple[Any, str]] = {
+# The request of each kind of job, and its description. `tasks.py` has its work.
+_JOBS: dict[str, tuple[type[requests.Strict], str]] = {
     "inspect": (requests.File, "Read a file as `fitter inspect --json` does, with a `preview`."),
     "columns": (requests.File, "List a file's headings, also where they cannot be understood."),
     "fit": (

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from fitter.report.sheet import (
     Curve,
     Dots,
     Panel,
+    Scale,
     Sheet,
     level_text,
     padded,
@@ -124,7 +125,8 @@ def _identity(panel: Panel) -> object:
 
 def _mostly_within(x: Array, span: Span) -> Mask:
     """Some rows from outside stay, so that sweeps and levels are still found as they were."""
-    inside = (span[0] <= x) & (x <= span[1])
+    low, high = span
+    inside = (low <= x) & (x <= high)
     count = int(np.count_nonzero(inside))
     context = max(_CONTEXT_ROWS, min(count, _ZOOMED_ROWS) // 8)
     chance = np.where(inside, _ZOOMED_ROWS / max(count, 1), context / max(len(x) - count, 1))
@@ -134,8 +136,17 @@ def _mostly_within(x: Array, span: Span) -> Mask:
 def _within(span: Span, dots: Dots, finer: list[Dots]) -> Dots:
     alike = [d for d in finer if (d.label, d.colour) == (dots.label, dots.colour)]
     points = np.unique(np.concatenate([d.x + 1j * d.y for d in (dots, *alike)]))
-    points = points[(span[0] <= points.real) & (points.real <= span[1])]
+    low, high = span
+    points = points[(low <= points.real) & (points.real <= high)]
     return replace(dots, x=points.real, y=points.imag)
+
+
+class _Preview(NamedTuple):
+    slip: str
+    scale: Scale
+    output: str
+    title: str
+    y_label: str
 
 
 def preview(data: Measurement) -> Sheet:
@@ -144,15 +155,15 @@ def preview(data: Measurement) -> Sheet:
         return _log_preview(data)
     slip = slip_scale(usual_definition((), data["kappa"].max() if "kappa" in data else 0.0))
     wanted = [
-        ("kappa", slip, "Fx", "Longitudinal force", "Fx [N]"),
-        ("kappa", slip, "mu", "Friction", "Fx/Fz"),
-        ("alpha", SLIP_ANGLE, "Fy", "Lateral force", "Fy [N]"),
-        ("alpha", SLIP_ANGLE, "mu_y", "Lateral friction", "Fy/Fz"),
-        ("alpha", SLIP_ANGLE, "Mz", "Aligning moment", "Mz [N·m]"),
+        _Preview("kappa", slip, "Fx", "Longitudinal force", "Fx [N]"),
+        _Preview("kappa", slip, "mu", "Friction", "Fx/Fz"),
+        _Preview("alpha", SLIP_ANGLE, "Fy", "Lateral force", "Fy [N]"),
+        _Preview("alpha", SLIP_ANGLE, "mu_y", "Lateral friction", "Fy/Fz"),
+        _Preview("alpha", SLIP_ANGLE, "Mz", "Aligning moment", "Mz [N·m]"),
     ]
-    held = [w for w in wanted if w[0] in data and w[2] in data]
-    held = [w for w in held if w[2] != "Mz" or "Fy" not in data]
-    shown = [w for w in held if _is_swept(data, w[0])] or held
+    held = [each for each in wanted if each.slip in data and each.output in data]
+    held = [each for each in held if each.output != "Mz" or "Fy" not in data]
+    shown = [each for each in held if _is_swept(data, each.slip)] or held
     loads, level = levels(data["Fz"], data.sweep) if "Fz" in data else ((), np.zeros(len(data)))
     colours, nothing, panels = rising_colours(len(loads) or 1), np.empty(0), []
     key = [
@@ -205,7 +216,7 @@ def plain_sheets(named: Mapping[str, Sheet]) -> dict[str, Any]:
     return {name: plain(sheet) for name, sheet in named.items()}
 
 
-def _rounded(value: Any) -> Any:
+def _rounded(value: object) -> object:
     if not (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
         return value
     size = np.clip(np.nan_to_num(np.abs(value)), 1e-9, 1e5)

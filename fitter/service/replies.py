@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 from urllib.parse import quote
 
 from pydantic import BaseModel, Field
@@ -31,7 +30,7 @@ class Problem(BaseModel):
 class Json(JSONResponse):
     """Takes arrays too, and gives null for NaN. Bytes are JSON already."""
 
-    def render(self, content: Any) -> bytes:
+    def render(self, content: object) -> bytes:
         return content if isinstance(content, bytes) else to_json(all_spelled(content)).encode()
 
 

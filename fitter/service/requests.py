@@ -40,7 +40,6 @@ from fitter.service.limits import MOST_FILES, MOST_LISTED, MOST_POINTS
 from fitter.service.spelling import UPLOADED, LapForm
 from fitter.store.options import Filter, MeasurementFilter
 from fitter.tyres.point import Point
-from fitter.units import SLIP_DEFINITIONS
 from fitter.vehicle.options import (
     CriticalStepOptions,
     HandlingOptions,
@@ -84,7 +83,6 @@ Described = Annotated[
     Field(description="A built-in name, or the settings that its TOML file would hold."),
 ]
 Values = Annotated[list[float], Field(min_length=1, max_length=MOST_POINTS)]
-SlipDefinition = Annotated[Text, _one_of(*SLIP_DEFINITIONS)]
 _FORMS: dict[str, Any] = {
     "flag": bool,
     "text": Text,
@@ -100,10 +98,10 @@ _FORMS: dict[str, Any] = {
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    def given(self, change: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
+    def given(self, change: Callable[[object], object] = lambda value: value) -> dict[str, Any]:
         """Return the fields that have a value, as plain data, with `change` made to each."""
 
-        def plain(value: Any) -> Any:
+        def plain(value: object) -> object:
             if isinstance(value, Strict):
                 return value.given(change)
             return [plain(item) for item in value] if isinstance(value, list) else change(value)

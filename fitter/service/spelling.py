@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from fitter.api import options as derived
 from fitter.export.import_options import ImportOptions
@@ -127,7 +127,8 @@ class _PageSpelling:
         return f"“{_NAMES.get(name) or name.replace('-', ' ').capitalize()}”"
 
     def unit(self, si_unit: str) -> str:
-        return _TYPED_IN.get(si_unit, (si_unit, 1.0))[0]
+        typed_in, _ = _TYPED_IN.get(si_unit, (si_unit, 1.0))
+        return typed_in
 
 
 def spelling_for(client: Client, route: str) -> Spelling:
@@ -152,12 +153,12 @@ def mentioned(text: str, client: Client = "api") -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def form_fields(route: str) -> list[dict[str, Any]]:
+def form_fields(route: str) -> list[dict[str, object]]:
     """Return what the page needs to ask for each option of a route."""
     return [_field(option, _PageSpelling(route)) for option in FORMS[route].declared().values()]
 
 
-def _field(option: Option, spelling: Spelling) -> dict[str, Any]:
+def _field(option: Option, spelling: Spelling) -> dict[str, object]:
     kind = option.kind
     typed_in, per_si = _TYPED_IN.get(kind.unit, (kind.unit, 1.0))
     return {

@@ -4,13 +4,13 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 
@@ -18,6 +18,7 @@ import fitter
 from fitter import workers
 from fitter.api.options import CompareOptions
 from fitter.api.reading import SentFile, naming
+from fitter.cards import Card
 from fitter.errors import DataError, FitterError
 from fitter.export.readings import AMBIGUOUS
 from fitter.export.set_files import NO_SET
@@ -29,7 +30,10 @@ from fitter.readers.options import ReadOptions
 from fitter.readers.raw import Request
 from fitter.report.curves import sheets
 from fitter.results.comparison import STOPS
+from fitter.results.draws import Draws
+from fitter.results.lap import LapStudy
 from fitter.results.run import Run
+from fitter.results.sweep_plan import SweepPlan
 from fitter.service.plots import plain, plain_sheets, preview
 from fitter.service.spelling import UPLOADED, Client, spelling_for
 from fitter.store.database import Database
@@ -61,12 +65,13 @@ def run(store: Path, folder: Path, client: Client) -> None:
     tasks = Tasks(_project_of(store), folder.parents[1] / "uploads")
     try:
         with speaking(spelling_for(client, kind)):
-            result = all_spelled(getattr(tasks, f"{kind.replace('-', '_')}_job")(**request))
+            result = all_spelled(_WORK[kind](tasks, **request))
         if "content" in result:
             write_file(folder / FILE, result.pop("content"), replace=True)
         write_file(folder / RESULT, to_json(result).encode(), replace=True)
     except (FitterError, OSError) as error:
-        raise FitterError(discreet(error, store), getattr(error, "code", None)) from None
+        code = error.code if isinstance(error, FitterError) else None
+        raise FitterError(discreet(error, store), code) from None
     except MemoryError:
         raise FitterError("Out of memory. Try fewer rows or files.") from None
     except Exception as error:
@@ -89,10 +94,12 @@ def discreet(error: Exception, store: Path) -> str:
 
 
 class _AskingDatabase(Database):
-    def writing(self, *, exclusive: bool = False) -> AbstractContextManager[sa.Connection]:
+    @contextmanager
+    def writing(self, *, exclusive: bool = False) -> Iterator[sa.Connection]:
         if not workers.ask(STORING):
             raise FitterError("The job was cancelled.")
-        return super().writing(exclusive=exclusive)
+        with super().writing(exclusive=exclusive) as connection:
+            yield connection
 
 
 class _AskingProject(Project):
@@ -107,12 +114,20 @@ class _AskingProject(Project):
 _project_of = cache(_AskingProject)  # Each project compiles its SQL once.
 
 
+_WORK: dict[str, Callable[..., Record]] = {}
+
+
+def _job(kind: str) -> Callable[[Callable[..., Record]], Callable[..., Record]]:
+    return lambda method: _WORK.setdefault(kind, method)
+
+
 class Tasks:
-    """The job of kind `x` is the method `x_job`, whose arguments are the request's fields."""
+    """The work of each kind of job. A method's arguments are the fields of its request."""
 
     def __init__(self, project: Project, uploads: Path) -> None:
         self._project, self._uploads = project, uploads
 
+    @_job("inspect")
     def inspect_job(self, **file: Any) -> Record:
         try:
             found, *others = fitter.inspect(self._sent(**file))
@@ -126,11 +141,13 @@ class Tasks:
             "preview": plain(preview(found.measurement)),
         }
 
+    @_job("columns")
     def columns_job(self, upload: str, reading: Record) -> Record:
         with naming(file := self._sent(upload)):
             table = read_table(file, Request(ReadOptions.of(**reading)))
         return {"columns": [column.heading for column in table.columns if not column.stated]}
 
+    @_job("fit")
     def fit_job(
         self,
         files: list[Record],
@@ -145,9 +162,11 @@ class Tasks:
         fits = self._project.fit_groups(data, group_by, **options, **storing)
         return {"sets": [fit.summary() for fit in fits]}
 
+    @_job("refit")
     def refit_job(self, set: int | str, options: Record, **storing: Any) -> Record:
         return self._project.refit(set, **options, **storing).summary()
 
+    @_job("identify")
     def identify_job(self, files: list[Record], measurements: list[int], **options: Any) -> Record:
         found = self._project.identify(self._data(files, measurements), **self._opened(options))
         return _shown(found) | {
@@ -156,24 +175,30 @@ class Tasks:
             "content": found.vehicle_text().encode(),
         }
 
+    @_job("import")
     def import_job(self, upload: str, **storing: Any) -> Record:
         with self._beside(upload) as name:
             sets = [fit.summary() for fit in self._project.import_sets([name], **storing)]
         return sets[0] | ({"sets": sets} if sets[1:] else {})
 
+    @_job("add")
     def add_job(self, tags: list[str], name: str | None = None, **typed: Any) -> Record:
         return self._project.add(fitter.typed_set(**typed), name, tags=tags).summary()
 
+    @_job("convert")
     def convert_job(self, set: int | str, **options: Any) -> Record:
         return self._project.convert(set, **options).summary()
 
+    @_job("scale")
     def scale_job(self, set: int | str, **options: Any) -> Record:
         return self._project.scale(set, **self._opened(options)).summary()
 
+    @_job("score")
     def score_job(self, set: int | str, files: list[Record], measurements: list[int]) -> Record:
         score = self._project.score(set, self._data(files, measurements))
         return _shown(score) | {"plots": plain_sheets(sheets(score))}
 
+    @_job("compare-stops")
     def compare_stops_job(self, sets: list[int | str], **options: Any) -> Record:
         given = CompareOptions.checked(**self._opened(options))
         fits = [self._project.get(each) for each in sets]
@@ -182,17 +207,20 @@ class Tasks:
         stops = table._replace(rows=[row for row in table.rows if row[0] in STOPS.values()])
         return comparison.summary() | {"card": comparison.card()._replace(tables=[stops]).to_dict()}
 
+    @_job("validate")
     def validate_job(self, set: int | str, **options: Any) -> Record:
         validation = self._project.validate(set, **self._opened(options))
         plots = {name: plain(sheets(run)["run"]) for name, run in validation.runs.items()}
         return _shown(validation) | {"plots": plots}
 
+    @_job("simulate")
     def simulate_job(self, set: int | str, **options: Any) -> Record:
         given = SimulateOptions.checked(**self._opened(options))
         fit = self._project.get(set, data=bool(given.get("replay")))
         run = fitter.simulate(fit, **self._project.access, **given)
         return _shown(run) | _course(run)
 
+    @_job("handling")
     def handling_job(self, sets: list[int | str], **options: Any) -> Record:
         fits = [self._project.get(each) for each in sets]
         study = fitter.handling(fits, **self._project.access, **self._opened(options))
@@ -207,20 +235,24 @@ class Tasks:
             "plots": plain_sheets(drawn),
         }
 
+    @_job("lap")
     def lap_job(self, sets: list[int | str], **options: Any) -> Record:
         study = self._project.lap(sets, **self._opened(options))
         file = {"file_name": _file_name(study.track.name, "csv"), "content": study.csv_bytes()}
         return study.to_dict() | _pictured(study) | file
 
+    @_job("plan")
     def plan_job(self, set: int | str, **options: Any) -> Record:
         plan = fitter.plan(self._project.get(set), **options)
         return {"sweeps": plan.summary()} | _pictured(plan) | _csv(f"{plan.name} plan", plan.rows())
 
+    @_job("draws")
     def draws_job(self, set: int | str, **options: Any) -> Record:
         draws = fitter.draws(self._project.get(set), **options)
         lists = {"draws": draws.summary(), "curves": draws.curves()}
         return lists | _pictured(draws) | _csv(f"{draws.fit.name} draws", draws.summary())
 
+    @_job("trace")
     def trace_job(self, upload: str) -> Record:
         with self._beside(upload) as name:
             found = self._project.trace(name)
@@ -228,31 +260,37 @@ class Tasks:
         data = tuple(row | {"file": None} for row in found.measurements)
         return _shown(replace(found, measurements=data))
 
+    @_job("merge")
     def merge_job(self, upload: str, label: str | None = None) -> Record:
         with self._beside(upload) as name:
             # The library would take the usual name's label from its folder, which is ours.
             usual = "merged" if Path(name).stem == "fitter" else None
             return _shown(self._project.merge(name, label=label or usual))
 
+    @_job("tune-abs")
     def tune_abs_job(self, set: int | str, **options: Any) -> Record:
         given = RunOptions.checked(**self._opened(options))
         tuning = fitter.tune_abs(self._project.get(set), **self._project.access, **given)
         return _shown(tuning) | _course(tuning.run)
 
+    @_job("critical-step")
     def critical_step_job(self, set: int | str, **options: Any) -> Record:
         given = CriticalStepOptions.checked(**self._opened(options))
         return _shown(fitter.critical_step(self._project.get(set), **self._project.access, **given))
 
+    @_job("export")
     def export_job(self, set: int | str, format: str, options: Record) -> Record:
         with self._beside(options["base"]) if "base" in options else nullcontext() as base:
             options["base"] = base
             export = self._project.export(set, format, **options)
         return _shown(export) | {"accuracy": export.accuracy, "content": export.content}
 
+    @_job("report")
     def report_job(self, set: int | str, **options: Any) -> Record:
         name = _file_name(self._project.get(set).name, "html")
         return {"file_name": name, "content": self._project.report(set, **options).encode()}
 
+    @_job("check")
     def check_job(self) -> Record:
         return _shown(self._project.check())
 
@@ -289,6 +327,11 @@ class Tasks:
         return options
 
 
+class _Result(Protocol):
+    def summary(self) -> Record: ...
+    def card(self) -> Card: ...
+
+
 def _file_name(name: str, ending: str) -> str:
     from fitter.export.job import identifier
 
@@ -309,10 +352,10 @@ def _csv(name: str, rows: Sequence[Mapping[str, Any]]) -> Record:
     return {"file_name": _file_name(name, "csv"), "content": text.encode()}
 
 
-def _pictured(result: Any) -> Record:
+def _pictured(result: LapStudy | SweepPlan | Draws) -> Record:
     (sheet,) = sheets(result).values()
     return {"card": result.card().to_dict(), "plot": plain(sheet)}
 
 
-def _shown(result: Any) -> Record:
+def _shown(result: _Result) -> Record:
     return result.summary() | {"card": result.card().to_dict()}

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -41,6 +41,11 @@ class EmptyStoreError(NotFoundError):
     """Nothing has been stored yet, so there is nothing to read."""
 
 
+class _View(NamedTuple):
+    file_state: tuple[int, ...]
+    upgraded: "UpgradedView"
+
+
 class Database:
     """One store. Each transaction has its own connection, so threads and processes can share it.
 
@@ -56,11 +61,13 @@ class Database:
     ) -> None:
         self.path = Path(path).expanduser().absolute()
         self.shown = shown or os.fspath(path)
-        pool = sa.QueuePool(self._open, max_overflow=-1) if keep_open else sa.NullPool(self._open)
-        self._engine = sa.create_engine("sqlite://", pool=pool)
+        pooling = {"poolclass": sa.QueuePool, "max_overflow": -1}  # An upgrade nests transactions.
+        self._engine = sa.create_engine(
+            "sqlite://", creator=self._open, **pooling if keep_open else {"poolclass": sa.NullPool}
+        )
         # SQLite makes waiting writers poll, which starves some. Threads queue here instead.
         self._writer = threading.Lock()
-        self._view: tuple[object, UpgradedView] | None = None
+        self._view: _View | None = None
 
     def close(self) -> None:
         """Let go of the file until the next transaction."""
@@ -179,9 +186,9 @@ class Database:
 
         file = self.path.stat()
         state, view = (file.st_ino, file.st_size, file.st_mtime_ns), self._view
-        if view is None or view[0] != state:
-            view = self._view = state, UpgradedView(driver_of(stored))
-        return view[1]
+        if view is None or view.file_state != state:
+            view = self._view = _View(state, UpgradedView(driver_of(stored)))
+        return view.upgraded
 
     def _upgrade(self) -> None:
         from fitter.store.upgrade import unused_name, upgrade
@@ -240,6 +247,6 @@ def _explained(file: str) -> Iterator[None]:
     try:
         yield
     except (sa.exc.DBAPIError, sqlite3.Error) as error:
-        cause = getattr(error, "orig", error)
+        cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
         trouble = _TROUBLE.get(_code(cause), f"cannot be used ({cause}). Restore it from a backup.")
         raise StoreError(f"{file} {trouble}") from error

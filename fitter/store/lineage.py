@@ -23,11 +23,11 @@ from fitter.store.schema import (
 
 # Built once, since each set that is read or stored runs them, and building takes the longer.
 _IDS = sa.bindparam("ids", type_=sa.Integer)
-_VALUES = sa.select(coefficients.c["set_id", "value"]).where(coefficients.c.set_id.in_(_IDS))
-_HEADS = sa.select(sets.c["id", "created", "nominal_load"]).where(sets.c.id.in_(_IDS))
+_VALUES = sa.select(*coefficients.c["set_id", "value"]).where(coefficients.c.set_id.in_(_IDS))
+_HEADS = sa.select(*sets.c["id", "created", "nominal_load"]).where(sets.c.id.in_(_IDS))
 _CHILDREN = sa.select(sets.c.id).where(sets.c.id.in_(_IDS), sets.c.parent_id.is_not(None))
 _DATA = (
-    sa.select(set_measurements.c.set_id, measurements.c["id", "name", "reading"], samples.c.digest)
+    sa.select(set_measurements.c.set_id, *measurements.c["id", "name", "reading"], samples.c.digest)
     .where(
         set_measurements.c.set_id.in_(_IDS),
         measurements.c.id == set_measurements.c.measurement_id,
@@ -78,11 +78,11 @@ def ancestors(connection: sa.Connection, set_id: int) -> list[int]:
 def data_of(connection: sa.Connection, set_ids: Sequence[int]) -> dict[int, dict[int, DataSource]]:
     """Return the measurements, by id, of those sets that have some."""
     found: dict[int, dict[int, DataSource]] = {}
-    for set_id, number, name, reading, digest in connection.execute(_DATA, {"ids": set_ids}):
+    for row in connection.execute(_DATA, {"ids": set_ids}):
         options = {}
         with suppress(*MALFORMED):  # A damaged reading must not hide the digest.
-            options = dict(json.loads(reading)["options"])
-        found.setdefault(set_id, {})[number] = DataSource(name, digest, options)
+            options = dict(json.loads(row.reading)["options"])
+        found.setdefault(row.set_id, {})[row.id] = DataSource(row.name, row.digest, options)
     return found
 
 
@@ -103,7 +103,7 @@ def with_provenance(connection: sa.Connection, fits: Sequence[Fit]) -> list[Fit]
         data |= data_of(connection, page)
         children.update(connection.scalars(_CHILDREN, {"ids": page}))
     for set_id in children - data.keys():
-        data[set_id] = inherited_data(connection, set_id)[1]
+        _, data[set_id] = inherited_data(connection, set_id)
 
     def traced(fit: Fit) -> Fit:
         if fit.id is None or not re.fullmatch(IDENTITY, known.get(fit.id, "")):

@@ -43,9 +43,9 @@ _MEASUREMENT_ID = sa.select(measurements.c.id).where(
 _CONDITIONS = tuple(field.name for field in fields(Conditions))
 _HEADS = (
     sa.select(
-        measurements.c["id", "name", "source", "samples_id", "reading"],
+        *measurements.c["id", "name", "source", "samples_id", "reading"],
         samples.c.digest,
-        measurements.c[_CONDITIONS],
+        *measurements.c[_CONDITIONS],
     )
     .join_from(measurements, samples, samples.c.id == measurements.c.samples_id)
     .where(measurements.c.id.in_(sa.bindparam("ids")))

@@ -74,7 +74,9 @@ def set_ids(connection: sa.Connection, wanted: Filter) -> list[int]:
     query = sa.select(sets.c.id).where(*tests)
     if wanted.sort:
         query, key = _sort_key(query, wanted.sort.removeprefix("-"), shown_load(wanted))
-        query = query.order_by((key.desc() if wanted.sort[0] == "-" else key.asc()).nulls_last())
+        query = query.order_by(
+            (key.desc() if wanted.sort.startswith("-") else key.asc()).nulls_last()
+        )
     with trends.evaluating(connection):
         found = list(connection.scalars(_page(query.order_by(sets.c.id.desc()), wanted)))
     return found if wanted.sort else found[::-1]

@@ -16,7 +16,8 @@ from fitter.store.schema import sample_blocks
 
 _ALEMBIC_LOCK = threading.Lock()  # alembic.context and alembic.op are process-wide.
 # SQLite makes its own objects, which it names so, as it needs them.
-_OBJECTS = "SELECT type, tbl_name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+_OBJECTS = """SELECT type, tbl_name, sql FROM sqlite_master
+WHERE name NOT GLOB 'sqlite_*' AND tbl_name != ? ORDER BY type != 'table', rowid"""
 
 
 def scripts() -> Path:
@@ -48,9 +49,9 @@ class UpgradedView:
         weakref.finalize(self, copy.close)
         self._engine = sa.create_engine("sqlite://", creator=lambda: copy, poolclass=sa.StaticPool)
         self._reader = threading.Lock()
-        objects = [row for row in stored.execute(_OBJECTS) if row[1] != sample_blocks.name]
+        objects = stored.execute(_OBJECTS, [sample_blocks.name]).fetchall()
         with self._engine.begin() as connection:
-            for kind, table, definition in sorted(objects, key=lambda row: row[0] != "table"):
+            for kind, table, definition in objects:
                 copy.execute(definition)
                 if kind == "table":
                     _copy_rows(stored, copy, table)

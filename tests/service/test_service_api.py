@@ -71,6 +71,10 @@ def test_a_message_names_the_field_of_whoever_asked(server, fitted, client, name
     assert failed["fields"] == refused["fields"] == ["fz_nom"]
 
 
+def test_a_set_that_is_sent_as_data_is_known_by_its_code(server, reference):
+    assert server.job("inspect", upload=server.upload(reference / "mf61.tir"))["code"] == "is-a-set"
+
+
 def test_a_key_starts_one_job(server):
     key, body = {"Idempotency-Key": str(uuid.uuid4())}, {"coefficients": {"D": 1}, "name": "keyed"}
     jobs = [server.http.post("api/add?wait=30", json=body, headers=key).json() for _ in range(2)]

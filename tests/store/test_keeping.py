@@ -170,8 +170,9 @@ def test_damaged_samples_are_never_handed_out(project, measured, fitted):
     project.add(fitted("a", measured()))
     with sqlite3.connect(project.path) as connection:
         connection.execute("UPDATE sample_blocks SET data = zeroblob(1600) WHERE channel = 'Fx'")
-    with pytest.raises(StoreError, match="damaged"):
+    with pytest.raises(StoreError) as refusal:
         project.get("a", data=True)
+    assert refusal.value.code == "damaged"
 
 
 def test_a_reading_that_has_only_sentences_opens_whole(project, measured):

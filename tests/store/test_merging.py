@@ -157,7 +157,9 @@ def test_what_is_damaged_there_is_left_out_and_named(project, anna, cli, fitted)
     )
     said = json.loads(cli("merge", "anna.db", "--json", status=1).stdout)
     assert [x["code"] for x in said["findings"]] == [
-        f"damaged-{kind}" for kind in ("measurement", "set", "validation")
+        "damaged-measurement",
+        "damaged-set",
+        "damaged-validation",
     ]
     assert [fit.name for fit in project.find()] == ["whole"] and project.check().intact
     project.merge("backup.db")
