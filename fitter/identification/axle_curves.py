@@ -163,7 +163,7 @@ class AxleCurves:
         if self._weightings or (has_both and not lacks_combined_slip(base, base.nominal_load)):
             combined_slip = CombinedSlip.OWN
         else:
-            combined_slip = CombinedSlip.SIMILARITY if self.start else CombinedSlip.ISOTROPIC
+            combined_slip = CombinedSlip.SIMILARITY
         return TyreForm(
             model=base.definition,
             outputs=(*self.outputs, "Mz") if "Mz" in base.outputs else self.outputs,

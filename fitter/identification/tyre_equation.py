@@ -10,7 +10,7 @@ from fitter.identification.variables import AxleTyre, Contact
 from fitter.symbolic.tracing import Value, gradient
 from fitter.tyres.model import Model
 from fitter.tyres.point import FORCES, Point, output_of
-from fitter.vehicle.equations import LEAST_SLIP, combined
+from fitter.vehicle.equations import combined
 
 
 class CombinedSlip(Enum):
@@ -20,8 +20,6 @@ class CombinedSlip(Enum):
     """The formula's own weighting functions."""
     SIMILARITY = auto()
     """The pure curves, as the simulator combines them."""
-    ISOTROPIC = auto()
-    """The same for one odd curve of Fy, which takes a third of the work."""
     NONE = auto()
     """Straight running needs only the pure Fx, and its slope."""
 
@@ -88,8 +86,3 @@ class TyreForm(NamedTuple):
                 return tyre(["Fx", "Fy", "Mz"], at.slip, at.lateral_slip)
             case CombinedSlip.SIMILARITY:
                 return combined([tyre], [self.outputs], at.slip, at.lateral_slip, aspect)
-            case CombinedSlip.ISOTROPIC:
-                resultant = np.sqrt(at.slip**2 + at.lateral_slip**2 + LEAST_SLIP**2)
-                (Fy,) = tyre(["Fy0"], 0.0, resultant)
-                secant = Fy / resultant
-                return [-secant * at.slip, secant * at.lateral_slip, 0.0]
