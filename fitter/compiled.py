@@ -3,7 +3,7 @@
 Numba keys its cache on a function's own file, so it misses edits to a callee elsewhere.
 Putting a hash of everything that a kernel depends on into its name closes that gap.
 
-What Numba's manual does not promise, here and in `symbolic.lowering`, has a test of its own in
+What Numba's manual does not promise, here and in `symbolic`, has a test of its own in
 `tests/test_numba.py`.
 """
 
@@ -31,8 +31,6 @@ Writer = Callable[[Any, Any, Any, Any], None]
 # Lets sums vectorise, but keeps NaN and infinity meaningful.
 _REORDER = {"reassoc", "contract", "arcp", "nsz"}
 _CONTRACT = {"contract", "arcp"}
-# Counting references to a vehicle's arrays makes its step take 2.5 times as long.
-_UNCOUNTED = {"_nrt": False}
 _CALLBACK = types.void(*[types.CPointer(types.float64)] * 3)
 _KERNELS: set[object] = set()
 _WRITERS: dict[int, Writer] = {}
@@ -49,21 +47,15 @@ def fast_kernel(function: Function) -> Function:
     return _compile(function, fingerprint(function), fastmath=_REORDER)
 
 
-def step_kernel(function: Function) -> Function:
-    """Like `kernel`, for one that is made of `step_part`s and makes no arrays."""
-    return _compile(function, fingerprint(function), **_UNCOUNTED)
-
-
-def step_part(function: Function) -> Function:
-    """Let a `step_kernel` call `function`. Inlined, it need not be handed each array in turn."""
-    options = {"forceinline": True, "error_model": "numpy", "fastmath": _CONTRACT}
-    return register_jitable(**options, **_UNCOUNTED)(function)
+def kernel_part(function: Function) -> Function:
+    """Let a `kernel` call `function`. Inlined, it need not be handed each array in turn."""
+    return register_jitable(forceinline=True, error_model="numpy", fastmath=_CONTRACT)(function)
 
 
 def direct(compiled: Function) -> Function:
     """Return a kernel that has run as a function that takes the same types, unchecked.
 
-    Working out the types of a vehicle's arrays takes longer than its step.
+    That counts where a call lasts a microsecond, as a vehicle's step does.
     """
     return compiled.get_overload(compiled.signatures[0])  # type: ignore[attr-defined]
 

@@ -30,6 +30,29 @@ def test_an_edited_callee_is_never_run_stale(tmp_path):
     assert [run(1), run(1), run(2)] == [(1, True), (1, False), (2, True)]
 
 
+def test_a_procedure_is_cached_until_its_folder_changes(tmp_path):
+    (tmp_path / "caller.py").write_text(
+        "from callee import answer\n"
+        "from fitter.symbolic.procedures import Procedure\n"
+        "from fitter.symbolic.records import record\n"
+        "@record\n"
+        "class Box: value: int\n"
+        "@Procedure\n"
+        "def ask(box: Box): box.value = answer()\n"
+        "ask(box := Box())\n"
+        "print(box.value)\n"
+    )
+
+    def run(answer):
+        (tmp_path / "callee.py").write_text(f"def answer(): return {answer}\n")
+        command = [sys.executable, "-B", tmp_path / "caller.py"]
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        done = subprocess.run(command, capture_output=True, text=True, check=True, env=env)
+        return int(done.stdout), "Compiling" in done.stderr
+
+    assert [run(1), run(1), run(2)] == [(1, True), (1, False), (2, True)]
+
+
 def test_the_run_that_compiles_gives_the_same_coefficients_as_later_ones(tmp_path):
     script = (
         "import fitter, numpy as np\n"

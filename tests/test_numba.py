@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import numba
-import numpy as np
 import pytest
 from numba.core import cgutils
 from numba.core.base import BaseContext
@@ -43,19 +42,6 @@ def test_a_helper_takes_what_we_give_it(name):
     assert helper, f"Numba {numba.__version__} has no {name}."
     given = HELPERS[name].split()
     assert list(inspect.signature(helper).parameters)[: len(given)] == given
-
-
-def test_a_step_counts_no_references():
-    """`_nrt=False` turns the counting off, and an array cannot be made without it."""
-
-    def makes_an_array(count):
-        return np.zeros(count).sum()
-
-    assert numba.njit(makes_an_array)(3) == 0
-    part = compiled.step_part(makes_an_array)
-    for step in compiled.step_kernel(makes_an_array), numba.njit(lambda count: part(count)):
-        with pytest.raises(numba.TypingError, match="zeros"):
-            step(3)
 
 
 def test_a_kernel_can_be_called_without_its_dispatcher():

@@ -46,6 +46,8 @@ class Procedure(Generic[Arguments]):
     def __init__(self, function: Callable[Arguments, None]) -> None:
         self.python = function
         """The same function, not compiled."""
+        # Taken on import, so that it is that of the records' layout, whatever is edited later.
+        self._key = f"{fingerprint(function)} {function.__module__} {function.__name__}"
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> None:
         self._kernel(*map(_passed, arguments), **named)
@@ -68,7 +70,7 @@ class Procedure(Generic[Arguments]):
             ]
             _Call(emit, function, arguments).written()
 
-        return lowered(write, f"{fingerprint(function)} {function.__module__} {function.__name__}")
+        return lowered(write, self._key)
 
 
 def _passed(argument: Any) -> int:

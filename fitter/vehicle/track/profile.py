@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.compiled import kernel, step_part
+from fitter.compiled import kernel, kernel_part
 
 SHARES = 1 - np.linspace(0, 1, 33) ** 2
 """Of the cornering limit, from 1 down to 0. They crowd where an envelope bends most."""
@@ -56,13 +56,13 @@ def times_along(distance: Array, speed: Array) -> Array:
     return np.append(0.0, np.cumsum(2 * np.diff(distance) / (speed[1:] + speed[:-1])))
 
 
-@step_part
+@kernel_part
 def _between(count: int, place: float) -> tuple[int, float]:
     low = min(int(place), count - 2)
     return low, min(place - low, 1.0)
 
 
-@step_part
+@kernel_part
 def _rate(table: Array, corner: Array, per_speed: float, square: float, bend: float) -> float:
     """Return a table's acceleration at a squared speed, on this curvature."""
     side = len(corner) - 1 if bend < 0 else 0
@@ -75,7 +75,7 @@ def _rate(table: Array, corner: Array, per_speed: float, square: float, bend: fl
     return slower + up * (faster - slower)
 
 
-@step_part
+@kernel_part
 def _cornering(corner: Array, step: float, bend: float, i: int) -> tuple[float, int]:
     """Return the squared speed at which a curvature takes all the grip, and the line below it.
 
