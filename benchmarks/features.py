@@ -332,7 +332,7 @@ SIZES = {
     library: (1, 5, 50),
     readers: (1, 5, 50),
     models: (1, 10, 100),
-    whole_tyres: (1, 10, 100),
+    whole_tyres: (1, 3, 30),
     logs: (1, 3, 30),
     judging: (1, 10, 100),
     driving: (1, 10, 100),
