@@ -40,12 +40,12 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
     is_flexible = options.model == FLEXIBLE
     reviews = review_all(formula, staging.row_sets, _predictions(formula, stages), fine=is_flexible)
     tyre, posteriors = formula, [each.posterior for each in reviews]
-    is_missed = any(each.gaps.misfit_is_clear for each in reviews)
+    is_missed = any(each.true_errors.misfit_is_clear for each in reviews)
     if is_flexible:
         tyre, posteriors = flexible.corrected(formula, reviews, options.symmetric)
         reviews = [each.of(tyre) for each in reviews]
     uncertainty = _uncertainty(stages, [_anchored(x, tyre, options.known) for x in posteriors])
-    own_figures = read_off([each.errors for each in reviews]) if is_missed else ()
+    own_figures = read_off([each.residuals for each in reviews]) if is_missed else ()
     figures = estimates(tyre, uncertainty, own=own_figures)
 
     findings = findings_of(reviews, figures)
@@ -85,7 +85,7 @@ def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
         own_figures=own_figures,
         by_output=by_output if has_load and several else (),
         by_source=tuple(by_source) if is_split else (),
-        by_load=errors.by_load(errors.widest(reviews, main.label)[0]) if has_load else (),
+        by_load=errors.by_load(reviews, main.label) if has_load else (),
     )
 
 
@@ -101,7 +101,7 @@ def _predictions(formula: Tyre, stages: Sequence[StageFit]) -> Predictions:
 
 
 def _anchored(posterior: Posterior, tyre: Tyre, known: Mapping[str, Span]) -> Posterior:
-    """Return it with doubt that grows from a friction which the user states, as from data."""
+    """Return it with uncertainty that grows from a friction which the user states, as from data."""
     force = posterior.output
     exact = {name for name, (low, high) in known.items() if high <= (1 + _HELD_WITHIN) * low}
     stated = [-1.0] if force == "Fx" and "locked_friction" in exact else []
@@ -145,15 +145,14 @@ def _unfitted(staging: Staging, assumed: Sequence[Part]) -> dict[str, str]:
 def _remarks(reviews: Sequence[Review], symmetric: bool) -> Iterator[Finding]:
     """Yield the accuracy of the rows in focus, and any force that a correction would help."""
     for output, review in curves(reviews).items():
-        gaps, now = review.gaps, review.accuracy.value
-        if "focus" in gaps.probes and (in_focus := gaps.probes["focus"] > 0.5).any():
-            text = (
-                f"In the rows in focus, {output} is within {gaps.bound(in_focus):.1%} of the peak."
-            )
+        possible, now = review.true_errors, review.accuracy.value
+        if "focus" in possible.inputs and (in_focus := possible.inputs["focus"] > 0.5).any():
+            within = possible.bound(in_focus)
+            text = f"In the rows in focus, {output} is within {within:.1%} of the peak."
             yield Finding("focus", "note", text, output=output)
         # It is worth a word where it would halve an error that matters.
         matters = now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric)
-        if matters and (corrected := gaps.bound(corrected=True)) < now / 2:
+        if matters and (corrected := possible.bound(corrected=True)) < now / 2:
             text = f"A smooth correction would bring {output} within {corrected:.1%}."
             remedy = f"{option('model', 'flexible')} adds one."
             yield Finding("flexible-is-better", "note", text, remedy, output)

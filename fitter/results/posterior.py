@@ -1,20 +1,22 @@
 """What a set's data says of the true tyre: a Gaussian over its difference from the set.
 
-The difference is a weighted sum of the functions of a `Basis`, so its distribution is a mean and a
-root of the weights. Doubt is passed around as *lines*: independent changes of a curve by one
-standard deviation. The sum of their squares is a variance, and `draws` mixes them into possible
-tyres.
+The difference is a weighted sum of the functions of a `Basis`, so its distribution is the weights'
+mean, and a square root of their covariance.
+
+Uncertainty about a curve is passed around as *modes*: independent changes of that curve, each by
+one standard deviation. The sum of their squares is the variance, and `draws` mixes them at random
+into possible tyres.
 """
 
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fitter.arrays import Array
+from fitter.arrays import NORMAL_95, Array, Mask
 from fitter.errors import DataError
 from fitter.results.basis import Basis
 from fitter.symbolic.tracing import Value
@@ -29,6 +31,19 @@ ASYMMETRY = 0.03
 """Of the peak: how far one side of a real tyre is from the other's mirror image."""
 _FADE = 0.7  # In u. Beyond the data, a correction falls to 1/e over this, a doubling of the slip.
 _KNOTS = 129
+
+
+class Discrepancy(NamedTuple):
+    """The true value less a set's value at some points: a Gaussian, in the unit of that value."""
+
+    mean: Array
+    modes: Array
+    """The first axis lists them."""
+
+    @property
+    def half_width(self) -> Array:
+        """Half the width of the 95 % interval about the mean."""
+        return NORMAL_95 * np.sqrt(np.einsum("i...,i...", self.modes, self.modes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,24 +88,24 @@ class Posterior:
         root[_upper(len(root))] = np.frombuffer(base64.b64decode(self.packed_root), "<f2")
         return root
 
-    def of_curve(self, at: Point, friction: Array) -> tuple[Array, Array]:
-        """Return the mean and the lines per unit load, where the set has this `friction`."""
+    def of_curve(self, at: Point, friction: Array) -> Discrepancy:
+        """Return the discrepancy per unit load, at points where the set has this `friction`."""
         slip, basis = getattr(at, self.slip), self.basis
         functions = self.peak * basis.functions(slip, at._asdict())
-        lines = [self.root.T @ functions, self.peak * self.unseen(slip), self.gain * friction]
-        return np.array(self.mean) @ functions, np.vstack(lines)
+        modes = [self.root.T @ functions, self.peak * self.unseen(slip), self.gain * friction]
+        return Discrepancy(np.array(self.mean) @ functions, np.vstack(modes))
 
-    def of_slope(self, at: Point, stiffness: Array) -> tuple[Array, Array]:
+    def of_slope(self, at: Point, stiffness: Array) -> Discrepancy:
         """Return the same of the slope at the centre, where the set has this `stiffness`."""
         step, count = self.basis.scale / 100, len(stiffness)
         slips = self.basis.centre + np.repeat([-step, step], count)
         conditions = {n: x if x is None else np.tile(x, 2) for n, x in at._asdict().items()}
-        mean, lines = self.of_curve(Point(**conditions)._replace(**{self.slip: slips}), 0 * slips)
-        mean, lines = ((x[..., count:] - x[..., :count]) / (2 * step) for x in (mean, lines))
-        return mean - self.flatter, np.vstack([lines, self.gain * stiffness])
+        mean, modes = self.of_curve(Point(**conditions)._replace(**{self.slip: slips}), 0 * slips)
+        mean, modes = ((x[..., count:] - x[..., :count]) / (2 * step) for x in (mean, modes))
+        return Discrepancy(mean - self.flatter, np.vstack([modes, self.gain * stiffness]))
 
     def unseen(self, slip: Array) -> Array:
-        """Return the lines for what no row shows, as shares of the peak.
+        """Return the modes for what no row shows, as shares of the peak.
 
         They are a bump in each hole, and what `shift` and `blur` would do to a tanh.
         """
@@ -98,14 +113,14 @@ class Posterior:
             return np.empty((0, len(slip)))
         width, u = 2 * self.basis.scale, self.basis.place(slip)
         curve = np.tanh((slip - self.basis.centre) / width)
-        lines = [(1 - curve**2) * x for x in (self.shift / width, (self.blur / width) ** 2 * curve)]
+        modes = [(1 - curve**2) * x for x in (self.shift / width, (self.blur / width) ** 2 * curve)]
         for low, high, size in self.holes:
             across = np.clip((np.abs(u) - low) / (high - low), 0, 1)
-            lines.append(size * np.sign(u) * 4 * across * (1 - across))
-        return np.array(lines)
+            modes.append(size * np.sign(u) * 4 * across * (1 - across))
+        return np.array(modes)
 
     def beyond(self, slip: Array) -> Array:
-        """Return the line for how far real tyres differ beyond the measured slips."""
+        """Return the mode for how far real tyres differ beyond the measured slips."""
         sided = self.asymmetry * np.tanh(slip / self.basis.scale)
         return self.peak * spread_beyond(slip, self.measured, _REAL_SPREAD, sided, self.stated)
 
@@ -184,10 +199,10 @@ def spread_beyond(
     return np.sign(slip) * np.minimum(past(np.where(slip > 0, high, -low)), mirrored)
 
 
-def draws(lines: Array) -> Array:
-    """Return random sums of some lines, in pairs of opposite sign, and the same in every run."""
-    flat = _normal(len(lines)) @ lines.reshape(len(lines), -1).astype(np.float32)
-    return np.concatenate([flat, -flat]).reshape(_DRAWS, *lines.shape[1:])
+def draws(modes: Array) -> Array:
+    """Return random sums of some modes, in pairs of opposite sign, and the same in every run."""
+    flat = _normal(len(modes)) @ modes.reshape(len(modes), -1).astype(np.float32)
+    return np.concatenate([flat, -flat]).reshape(_DRAWS, *modes.shape[1:])
 
 
 def rounded(curves: Array) -> tuple[tuple[float, ...], ...]:
@@ -202,5 +217,5 @@ def _normal(size: int) -> Array:
 
 
 @cache
-def _upper(size: int) -> Any:
+def _upper(size: int) -> Mask:
     return np.triu(np.ones((size, size), dtype=bool))

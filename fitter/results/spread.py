@@ -1,6 +1,6 @@
-"""The doubt about a curve as format 0002 first stored it, read as the lines of a posterior.
+"""The uncertainty of a curve as format 0002 first stored it, read as the modes of a posterior.
 
-Such a record has the size of the doubt at each slip, and not how it is shared between slips.
+Such a record has the standard deviation at each slip, and not how it is shared between slips.
 """
 
 from collections.abc import Mapping
@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from fitter.arrays import NORMAL_95, Array
-from fitter.results.posterior import ASYMMETRY, spread_beyond
+from fitter.results.posterior import ASYMMETRY, Discrepancy, spread_beyond
 from fitter.tyres.models.flexible import Gate, Surface
 from fitter.tyres.point import OTHER_SLIP, Point, Span
 from fitter.tyres.tyre import Tyre
 
 _BEYOND = 0.075  # Of the peak: the spread beyond the data that these sets were given.
-_PEAK_REACH = 1.4  # The factor of slip over which the doubt about a curve can tilt its top.
+_PEAK_REACH = 1.4  # The factor of slip over which the uncertainty of a curve can tilt its top.
 _MOST_LEEWAY = 3.0  # On a plateau the peak is anywhere, and this factor says so.
 
 
@@ -45,12 +45,13 @@ class Spread:
     def gate(self) -> Gate:
         return self.surface.gate
 
-    def of_curve(self, at: Point, friction: Array) -> tuple[Array, Array]:
+    def of_curve(self, at: Point, friction: Array) -> Discrepancy:
         size = self.surface.value(at) / np.maximum(self.gate.share(at), 1e-300)
-        return 0 * size, np.array([size, self.gain * friction])
+        return Discrepancy(0 * size, np.array([size, self.gain * friction]))
 
-    def of_slope(self, at: Point, stiffness: Array) -> tuple[Array, Array]:
-        return 0 * stiffness, np.array([self.slope + 0 * stiffness, self.gain * stiffness])
+    def of_slope(self, at: Point, stiffness: Array) -> Discrepancy:
+        modes = np.array([self.slope + 0 * stiffness, self.gain * stiffness])
+        return Discrepancy(0 * stiffness, modes)
 
     def beyond(self, slip: Array) -> Array:
         sided = ASYMMETRY * np.tanh(slip / self.surface.scale)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array, Mask
-from fitter.results.posterior import draws
-from fitter.results.uncertainty import Doubt, Uncertainty
+from fitter.results.posterior import Discrepancy, draws
+from fitter.results.uncertainty import Uncertainty
 from fitter.tyres.characteristics import FURTHEST_PEAK
 from fitter.tyres.point import OUTPUTS, STIFFNESS, Point
 from fitter.tyres.tyre import Tyre
@@ -47,13 +47,15 @@ def true_figures(
     searched, at_own_peak, at_braking_peak, at_lock = slice(len(slips)), len(slips) // 2, -2, -1
     where = at._replace(**{OUTPUTS[force].slip: every})
     curve, stiffness = tyre.forces(where, [pure, slope]).values()
-    doubt = uncertainty.doubt(tyre, where, pure, curve)
-    of_slope = uncertainty.doubt(tyre, at._replace(Fz=at.Fz + 0 * own_slip), slope, stiffness[0])
-    low, high = _linear(curve, doubt, at.Fz)
+    discrepancy = uncertainty.discrepancy(tyre, where, pure, curve)
+    of_slope = uncertainty.discrepancy(
+        tyre, at._replace(Fz=at.Fz + 0 * own_slip), slope, stiffness[0]
+    )
+    low, high = _linear(curve, discrepancy, at.Fz)
 
     first, last = uncertainty.measured_slips(tyre, force)
     measured = (slips >= first) & (slips <= last)
-    possible = (curve + doubt.offset)[searched] + draws(doubt.lines[:, searched])
+    possible = (curve + discrepancy.mean)[searched] + draws(discrepancy.modes[:, searched])
     possible *= np.sign(curve[at_own_peak]) / at.Fz
     # A true curve peaks within the data, unless it is still rising where that ends.
     furthest = np.where(measured.any(axis=0), len(slips) - 1 - np.argmax(measured[::-1], axis=0), 0)
@@ -68,7 +70,9 @@ def true_figures(
     )
     # Where the formula misses, a real curve is also less smooth than a draw. So any slip near a
     # draw's top may be its peak.
-    roughness = np.minimum(doubt.half[at_own_peak] / 8, np.std(doubt.offset[searched], axis=0) / 4)
+    roughness = np.minimum(
+        discrepancy.half_width[at_own_peak] / 8, np.std(discrepancy.mean[searched], axis=0) / 4
+    )
     # No sliding tyre grips better than at its peak, on either side.
     ceiling = np.where(measured[at_own_peak], np.maximum(peak.high, high[at_braking_peak]), np.inf)
     return TrueFigures(
@@ -79,8 +83,8 @@ def true_figures(
     )
 
 
-def _linear(value: Array, doubt: Doubt, load: Array) -> Ends:
-    size, half = abs(value + doubt.offset), doubt.half
+def _linear(value: Array, discrepancy: Discrepancy, load: Array) -> Ends:
+    size, half = abs(value + discrepancy.mean), discrepancy.half_width
     return Ends((size - half) / load, (size + half) / load)
 
 

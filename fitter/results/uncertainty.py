@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fitter.arrays import NORMAL_95, Array
 from fitter.errors import DataError
-from fitter.results.posterior import Posterior
+from fitter.results.posterior import Discrepancy, Posterior
 from fitter.results.spread import Spread
 from fitter.tyres.model import ANY_LOAD
 from fitter.tyres.models.flexible import Surface
@@ -24,28 +24,14 @@ _DRIFT = {"Fz": 0.2, "p": 0.3, "gamma": 0.3}
 _CAMBER_THRUST = 0.5  # Of the peak for each radian: tyres give from a fifth of it to all of it.
 # Of the force that the other slip takes away: how far tyres differ where that was not measured.
 _COMBINED = 0.25
-_BLOCK = 4096  # Points at once, each of which has some hundred lines.
-
-
-class Doubt(NamedTuple):
-    """Where the truth lies from a set's value at some points, in the unit of that value."""
-
-    offset: Array
-    """The mean."""
-    lines: Array
-    """Independent changes of one standard deviation. The first axis lists them."""
-
-    @property
-    def half(self) -> Array:
-        """Half the width of the 95 % interval about the mean."""
-        return NORMAL_95 * np.sqrt(np.einsum("i...,i...", self.lines, self.lines))
+_BLOCK = 4096  # Points at once, each of which has some hundred modes.
 
 
 @dataclass(frozen=True)
 class Uncertainty:
     """The covariance of a set's fitted coefficients, and the posteriors of its outputs.
 
-    A set from a vehicle's log has no posteriors, and its coefficients then give all the doubt.
+    A set from a vehicle's log has no posteriors, so its coefficients give all the uncertainty.
     """
 
     names: tuple[str, ...]
@@ -74,13 +60,15 @@ class Uncertainty:
         blocks = []
         for start in range(0, max(len(flat.Fz), 1), _BLOCK):
             some = Point(*(x if x is None else x[start : start + _BLOCK] for x in flat))
-            doubt = self.doubt(tyre, some, output)
-            blocks.append(doubt.half + np.abs(doubt.offset))
+            found = self.discrepancy(tyre, some, output)
+            blocks.append(found.half_width + np.abs(found.mean))
         band = np.concatenate(blocks).reshape(shape)
         return band if band.any() else None
 
-    def doubt(self, tyre: Tyre, at: Point, output: str, value: Array | None = None) -> Doubt:
-        """Return the doubt about an output, a pure force or a stiffness, such as Fx, Fx0 or Kx.
+    def discrepancy(
+        self, tyre: Tyre, at: Point, output: str, value: Array | None = None
+    ) -> Discrepancy:
+        """Return the discrepancy of an output, a pure force or a stiffness, such as Fx, Fx0 or Kx.
 
         The set's own `value` may be given, to save evaluating it.
         """
@@ -93,16 +81,16 @@ class Uncertainty:
         own = [each for each in self._curves(force) if each.slip == slip or not is_slope]
         offset, within, outside = np.zeros(len(load)), [np.zeros((0, len(load)))], []
         for each in own:
-            mean, lines = (each.of_slope if is_slope else each.of_curve)(at, per_load)
+            mean, modes = (each.of_slope if is_slope else each.of_curve)(at, per_load)
             share = each.gate.share(at)
             offset += mean * share
-            # With no rows in combined slip, the doubt there is that of the pure curve.
+            # With no rows in combined slip, the uncertainty there is that of the pure curve.
             share = share if len(own) > 1 else 1.0
-            within.append(lines * share)
+            within.append(modes * share)
             outside += [] if is_slope else [each.beyond(getattr(at, each.slip)) * share]
-        lines = np.vstack(within)
+        modes = np.vstack(within)
         if not self.has_posterior(force):
-            lines = self._with_coefficients(tyre, at, output, lines)
+            modes = self._with_coefficients(tyre, at, output, modes)
         if self.misfit:
             offset += (self.reference(tyre).forces(at, [output])[output] - value) / load
         if own:
@@ -112,8 +100,8 @@ class Uncertainty:
         if self.posteriors and output in FORCES and OTHER_SLIP.keys() <= set(tyre.inputs):
             lost = tyre.forces(at, [f"{force}0"])[f"{force}0"] / load - per_load
             outside.append(_COMBINED * lost * self.unseen_combined(at, force))
-        lines = np.vstack([lines, *outside]) * load
-        return Doubt((offset * load).reshape(shape), lines.reshape(len(lines), *shape))
+        modes = np.vstack([modes, *outside]) * load
+        return Discrepancy((offset * load).reshape(shape), modes.reshape(len(modes), *shape))
 
     def has_posterior(self, output: str) -> bool:
         """Tell whether it has one from sweeps of an output's own slip."""
@@ -138,7 +126,7 @@ class Uncertainty:
 
     @property
     def is_from_sweeps(self) -> bool:
-        """Whether posteriors give the doubt, and not the coefficients."""
+        """Whether posteriors give the uncertainty, and not the coefficients."""
         return bool(self.posteriors)
 
     def check(self, tyre: Tyre) -> None:
@@ -163,7 +151,7 @@ class Uncertainty:
         return max(low, first), min(high, last)
 
     def of_coefficients(self, tyre: Tyre, at: Point, output: str) -> Array:
-        """Return the lines that the coefficients' own doubt gives to an output."""
+        """Return the modes that the coefficients' own uncertainty gives to an output."""
         (moved,) = nudged(tyre, self.names, self.deviations, at, [output])
         return (moved[1:] - moved[0]) / STEP
 
@@ -181,16 +169,16 @@ class Uncertainty:
         curves: list[Posterior | Spread] = [*self.posteriors, *self.spreads]
         return [each for each in curves if each.output == output]
 
-    def _with_coefficients(self, tyre: Tyre, at: Point, output: str, lines: Array) -> Array:
-        """Return the coefficients' lines, and whatever `lines` have beyond them."""
+    def _with_coefficients(self, tyre: Tyre, at: Point, output: str, modes: Array) -> Array:
+        """Return the coefficients' modes, and whatever `modes` have beyond them."""
         own = self.of_coefficients(tyre, at, output) / at.Fz
-        whole = np.maximum(np.sum(lines**2, axis=0), 1e-300)
+        whole = np.maximum(np.sum(modes**2, axis=0), 1e-300)
         rest = 1 - np.minimum(np.sum(own**2, axis=0), whole) / whole
-        return np.vstack([own, lines * np.sqrt(rest)])
+        return np.vstack([own, modes * np.sqrt(rest)])
 
     @cached_property
     def deviations(self) -> Array:
-        """Independent changes of the coefficients by one deviation, one on each line."""
+        """Independent changes of the coefficients by one deviation, one in each row."""
         covariance = np.array(self.covariance).reshape(len(self.names), len(self.names))
         scale = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
         variances, axes = np.linalg.eigh(covariance / scale / scale[:, None])
@@ -219,12 +207,14 @@ class Inherited(Uncertainty):
     """The tyre that the data gave."""
     of_source: Uncertainty = field(repr=False)
 
-    def doubt(self, tyre: Tyre, at: Point, output: str, value: Array | None = None) -> Doubt:
+    def discrepancy(
+        self, tyre: Tyre, at: Point, output: str, value: Array | None = None
+    ) -> Discrepancy:
         value = tyre.forces(at, [output])[output] if value is None else value
         there = self._as_matched(tyre, at)
         own = self.source.forces(there, [output])[output]
-        offset, lines = self.of_source.doubt(self.source, there, output, own)
-        return Doubt((offset + own - value) * lines.any(), lines)
+        offset, modes = self.of_source.discrepancy(self.source, there, output, own)
+        return Discrepancy((offset + own - value) * modes.any(), modes)
 
     def of_coefficients(self, tyre: Tyre, at: Point, output: str) -> Array:
         return self.of_source.of_coefficients(self.source, self._as_matched(tyre, at), output)
@@ -234,7 +224,7 @@ class Inherited(Uncertainty):
 
     def has_posterior(self, output: str) -> bool:
         sliding = Point(self.source.nominal_load, 1.0, 1.0)
-        return bool(self.of_source.doubt(self.source, sliding, f"{output}0").lines.any())
+        return bool(self.of_source.discrepancy(self.source, sliding, f"{output}0").modes.any())
 
     def measured_slips(self, tyre: Tyre, force: str) -> Span:
         return self.of_source.measured_slips(self.source, force)
@@ -265,7 +255,7 @@ class Inherited(Uncertainty):
 def nudged(
     tyre: Tyre, names: Sequence[str], changes: Array, at: Point, outputs: Sequence[str]
 ) -> list[Array]:
-    """Return outputs as they are, and then after a small step along each line of `changes`."""
+    """Return outputs as they are, and then after a small step along each row of `changes`."""
     shape = np.broadcast(*(x for x in at if x is not None)).shape
     steps = np.vstack([np.zeros(len(names)), STEP * changes])
     values = tyre.constants
@@ -278,19 +268,19 @@ def nudged(
 def beyond_conditions(
     measured: Mapping[str, Span], at: Point, value: Array, peak: float
 ) -> list[Array]:
-    """Return lines for the loads, cambers and pressures beyond the measured ones.
+    """Return modes for the loads, cambers and pressures beyond the measured ones.
 
     `peak` is that of an output to which camber adds a thrust, and else 0.
     """
-    lines = []
+    modes = []
     for name, drift in _DRIFT.items():
         given, (low, high) = getattr(at, name), measured.get(name, (0.0, 0.0))
         if name == "gamma" and name in measured:
             past = given - np.clip(given, low, high)
-            lines += [drift * past * value, _CAMBER_THRUST * past * peak]
+            modes += [drift * past * value, _CAMBER_THRUST * past * peak]
         elif given is not None and high > 0:
-            lines.append(drift * np.log(given / np.clip(given, low, high)) * value)
-    return lines
+            modes.append(drift * np.log(given / np.clip(given, low, high)) * value)
+    return modes
 
 
 def _flattened(at: Point) -> tuple[Point, tuple[int, ...]]:

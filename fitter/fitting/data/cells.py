@@ -6,7 +6,7 @@ the mean before.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -23,9 +23,13 @@ _ROWS_TO_POOL = 20  # With so many rows, their own scatter counts as much as tha
 # Rows: far enough apart to show a filter's memory, and close beside any misfit. Longer memories
 # than the last cannot be told from misfit.
 _SPACING, _CORRELATIONS = 12, np.linspace(0, 0.95, 96)
+_AROUND = np.array([[-_SPACING], [-1], [0], [1], [_SPACING]])
 _MIXED_GAINS = (1.3, 2.6)  # Averaging two sweeps about doubles the growth that their mix shows.
 _UNCLIPPED = 0.7  # Of a cell's rows. With fewer, only the low side of their noise is left.
 _SHARE = 50_000  # Rows for each task of a thread. Fixed, so that sums repeat on any machine.
+# The sums that `_add_rows` keeps for each cell. The first three count every row alike. The others
+# count each by its share, which is small for an outlier, and from _MASS on by its weight too.
+_COMPARED, _OUTLIERS, _SQUARES, _COUNT, _MASS, _RESIDUAL, _SPREAD, _MEASURED = _SUMS = range(8)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -95,8 +99,8 @@ class Cells:
         error = np.sqrt(2 * (weight * noise) ** 2 @ self.memory)
         return float(np.sqrt(max(weight @ (squares - noise) - 2 * error, 0.0) / weight.sum()))
 
-    def whitened(self, lines: Array, floor: float) -> Array:
-        """Change lines along the cells in place, so that their noise is white and of size 1.
+    def whitened(self, curves: Array, floor: float) -> Array:
+        """Change curves along the cells in place, so that their noise is white and of size 1.
 
         A white noise of size `floor` is added first, since exact data has none.
         """
@@ -104,10 +108,10 @@ class Cells:
         share = self.noise / noise
         carried = self.carried[1:] * share[1:] * share[:-1]
         own = np.append(1.0, 1 - carried**2) ** -0.5 / noise
-        before = lines[..., :-1] * (own[1:] * carried * noise[1:] / noise[:-1])
-        lines *= own
-        lines[..., 1:] -= before
-        return lines
+        before = curves[..., :-1] * (own[1:] * carried * noise[1:] / noise[:-1])
+        curves *= own
+        curves[..., 1:] -= before
+        return curves
 
 
 def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
@@ -119,16 +123,16 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
     gross = GROSS * unit
 
     def share(start: int) -> Array:
-        sums = np.zeros((len(unit), 8))
+        sums = np.zeros((len(unit), len(_SUMS)))
         _add_rows(*given, limit, gross, start, min(start + _SHARE, len(rows)), sums)
         return sums
 
     starts = range(0, len(rows), _SHARE)
     sums = sum(threads().map(share, starts), np.zeros(1)) if len(starts) > 1 else share(0)
-    compared, outliers, squares = sums.T[:3]
+    compared, outliers, squares = sums.T[:_COUNT]
     shown = (outliers < 0.8 * compared) & (compared >= _UNCLIPPED * layout.count)
     index = np.flatnonzero(shown if shown.any() else compared)
-    count, mass, residual, spread, measured = sums[index].T[3:]
+    count, mass, residual, spread, measured = sums[index].T[_COUNT:]
     residual, measured, unit = residual / mass, measured / mass, unit[index]
     spread = np.maximum(spread / mass - residual**2, 0.0)
 
@@ -161,7 +165,7 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
 def _outlier_limit(rows: Rows, predicted: Array, unit: Array) -> Array:
     """Return, for each cell, the residual beyond which a lone row loses its influence."""
     layout, picks = rows.layout, spread_picks(len(rows), SAMPLE)
-    size, load = np.abs(rows.measured[picks] - predicted[picks]), layout.table[0, picks]
+    size, load = np.abs(rows.measured[picks] - predicted[picks]), layout.load[picks]
     # Noise may be the same at every load, or grow with it. 80 % of it is within 1.28 deviations.
     sigma = (
         np.maximum(quantile(size, 0.8), quantile(size / load, 0.8) * layout.centres["Fz"]) / 1.28
@@ -223,12 +227,15 @@ def _growth(rows: Rows, predicted: Array, block: int) -> float:
     They are of the residuals' means over blocks of rows.
     """
     count = len(rows) // block
-    if count < 3 * _SPACING * (rows.layout.setting[-1] + 1):
+    if count < 3 * _SPACING * rows.layout.setting_count:
         return 1.0
     middle = _SPACING + spread_picks(count - 2 * _SPACING, SAMPLE)
-    around = block * (middle + np.array([[-_SPACING], [-1], [0], [1], [_SPACING]]))
-    r = np.sum([rows.measured[around + i] - predicted[around + i] for i in range(block)], axis=0)
-    near, far = (quantile(np.abs(r[a] - 2 * r[2] + r[b]), 0.7) for a, b in ((1, 3), (0, 4)))
+    around = block * (middle + _AROUND)
+    blocks = (rows.measured[i:].take(around) - predicted[i:].take(around) for i in range(block))
+    far_before, before, own, after, far_after = reduce(np.add, blocks)
+    near, far = (
+        quantile(np.abs(x - 2 * own), 0.7) for x in (before + after, far_before + far_after)
+    )
     excess, chance = far / max(near, 1e-3 * far, 1e-300) - 1, 4 / np.sqrt(len(middle))
     return float(1 + excess - chance**2 / excess) ** 2 if excess > chance else 1.0
 
@@ -261,11 +268,11 @@ def _add_rows(
             trust = (excused if excused > limits[c] else limits[c]) / abs(residual)
             share = trust * trust * trust if trust < 1 else 1.0
         mass = weight[i] * share
-        sums[c, 0] += 1
-        sums[c, 1] += share < 1 / 3
-        sums[c, 2] += residual * residual
-        sums[c, 3] += share
-        sums[c, 4] += mass
-        sums[c, 5] += mass * residual
-        sums[c, 6] += mass * residual * residual
-        sums[c, 7] += mass * measured[i]
+        sums[c, _COMPARED] += 1
+        sums[c, _OUTLIERS] += share < 1 / 3
+        sums[c, _SQUARES] += residual * residual
+        sums[c, _COUNT] += share
+        sums[c, _MASS] += mass
+        sums[c, _RESIDUAL] += mass * residual
+        sums[c, _SPREAD] += mass * residual * residual
+        sums[c, _MEASURED] += mass * measured[i]

@@ -116,7 +116,7 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
         slips, forces = (np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means))
         at_zero = float(np.interp(0.0, slips, forces))
         means, offset = means - at_zero, max(abs(at_zero) - _USUAL_OFFSET * peak, 0.0)
-    load = quantile(layout.table[0, spread_picks(len(layout), SAMPLE)])
+    load = quantile(layout.load[spread_picks(len(layout), SAMPLE)])
     risen = (slip != 0) & (np.abs(means) > peak / 5)
     if not risen.any():
         return Outline(peak, 10 * peak, load)

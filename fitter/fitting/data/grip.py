@@ -43,7 +43,7 @@ def sweep_gains(rows: Rows) -> Gains:
     cell, sweep = layout.cell[picks], layout.sweep[picks]
     # No single row may say much, since it may be an outlier.
     most, force = rows.size.friction / 3, rows.rough_means[cell]
-    excess = np.clip(rows.measured[picks] / layout.table[0, picks] - force, -most, most)
+    excess = np.clip(rows.measured[picks] / layout.load[picks] - force, -most, most)
     excess -= (np.bincount(cell, excess) / np.maximum(np.bincount(cell), 1))[cell]
     force = force * (layout.sweeps > 1)[cell]
     # Alternate stretches of a sweep share its gain and not its noise, so they give its error.

@@ -14,8 +14,8 @@ from fitter.arrays import Array, Indices, quantile, spread_picks
 from fitter.fitting.data.corrections import felt_slip
 from fitter.fitting.data.grip import CLEAR
 from fitter.fitting.data.layout import BINS, Sweeps
-from fitter.fitting.data.mending import NOTICEABLE
 from fitter.fitting.data.runs import SLIP_ERROR, RigRun, channel_of
+from fitter.fitting.data.slip_faults import NOTICEABLE
 from fitter.fitting.data.smoothing import despiked, lagged
 from fitter.fitting.data.timing import find_breaks, speed_ratio
 from fitter.results.fit import Correction, LagKind
@@ -36,16 +36,17 @@ def find_lag(run: RigRun, sweeps: Sweeps) -> Correction:
     if 2 * abs(guess) < CLEAR * error or abs(guess) * loops.rate < loops.least_shift:
         return Correction()
     for _ in range(2):
-        guess += loops.clear_of_jumps(guess).delay_step(guess)[0]
+        step, _ = loops.clear_of_jumps(guess).delay_step(guess)
+        guess += step
     if not 0 < abs(guess) < loops.weight.sum(axis=1).max() / (2 * _SWEEPS):  # Or out of order.
         return Correction()
     from scipy.optimize import minimize_scalar
 
     loops, found = loops.clear_of_jumps(guess), {}
-    memory = loops.memory(loops.residual(Correction(lag=guess), 0.0))
+    correlation = loops.correlation(loops.residual(Correction(lag=guess), 0.0))
 
     def cost(lag: float, kind: LagKind) -> float:
-        return float(np.sum(loops.residual(Correction(lag=lag, lag_kind=kind), memory) ** 2))
+        return float(np.sum(loops.residual(Correction(lag=lag, lag_kind=kind), correlation) ** 2))
 
     kinds: tuple[LagKind, ...] = ("delay", "filter", "relaxation") if guess > 0 else ("delay",)
     for kind in kinds:
@@ -144,23 +145,23 @@ class _Loops:
         clear = (np.minimum(since, until) > 0) & ((since if lag > 0 else until) >= reach)
         return replace(self, weight=self.weight * clear.reshape(self.weight.shape))
 
-    def residual(self, correction: Correction, memory: float) -> Array:
-        """Return what the best curves leave of the force under a lag, whitened by a `memory`."""
-        ways, force = self._ways(correction)
-        return self._whitened(force - self._fitted(ways, force, memory), memory)
+    def residual(self, correction: Correction, correlation: float) -> Array:
+        """Return what the best curves leave of the force under a lag, whitened."""
+        regressors, force = self._regressors(correction)
+        return self._whitened(force - self._fitted(regressors, force, correlation), correlation)
 
     def delay_step(self, delay: float) -> tuple[float, float]:
         """Return by how much the best delay differs from this one, and its standard error."""
-        ways, force = self._ways(Correction(lag=delay))
-        curve = self._fitted(ways, force, 0.0)
+        regressors, force = self._regressors(Correction(lag=delay))
+        curve = self._fitted(regressors, force, 0.0)
         effect = -np.gradient(curve / self.load, axis=1) * self.load
         # What another shape of curve could explain is no evidence of a lag.
-        own, left = effect - self._fitted(ways, effect, 0.0), force - curve
+        own, left = effect - self._fitted(regressors, effect, 0.0), force - curve
         if not np.sum(own**2 * self.weight) > np.sum(effect**2 * self.weight) / 20:
             return 0.0, np.inf
         step = np.sum(own * left * self.weight) / np.sum(own**2 * self.weight)
-        memory = self.memory((left - step * own) * self.weight)
-        own, left = self._whitened(own, memory), self._whitened(left - step * own, memory)
+        correlation = self.correlation((left - step * own) * self.weight)
+        own, left = self._whitened(own, correlation), self._whitened(left - step * own, correlation)
         return float(step), float(np.sqrt(self.variance(np.sum(left**2)) / np.sum(own**2)))
 
     def variance(self, squares: float) -> float:
@@ -171,8 +172,8 @@ class _Loops:
         return 2 * squares / max(self.weight.sum() - len(self.weight) * self._degree, 1.0)
 
     @staticmethod
-    def memory(residual: Array) -> float:
-        """Return the correlation from row to row. A longer memory than 0.95 is misfit."""
+    def correlation(residual: Array) -> float:
+        """Return the correlation from row to row. More than 0.95 is misfit."""
         carried = np.sum(residual[:, 1:] * residual[:, :-1]) / max(np.sum(residual**2), 1e-300)
         return float(np.clip(carried, 0.0, 0.95))
 
@@ -180,7 +181,7 @@ class _Loops:
     def _degree(self) -> int:
         return min(_DEGREE, (self.slip.shape[1] - 2 * BINS) // 5)
 
-    def _ways(self, correction: Correction) -> tuple[Array, Array]:
+    def _regressors(self, correction: Correction) -> tuple[Array, Array]:
         """Return the functions of which each loop's force may be made, and that force."""
         slip, force, shape = self.slip, self.force, self.slip.shape
         if correction.lag and correction.lag_kind != "filter":
@@ -203,17 +204,19 @@ class _Loops:
         gained = self._fitted(curves, force, 0.0)[:, None] * self.changes
         return np.concatenate([curves, gained], axis=1), force
 
-    def _fitted(self, ways: Array, values: Array, memory: float) -> Array:
-        """Return the sum of `ways` that comes closest to `values` in each loop."""
-        white = self._whitened(ways.swapaxes(0, 1), memory).swapaxes(0, 1)
+    def _fitted(self, regressors: Array, values: Array, correlation: float) -> Array:
+        """Return the sum of `regressors` that comes closest to `values` in each loop."""
+        white = self._whitened(regressors.swapaxes(0, 1), correlation).swapaxes(0, 1)
         gram = white @ white.swapaxes(1, 2)
         gram += np.eye(gram.shape[1]) * (1e-9 * gram[:, :1, :1] + 1e-300)
-        shares = np.linalg.solve(gram, white @ self._whitened(values, memory)[:, :, None])
-        return np.asarray((shares.swapaxes(1, 2) @ ways)[:, 0])
+        shares = np.linalg.solve(gram, white @ self._whitened(values, correlation)[:, :, None])
+        return np.asarray((shares.swapaxes(1, 2) @ regressors)[:, 0])
 
-    def _whitened(self, lines: Array, memory: float) -> Array:
+    def _whitened(self, lines: Array, correlation: float) -> Array:
         """Return the rows that count, each less a share of the one before, so slow noise fades."""
-        return (lines - memory * np.roll(lines, 1, axis=-1) if memory else lines) * self.weight
+        return (
+            lines - correlation * np.roll(lines, 1, axis=-1) if correlation else lines
+        ) * self.weight
 
 
 def _rise(slip: Array, grip: Array) -> float:

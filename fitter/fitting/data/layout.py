@@ -109,7 +109,7 @@ class Layout:
     runs: tuple[RigRun, ...]
     swept: str
     columns: tuple[str, ...]
-    """The inputs that `table` has a line for. The first is the load."""
+    """The inputs that `table` has a row for."""
     table: Array
     cell: Indices
     """For each row."""
@@ -126,6 +126,20 @@ class Layout:
 
     def __len__(self) -> int:
         return self.table.shape[1]
+
+    @property
+    def load(self) -> Array:
+        """Fz [N] in each row."""
+        return self.table[self.columns.index("Fz")]
+
+    @property
+    def slip(self) -> Array:
+        """The swept slip in each row."""
+        return self.table[self.columns.index(self.swept)]
+
+    @property
+    def setting_count(self) -> int:
+        return int(self.setting[-1]) + 1
 
     @property
     def parts(self) -> list[Measurement]:
@@ -160,10 +174,10 @@ class Layout:
         """For each cell, how many sweeps end at its setting."""
         if self.sweep is None:
             return np.ones(len(self.count), np.intp)
-        setting = np.full(self.sweep.max() + 1, self.setting[-1] + 1)
+        setting = np.full(self.sweep.max() + 1, self.setting_count)
         picks = spread_picks(len(self), 10 * SAMPLE)
         setting[self.sweep[picks]] = self.setting[self.cell[picks]]
-        return np.bincount(setting, minlength=self.setting[-1] + 1)[self.setting]
+        return np.bincount(setting, minlength=self.setting_count)[self.setting]
 
     @property
     def is_timed(self) -> bool:
@@ -173,8 +187,8 @@ class Layout:
     def has(self, channel: str) -> bool:
         return all(channel in run.part for run in self.runs)
 
-    def doubt(self, channel: str) -> float:
-        """Return the largest that a treatment has left in any run, such as `SLIP_BLUR`."""
+    def left_by_treatment(self, channel: str) -> float:
+        """Return the largest uncertainty that is left in any run, such as `SLIP_BLUR`."""
         return max((float(part[channel][0]) for part in self.parts if channel in part), default=0.0)
 
     def line(self, channel: str, default: float = 0.0) -> Array:
@@ -204,7 +218,8 @@ class Layout:
     def level(self, name: str) -> Indices:
         """Return, for each cell, the level of a condition. They rise from 0."""
         held = self.held(name)
-        return levels(held, tolerance=CONTROL[name].tolerance(np.abs(held).max()))[1][self.setting]
+        _, level = levels(held, tolerance=CONTROL[name].tolerance(np.abs(held).max()))
+        return level[self.setting]
 
     def level_peaks(self, index: Indices, values: Array) -> Array:
         """Return, for each cell, the largest size at its load of the `values` of some cells."""
@@ -249,11 +264,8 @@ class Layout:
 
         order = _sorting(runs, key, slip, swept)
         if order is not None:
-            key, table, sweep = (
-                key[order],
-                table.take(order, axis=1),
-                sweep if sweep is None else sweep[order],
-            )
+            key, table = key[order], table.take(order, axis=1)
+            sweep = sweep if sweep is None else sweep[order]
         count = np.bincount(key)
         keys = np.flatnonzero(count)
         setting, band = np.divmod(keys, bands + 1)

@@ -14,9 +14,9 @@ from fitter.fitting.data.corrections import corrected, describe, given_relaxatio
 from fitter.fitting.data.grip import find_warm_up
 from fitter.fitting.data.lag import find_lag
 from fitter.fitting.data.layout import Sweeps
-from fitter.fitting.data.mending import mended
 from fitter.fitting.data.ripple import find_ripple
 from fitter.fitting.data.runs import RigRun, find_runs, swept_slip
+from fitter.fitting.data.slip_faults import with_slip_treated
 from fitter.fitting.options import RigOptions
 from fitter.measurement import Measurement
 from fitter.results.fit import Correction
@@ -50,7 +50,7 @@ def prepare(
     runs, narrowed = find_runs(measurements, inputs, pressure)
     findings += narrowed
     for index, run in enumerate(runs):
-        runs[index], done = mended(run)
+        runs[index], done = with_slip_treated(run)
         findings += done
     runs, done = with_clipping(runs)
     findings += done

@@ -77,7 +77,7 @@ class Rows:
     @cached_property
     def rough_means(self) -> Array:
         """Each cell's mean of the output per unit load, with wild spikes cut down to size."""
-        per_load = self.measured / self.layout.table[0]
+        per_load = self.measured / self.layout.load
         most = 2 * quantile(np.abs(per_load[spread_picks(len(self), SAMPLE)]), 0.99) or np.inf
         return self.layout.means(np.clip(per_load, -most, most, out=per_load))
 

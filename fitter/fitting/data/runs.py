@@ -26,15 +26,22 @@ SMALLEST_RANGE = {"kappa": 0.002, "alpha": float(np.radians(1.0))}
 STRAIGHT = CONTROL["alpha"].amount
 """The slip angle that a rig holds when it runs straight."""
 SLIP_ERROR, SLIP_BLUR = "slip error", "slip blur"
-"""Channels for the doubt that a treatment leaves: the standard deviation of a shift of the slip,
-and the width over which the curve may have been blurred, or sharpened."""
+"""Channels for the uncertainty that a treatment leaves: the standard deviation of a shift of the
+slip, and the width over which the curve may have been blurred, or sharpened."""
 
-# For each input that a model may lack: what counts as none of it, and the most that can be
-# ignored where no row has none.
+
+class _Negligible(NamedTuple):
+    """How much can be ignored of an input that a model lacks."""
+
+    as_none: float
+    at_most: float
+    """Where no row has less."""
+
+
 _NEGLIGIBLE = {
-    "kappa": (FREE_ROLLING, 2 * FREE_ROLLING),
-    "alpha": (STRAIGHT, float(np.radians(2.0))),
-    "gamma": (float(np.radians(0.5)), float(np.radians(6.0))),
+    "kappa": _Negligible(FREE_ROLLING, 2 * FREE_ROLLING),
+    "alpha": _Negligible(STRAIGHT, float(np.radians(2.0))),
+    "gamma": _Negligible(float(np.radians(0.5)), float(np.radians(6.0))),
 }
 _CURVE = {"kappa": "longitudinal", "alpha": "lateral"}
 _SAME_PRESSURE = 0.05  # Rigs hold a pressure to a few percent, and step it by ten or more.
@@ -116,7 +123,7 @@ def has_other_conditions(measurements: Sequence[Measurement]) -> bool:
     """Tell whether a model of one slip and the load would have to leave out some conditions."""
     for part in measurements:
         for name in {*_NEGLIGIBLE} & part.channels.keys() - {swept_slip(part)}:
-            if np.mean(np.abs(part[name]) > _NEGLIGIBLE[name][0]) > _STRAY_SHARE:
+            if np.mean(np.abs(part[name]) > _NEGLIGIBLE[name].as_none) > _STRAY_SHARE:
                 return True
     return bool(_keep_one_pressure(list(measurements)))
 
@@ -160,7 +167,7 @@ def straight_sweeps(parts: Sequence[Measurement], pressure: float | None) -> lis
             continue
         rows = np.ones(len(part), dtype=bool)
         for name in {"alpha", "gamma"} & part.channels.keys():
-            rows &= np.abs(part[name]) < _NEGLIGIBLE[name][0]
+            rows &= np.abs(part[name]) < _NEGLIGIBLE[name].as_none
         if pressure and "p" in part:
             rows &= np.abs(part["p"] / pressure - 1) < _SAME_PRESSURE
         if rows.sum() >= FEWEST_ROWS and np.ptp(part["kappa"][rows]) > 2 * FREE_ROLLING:
@@ -360,7 +367,7 @@ def scored_inputs(tyre: Tyre) -> Sequence[str]:
     if len(set(tyre.inputs) - {"Vx", "T"}) <= 2:
         return tyre.inputs[:2]
     low, high = tyre.ranges.get("gamma", (-np.inf, np.inf))
-    upright = max(-low, high) < _NEGLIGIBLE["gamma"][0]
+    upright = max(-low, high) < _NEGLIGIBLE["gamma"].as_none
     upright |= "gamma" not in tyre.inputs and low <= 0 <= high
     describes = {"p": "p" in tyre.inputs, "gamma": not upright}
     return [name for name in tyre.definition.inputs if describes.get(name, True)]

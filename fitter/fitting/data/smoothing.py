@@ -1,5 +1,7 @@
 """Filters along time: a smoother that keeps corners, a lag, a delay and a blur."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fitter.arrays import Array, Indices
@@ -35,7 +37,7 @@ def straightened(values: Array, noise: float) -> Array:
         edges = np.delete(edges, inner[~needed])
     starts, stops = edges[:-1], edges[1:]
     middles, lengths = (starts + stops - 1) / 2, stops - starts
-    level, slope = sums.lines(starts, stops)[:2]
+    level, slope, _ = sums.lines(starts, stops)
     # Near a corner both lines fit, so the cut goes to where they cross.
     crossing = np.diff(slope * middles - level) / np.where(np.diff(slope), np.diff(slope), np.nan)
     gap = np.abs(np.diff(slope) * (crossing - starts[1:]))
@@ -46,6 +48,16 @@ def straightened(values: Array, noise: float) -> Array:
     return level[piece] + slope[piece] * (np.arange(len(values)) - middles[piece])
 
 
+class _Lines(NamedTuple):
+    """The straight lines that fit some stretches best."""
+
+    level: Array
+    """The value at the middle."""
+    slope: Array
+    explained: Array
+    """The sum of squares that each explains."""
+
+
 class _Sums:
     """Running sums, from which the best line through any stretch follows at once."""
 
@@ -53,13 +65,12 @@ class _Sums:
         self.plain = np.append(0.0, np.cumsum(values))
         self.moments = np.append(0.0, np.cumsum(values * np.arange(len(values))))
 
-    def lines(self, starts: Indices, stops: Indices) -> tuple[Array, Array, Array]:
-        """Return each line's value at its middle, its slope, and the sum of squares it explains."""
+    def lines(self, starts: Indices, stops: Indices) -> _Lines:
         count = (stops - starts).astype(np.float64)
         total = self.plain[stops] - self.plain[starts]
         moment = self.moments[stops] - self.moments[starts] - total * (starts + stops - 1) / 2
         slope = moment * 12 / np.maximum(count**3 - count, 1)
-        return total / count, slope, total**2 / count + moment * slope
+        return _Lines(total / count, slope, total**2 / count + moment * slope)
 
     def best_cuts(self, starts: Indices, stops: Indices) -> tuple[Indices, Array]:
         """Return where two lines fit each stretch best, and what they gain over one."""
@@ -69,11 +80,11 @@ class _Sums:
             return cuts, gains
         piece, firsts = np.repeat(np.arange(len(starts)), choices), np.cumsum(choices) - choices
         at = starts[piece] + _SHORTEST_PIECE + np.arange(len(piece)) - firsts[piece]
-        explained = self.lines(starts[piece], at)[2] + self.lines(at, stops[piece])[2]
+        explained = self.lines(starts[piece], at).explained + self.lines(at, stops[piece]).explained
         gains[choices > 0] = np.maximum.reduceat(explained, firsts[choices > 0])
         best = explained == gains[piece]
         cuts[piece[best]] = at[best]
-        return cuts, np.where(choices > 0, gains - self.lines(starts, stops)[2], 0.0)
+        return cuts, np.where(choices > 0, gains - self.lines(starts, stops).explained, 0.0)
 
 
 def lagged(values: Array, lag: Array | float, breaks: Indices) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitter.arrays import NORMAL_95
 from fitter.findings import Finding, Level, option
 from fitter.fitting.data.curve_end import FULL_SLIDE, end_slopes, rise
 from fitter.fitting.judge import remarks
@@ -59,12 +58,11 @@ def _graded(code: str, value: float, limits: tuple[float, float], text: str) -> 
 
 
 def _accuracy_findings(review: Review) -> Iterator[Finding]:
-    accuracy, output, errors = review.accuracy, review.output, review.errors
-    level = accuracy.verdict(output, review.rows.is_combined, errors.misfit(errors.residual))
+    accuracy, output, cells = review.accuracy, review.output, review.residuals
+    level = accuracy.verdict(output, review.rows.is_combined, cells.misfit(cells.residual))
     if level != "good":
-        gaps = review.gaps
-        # Either the data shows a gap, or it leaves the curve open.
-        if accuracy.value > 3 * np.abs(gaps.known).max():
+        # Either the data shows an error, or it leaves the curve open.
+        if accuracy.value > 3 * np.abs(review.true_errors.mean).max():
             code, text = "open-curve", "The data leaves the curve open by"
         else:
             code, text = "inaccurate", "The curve may miss the tyre's shape by"
@@ -74,7 +72,7 @@ def _accuracy_findings(review: Review) -> Iterator[Finding]:
 
 def _residual_findings(review: Review) -> Iterator[Finding]:
     """Yield the ways in which the residuals do not bear out the statistical model."""
-    cells, what = review.errors, "force" if review.output in FORCES else "moment"
+    cells, what = review.residuals, "force" if review.output in FORCES else "moment"
     mass = cells.count * cells.unit**2
     left, whole = (float(mass @ (x**2 + cells.scatter)) for x in (cells.residual, cells.measured))
     unexplained = min(left / max(whole, 1e-300), 1.0)
@@ -99,7 +97,7 @@ def _residual_findings(review: Review) -> Iterator[Finding]:
 
 def _disagreement(review: Review) -> Iterator[Finding]:
     """Say where two kinds of source differ most, if that is more than noise."""
-    cells, layout = review.errors, review.rows.layout
+    cells, layout = review.residuals, review.rows.layout
     if not layout.source.any():
         return
     # Wide bands, so that the sparse points of two sources meet each other.
@@ -107,14 +105,14 @@ def _disagreement(review: Review) -> Iterator[Finding]:
     sums = np.zeros((source.max() + 1, band.max() + 1, 4))
     values = [np.ones(len(cells)), cells.residual, cells.noise**2 * cells.memory, cells.slip]
     np.add.at(sums, (source, band), np.transpose(values))
-    sums = np.moveaxis(sums, 2, 0)
-    count = np.where(sums[0] > 0, sums[0], np.nan)
-    excess, variance = sums[1] / count, np.nansum(sums[2] / count**2, axis=0)
+    counts, residuals, variances, slips = np.moveaxis(sums, 2, 0)
+    count = np.where(counts > 0, counts, np.nan)
+    excess, variance = residuals / count, np.nansum(variances / count**2, axis=0)
     gaps = np.nan_to_num(np.fmax.reduce(excess) - np.fmin.reduce(excess))
     worst = int(np.argmax(gaps * (gaps > 4 * np.sqrt(variance))))
     if gaps[worst] < max(_DIFFERENT_GRIP, 4 * np.sqrt(variance[worst])):
         return
-    slip, shown = sums[3, :, worst].sum() / sums[0, :, worst].sum(), INPUTS[layout.swept]
+    slip, shown = slips[:, worst].sum() / counts[:, worst].sum(), INPUTS[layout.swept]
     force, kinds = excess[:, worst] * np.sign(slip) * OUTPUTS[review.output].sign, layout.kinds
     high, low = (
         f"{', '.join(dict.fromkeys(p.name for p in layout.parts if p.source == kind))} ({kind})"
@@ -153,8 +151,8 @@ def _is_a_guess(stiffness: Estimate, review: Review) -> bool:
     if not stiffness.value or (stiffness.high or np.inf) - (stiffness.low or 0.0) < stiffness.value:
         return False
     # A wide interval may also be a known error of the set's.
-    lines = review.posterior.of_slope(Point(np.array([review.tyre.nominal_load])), np.zeros(1))[1]
-    return bool(2 * NORMAL_95 * np.linalg.norm(lines) > stiffness.value)
+    slope = review.posterior.of_slope(Point(np.array([review.tyre.nominal_load])), np.zeros(1))
+    return 2 * slope.half_width.item() > stiffness.value
 
 
 def _coverage_findings(review: Review, figures: Mapping[str, Estimate]) -> Iterator[Finding]:

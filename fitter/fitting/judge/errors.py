@@ -33,11 +33,9 @@ def by_output(
     """`held_out` has, for some outputs, by how much the sum of squares grows on unseen rows."""
     result = []
     for output in dict.fromkeys(each.output for each in reviews):
-        own = [each.errors for each in widest(reviews, output)]
-        count, squares = (
-            sum(x.sum() for x in sums)
-            for sums in zip(*((c.compared, c.squares) for c in own), strict=True)
-        )
+        own = [each.residuals for each in widest(reviews, output)]
+        count = sum(cells.compared.sum() for cells in own)
+        squares = sum(cells.squares.sum() for cells in own)
         unseen = squares + held_out.get(output, np.nan)
         result.append(
             Residuals(
@@ -52,8 +50,10 @@ def by_output(
     return tuple(result)
 
 
-def by_load(review: Review) -> tuple[Residuals, ...]:
-    cells, layout = review.errors, review.rows.layout
+def by_load(reviews: Sequence[Review], output: str) -> tuple[Residuals, ...]:
+    """Return an output's residuals at each load, on the first kind of rows that has it."""
+    review, *_ = widest(reviews, output)
+    cells, layout = review.residuals, review.rows.layout
     level, count = layout.load_level, layout.load_level.max() + 1
     rows, squares = (np.bincount(level, x) for x in (cells.compared, cells.squares))
     mass = cells.count * cells.unit
@@ -75,8 +75,8 @@ def by_source(reviews: Sequence[Review], unit: str | None, per: float) -> Iterat
         rows, layout = review.rows, review.rows.layout
         number = layout.ordered(np.repeat(range(len(layout.runs)), list(map(len, layout.parts))))
         error, used = rows.measured - review.values, rows.weight > 0
-        lines = 1.0, error**2, error * np.sign(rows.measured), rows.size.friction * rows.table[0]
-        sums = (np.bincount(number, used * line).tolist() for line in lines)
+        summed = 1.0, error**2, error * np.sign(rows.measured), rows.size.friction * layout.load
+        sums = (np.bincount(number, used * each).tolist() for each in summed)
         for part, count, squares, excess, peak in zip(layout.parts, *sums, strict=True):
             if count:
                 label = f"{review.output}, " * (len(review.tyre.definition.stages) > 1)
@@ -92,9 +92,9 @@ def by_source(reviews: Sequence[Review], unit: str | None, per: float) -> Iterat
 def load_errors(reviews: Sequence[Review], own: Sequence[OwnFigures]) -> Iterator[LoadError]:
     """Yield, for each pure curve and load, the accuracy and how far the set's figures are off."""
     for review in (each for each in reviews if each.rows.is_pure):
-        output, loads, gaps = review.output, review.rows.layout.loads, review.gaps
+        output, loads, errors = review.output, review.rows.layout.loads, review.true_errors
         for level, load in enumerate(loads.tolist() if len(loads) <= _MOST_LOADS else ()):
-            if (probes := gaps.load_level == level).any():
+            if (points := errors.load_level == level).any():
                 found = nearest(own, output, review.tyre.own_point._replace(Fz=load))
                 shares = found.errors() if found else {}
-                yield LoadError(output=output, load=load, accuracy=gaps.bound(probes), **shares)
+                yield LoadError(output=output, load=load, accuracy=errors.bound(points), **shares)

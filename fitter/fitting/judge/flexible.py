@@ -23,10 +23,8 @@ def corrected(
     """Return the tyre with its correction, and the posteriors about that tyre."""
     surfaces, posteriors = [], []
     for each in reviews:
-        posterior, weights = (
-            each.posterior,
-            _weights(each.inference, each.posterior.basis, symmetric),
-        )
+        posterior = each.posterior
+        weights = _weights(each.inference, posterior.basis, symmetric)
         surfaces.append(replace(posterior, mean=tuple(weights.tolist())).surface())
         posteriors.append(replace(posterior, mean=tuple((each.inference.mean - weights).tolist())))
         if "temperatures" in each.rows.excited:

@@ -4,7 +4,7 @@ After Kennedy and O'Hagan (2001), each residual is a discrepancy plus noise. The
 sum of the functions of a `Basis`, with Gaussian weights of two sorts:
 
 - *Changes* are what other coefficients would do to the curve. Their prior is wide, so the cells
-  alone decide them, and where cells are lacking the doubt is large.
+  alone decide them, and where cells are lacking the uncertainty is large.
 - *Misfit* is what no coefficients could do: a Gaussian process over slip. Its size is inferred
   too, with a factor on the noise. Few cells cannot show it, and it is then that of real tyres.
 """
@@ -33,6 +33,8 @@ _CHANGE_DECAY, _MISFIT_DECAY = 0.35, 0.55
 USUAL_MISFIT, _MISFIT_SPREAD, _NO_MISFIT = 0.018, 1.0, 0.4
 # The grid: the misfit's size, and its square over the factor on the noise.
 _SIZES, _RATIOS = np.geomspace(1e-6, 1.0, 100), np.geomspace(1e-12, 1.0, 48)
+_NOISES = _SIZES**2 / _RATIOS[:, None]
+_LOG_NOISES = np.log(_NOISES)
 _HOLE = 0.5  # In u: the shortest stretch with no rows in which a curve could do as it likes.
 # A curve's deviation in the middle of such a stretch, as a share of the peak: this times
 # the square of its step in force, plus the other times the fourth power of its width in u.
@@ -65,11 +67,9 @@ def infer(cells: Cells, basis: Basis) -> Inference:
     if np.ptp(cells.weight) > 0:  # Rows that the user trusts less count as noisier.
         trust = np.minimum(cells.weight / quantile(cells.weight), 1.0)
         cells = replace(cells, noise=np.sqrt(cells.noise**2 / trust + floor**2 * (1 / trust - 1)))
-    lines, spreads_and_one = (
-        cells.whitened(np.vstack([functions, cells.residual]), floor),
-        np.append(spreads, 1),
-    )
-    gram = np.nan_to_num(lines @ lines.T) * np.outer(spreads_and_one, spreads_and_one)
+    white = cells.whitened(np.vstack([functions * spreads[:, None], cells.residual]), floor)
+    gram = np.nan_to_num(white @ white.T)
+    of_functions, of_residuals = gram[:-1, :-1], gram[:-1, -1]
     size, chance, noise = _sizes(gram, changes, len(cells))
 
     # In units of each weight's prior deviation, the posterior's precision is I + G.
@@ -78,15 +78,15 @@ def infer(cells: Cells, basis: Basis) -> Inference:
     kink = max(size, _USUAL_KINK * min(chance / _NO_MISFIT, 1.0) ** 2)
     sizes = np.array([1.0, 1.0, kink, size, size])  # By family.
     scales = sizes[basis.terms.family] / np.sqrt(noise)
-    root = _inverse_root(gram[:-1, :-1] * scales * scales[:, None])
-    mean = root @ ((gram[:-1, -1] * scales / np.sqrt(noise)) @ root)
+    root = _inverse_root(of_functions * scales * scales[:, None])
+    mean = root @ ((of_residuals * scales / np.sqrt(noise)) @ root)
     spreads = spreads * scales * np.sqrt(noise)
     mean, root = mean * spreads, root * spreads[:, None]
     # Noise beyond what the rows' own scatter shows may as well be the tyre's.
     excess = max(noise - 1, 0.0) * (quantile(cells.noise) ** 2 + floor**2)
     unresolved = (cells.residual - mean @ functions) * excess / (excess + cells.noise**2 + floor**2)
     information = np.sum(1 / (noise * (cells.noise**2 + floor**2) * cells.memory))
-    settings = cells.rows.layout.setting[-1] + 1
+    settings = cells.rows.layout.setting_count
     return Inference(mean, root, functions, unresolved, float(np.sqrt(settings / information)))
 
 
@@ -107,7 +107,8 @@ def holes(cells: Cells, basis: Basis) -> tuple[tuple[float, float, float], ...]:
     beside = np.abs(places - edges[..., None]) < _HOLE / 5
     before, after = beside @ np.append(0.0, np.abs(cells.measured)) / beside.sum(axis=2)
     inexact = min(np.sqrt(np.mean(cells.residual**2)) / (10 * _ROUNDING), 1.0)
-    widths = np.diff(np.minimum(edges, basis.place(np.array(_SPINNING))), axis=0)[0]
+    spinning = basis.place(np.array(_SPINNING))
+    widths = np.minimum(ends, spinning) - np.minimum(starts, spinning)
     sizes = _HOLE_STEP * inexact * (after - before) ** 2 + _HOLE_WIDTH * widths**4
     return tuple(zip(starts.tolist(), ends.tolist(), np.minimum(sizes, 0.3).tolist(), strict=True))
 
@@ -160,24 +161,22 @@ def _sizes(gram: Array, changes: int, count: int) -> tuple[float, float, float]:
     left = np.maximum(rest[-1, -1] - _RATIOS * np.sum(pulls / gains, axis=1), 0.0)
     # The factor has no usual size, but cells are hardly quieter than their own rows show.
     left += 0.4
-    log_noise, log_gains = 2 * np.log(_SIZES) - np.log(_RATIOS)[:, None], np.log(gains).sum(axis=1)
-    deviance = np.outer(left * _RATIOS, _SIZES**-2) + freedom * log_noise + log_gains[:, None]
+    log_gains = np.log(gains).sum(axis=1)
+    deviance = left[:, None] / _NOISES + freedom * _LOG_NOISES + log_gains[:, None]
     chances = np.exp(np.maximum(deviance.min() - deviance, -200) / 2) * _prior_of_sizes()
     chances /= chances.sum()
     of_size = chances.sum(axis=0)
     return (
         float(of_size @ _SIZES),
         float(of_size @ (_SIZES > USUAL_MISFIT / 20)),
-        float(np.exp(np.vdot(chances, log_noise))),
+        float(np.exp(np.vdot(chances, _LOG_NOISES))),
     )
 
 
 @cache
 def _prior_of_sizes() -> Array:
-    usual, none = (
-        np.exp(-((np.log(_SIZES / USUAL_MISFIT) / _MISFIT_SPREAD) ** 2) / 2),
-        _SIZES < _ROUNDING,
-    )
+    usual = np.exp(-((np.log(_SIZES / USUAL_MISFIT) / _MISFIT_SPREAD) ** 2) / 2)
+    none = _SIZES < _ROUNDING
     return (1 - _NO_MISFIT) * usual / usual.sum() + _NO_MISFIT * none / none.sum()
 
 
@@ -185,4 +184,6 @@ def _inverse_root(gram: Array) -> Array:
     """Return an upper triangular R, such that R·Rᵀ is the inverse of I + `gram`."""
     precision = gram.copy()
     precision.flat[:: len(gram) + 1] += 1 + 1e-13 * gram.diagonal()  # Against rounding.
-    return np.asarray(lapack.dtrtri(lapack.dpotrf(precision)[0])[0], dtype=np.float64)
+    cholesky, _ = lapack.dpotrf(precision)
+    inverse, _ = lapack.dtrtri(cholesky)
+    return np.asarray(inverse, dtype=np.float64)

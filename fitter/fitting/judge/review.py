@@ -22,7 +22,7 @@ from fitter.fitting.data.runs import (
     swept_slip,
     with_load,
 )
-from fitter.fitting.judge.accuracy import Gaps, gaps_of
+from fitter.fitting.judge.accuracy import TrueErrors, true_errors
 from fitter.fitting.judge.inference import Inference, holes, infer
 from fitter.measurement import Measurement
 from fitter.results.basis import Basis
@@ -63,7 +63,7 @@ class Review:
     cells: Cells
     inference: Inference
     posterior: Posterior
-    gaps: Gaps
+    true_errors: TrueErrors
     gains: Array
     """How much more force each repeated sweep gave than the others, as a share."""
     of_formula: Array
@@ -79,8 +79,8 @@ class Review:
 
     def of(self, corrected: Tyre) -> "Review":
         """Return the review of the same formula with a correction."""
-        gaps = gaps_of(corrected, self.cells, self.inference, self.posterior)
-        return replace(self, tyre=corrected, gaps=gaps)
+        errors = true_errors(corrected, self.cells, self.inference, self.posterior)
+        return replace(self, tyre=corrected, true_errors=errors)
 
     @cached_property
     def values(self) -> Array:
@@ -90,14 +90,13 @@ class Review:
         return predicted(self.tyre, self.rows.layout, [self.output])[self.output]
 
     @cached_property
-    def errors(self) -> Cells:
-        """The cells about those values."""
+    def residuals(self) -> Cells:
+        """The data's excess over those values, as cells."""
         return condense(self.rows, self.values) if self.tyre.base else self.cells
 
     @cached_property
     def accuracy(self) -> Accuracy:
-        gaps = self.gaps
-        return gaps.accuracy(gaps.bound(), gaps.known**2 + 4 * gaps.variance)
+        return self.true_errors.accuracy()
 
 
 def review_all(
@@ -108,11 +107,8 @@ def review_all(
     `known` has values of its formula that need not be computed again. A `fine` basis is for a
     tyre that has a correction, or is to get one.
     """
-    formula, kinds, values = (
-        tyre.formula_alone(),
-        list(kinds_of_rows(tyre, row_sets)),
-        {**(known or {})},
-    )
+    formula, kinds = tyre.formula_alone(), list(kinds_of_rows(tyre, row_sets))
+    values = dict(known or {})
     for layout in dict.fromkeys(kind.rows.layout for kind in kinds):
         wanted = [k.rows.output for k in kinds if k.rows.layout is layout]
         if outputs := [output for output in wanted if (layout, output) not in values]:
@@ -131,7 +127,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
     """Infer the true tyre from some rows. `values` and `cells` are those of its formula."""
     rows, formula = kind.rows, tyre.formula_alone()
     both_ways = BOTH_WAYS[rows.swept] in rows.excited
-    slip = rows.layout.table[rows.layout.columns.index(rows.swept)]
+    slip = rows.layout.slip
     slip = slip if rows.clipped is None or rows.clipped.all() else slip[~rows.clipped]
     # A lone wild slip is an outlier, and has no cell.
     slack = np.abs(cells.slip).max() / 5
@@ -147,13 +143,11 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
         conditions=tuple(_conditions(formula, rows)),
         fine=fine,
     )
-    inference, gains = (
-        infer(cells, basis),
-        sweep_gains(rows).clear if rows.is_curve else np.empty(0),
-    )
+    inference = infer(cells, basis)
+    gains = sweep_gains(rows).clear if rows.is_curve else np.empty(0)
     # A force at zero slip may be a shift of the slip, or add to one side and take from the other.
     at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
-    shift, blur = map(rows.layout.doubt, (SLIP_ERROR, SLIP_BLUR))
+    shift, blur = map(rows.layout.left_by_treatment, (SLIP_ERROR, SLIP_BLUR))
     posterior = Posterior(
         output=rows.output,
         slip=rows.swept,
@@ -177,7 +171,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
         cells=cells,
         inference=inference,
         posterior=posterior,
-        gaps=gaps_of(tyre, cells, inference, posterior),
+        true_errors=true_errors(tyre, cells, inference, posterior),
         gains=gains,
         of_formula=values,
     )
@@ -186,8 +180,8 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
 def kinds_of_rows(tyre: Tyre, row_sets: RowSets) -> Iterator[Kind]:
     """Yield each output with its rows in pure slip, and then with those in combined slip."""
     for output in tyre.outputs:
-        pure_kind, other = ("straight", "alpha") if output == "Fx" else ("cornering", "kappa")
-        pure = row_sets.get(pure_kind, output)  # type: ignore[arg-type]
+        pure = row_sets.get("straight" if output == "Fx" else "cornering", output)
+        other = "alpha" if output == "Fx" else "kappa"
         driven = row_sets.get("drive/brake", output) if "Fx" in tyre.outputs or not pure else None
         angles = driven.layout.centres.get("alpha", 0.0) if driven else 0.0
         steered = np.abs(angles).max() > SMALLEST_RANGE["alpha"]

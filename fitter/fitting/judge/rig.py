@@ -7,7 +7,7 @@ import numpy as np
 
 from fitter.findings import Finding
 from fitter.fitting.data.coverage import covers_both_ways
-from fitter.fitting.judge.outlook import Outlook
+from fitter.fitting.judge.design_space import DesignSpace
 from fitter.results.posterior import Posterior
 from fitter.tyres.characteristics import FURTHEST_PEAK, pure_force
 from fitter.tyres.point import CONDITIONS, FORCE_OF, FORCES, INPUTS, OUTPUTS, Point, Span
@@ -37,13 +37,13 @@ class Rig:
     """How far it can sweep `kappa`, and `alpha` [rad]."""
 
 
-def outlooks(
+def design_spaces(
     tyre: Tyre,
     posteriors: Sequence[Posterior],
     findings: Sequence[Finding],
     rig: Rig,
     fresh: bool = False,
-) -> Iterator[Outlook]:
+) -> Iterator[DesignSpace]:
     """Yield one for each force of a set in pure slip, and in combined slip if it has both.
 
     With `fresh`, they are of a tyre that is like the set, and has not been measured.
@@ -72,7 +72,7 @@ def outlooks(
                 spans = [_past_the_peak(spans[0], swept, scale)]
             if not (fresh or combined or swept in rig.slips):
                 spans += _longer(spans[0], swept, scale)
-            yield Outlook(
+            yield DesignSpace(
                 tyre=tyre,
                 output=force,
                 swept=swept,

@@ -60,7 +60,7 @@ def score_tyre(
         rows_used=sum(map(len, prepared.parts)),
         findings=(*findings, *_outside(tyre, [run.part for run in runs])),
         accuracy=errors.accuracies(reviews),
-        by_load=errors.by_load(errors.widest(reviews, reviews[0].output)[0]) if has_load else (),
+        by_load=errors.by_load(reviews, reviews[0].output) if has_load else (),
         by_output=by_output if len(scored_inputs(tyre)) > 2 else (),
         measurements=tuple(measurements),
         used=tuple(prepared.parts),

@@ -49,7 +49,9 @@ class Evidence:
         precision = precision if solution.problem.robust else precision * LOOSENING**2
         spread = np.where(precision > 0, precision, solution.x[self.free] ** -2.0) ** -0.5
         lines = self.lines * (self.scale * spread)[:, None]
-        narrowed = np.linalg.slogdet(np.eye(len(lines)) + lines @ lines.T / weighted.of_cell)[1]
+        narrowed = np.linalg.slogdet(
+            np.eye(len(lines)) + lines @ lines.T / weighted.of_cell
+        ).logabsdet
         cost = self.residual @ self.residual / weighted.of_cell + self.prior_cost / weighted.noise
         return float(-(cost + narrowed) / 2)
 
@@ -102,4 +104,4 @@ class Evidence:
         table[WEIGHT, left_out] = 0.0
         others = term(equation, table, solution.weighted.figures)
         x = descend(solution.objective(others, *solution.data_terms[1:]), solution.x).x
-        return table[TARGET, left_out] - equation.evaluate(x, table[:, left_out])[1]
+        return table[TARGET, left_out] - equation.evaluate(x, table[:, left_out]).value

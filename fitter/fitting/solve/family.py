@@ -38,8 +38,8 @@ from fitter.tyres.tyre import Tyre
 
 _SLIPS = 29  # At each setting, evenly in asinh(slip over the length of the rise).
 _SETTINGS = 7  # For each condition that varies.
-# A point counts by one over its doubt plus this share of the peak. With much less, the measured
-# slips would leave the formula no freedom to be a different tyre beyond them.
+# A point counts by one over its uncertainty plus this share of the peak. With much less, the
+# measured slips would leave the formula no freedom to be a different tyre beyond them.
 _SLACK = 0.01
 # An error of 1 % in a stiffness, and in a peak, counts as one of so many % at a single point.
 _STIFFNESS_WORTH, _PEAK_WORTH = 4.0, 8.0
@@ -147,12 +147,13 @@ class _Stage:
         """Return each of `drawn` with this stage matched to a possible tyre of its own."""
         model, stage, at = self.step.model, self.step.stage, self.grid
         own, equation = self.tyre.coefficients, stage_equation(model, stage)
-        doubt = self.uncertainty.doubt(self.tyre, at, stage.output)
+        discrepancy = self.uncertainty.discrepancy(self.tyre, at, stage.output)
         # A flexible tyre keeps its correction, so its formula moves as the whole tyre does.
-        mean = self.step.target(at, stage.output) + doubt.offset
+        mean = self.step.target(at, stage.output) + discrepancy.mean
         # As for any interval, the set's own curve is possible too.
-        lines, unit = np.vstack([doubt.offset / NORMAL_95, doubt.lines]), self.size.friction * at.Fz
-        usual = _SLACK / np.hypot(np.linalg.norm(doubt.lines, axis=0), _SLACK * unit)
+        modes = np.vstack([discrepancy.mean / NORMAL_95, discrepancy.modes])
+        unit = self.size.friction * at.Fz
+        usual = _SLACK / np.hypot(np.linalg.norm(discrepancy.modes, axis=0), _SLACK * unit)
         if stage.slip == "kappa" and stage.known:  # So few terms cannot also follow unseen angles.
             usual *= self.uncertainty.unseen_combined(at, stage.output) == 0
 
@@ -177,14 +178,16 @@ class _Stage:
                 np.random.default_rng([seed, index, [*OUTPUTS].index(stage.output), use])
                 for use in range(2)
             )
-            possible = mean + tyre_rng.normal(size=len(lines)) @ lines
+            possible = mean + tyre_rng.normal(size=len(modes)) @ modes
             table[TARGET] = self._with_one_peak(possible) if self.is_curve else possible
             state = model.state(values, at) if stage.known else None
             for line, quantity in zip(table[len(model.inputs) :], stage.known, strict=False):
                 line[:] = getattr(state, quantity)
             start, focus = equation.vector(values), self._focus(weight_rng)
             # With no load terms, a curve that follows the lightest load misses the heaviest twice.
-            most = (1 + model.same_at_every_load) * _gap(equation, start, table, usual) + _LEEWAY
+            most = (1 + model.same_at_every_load) * _largest_error(
+                equation, start, table, usual
+            ) + _LEEWAY
             # To follow one setting or figure, a rich formula may go wild elsewhere. It then tries
             # again with less emphasis, and at last with none.
             for emphasis in _EMPHASES:
@@ -194,7 +197,7 @@ class _Stage:
                     terms[0] = self._with_figures(equation, table, mean, emphasis)
                 objective = Objective(unknowns, noise, terms)
                 found = descend(objective, start, tolerance=1.0, share=1e-3).x
-                if _gap(equation, found, table, usual) <= most:
+                if _largest_error(equation, found, table, usual) <= most:
                     values = values | equation.values(found)
                     break
             for limit in (limit for limit in limits if limit.proportional_to):
@@ -265,7 +268,7 @@ class _Stage:
         return np.isin(np.sign(slips), reported_sides(self.tyre, force))
 
 
-def _gap(equation: Equation, x: Array, table: Array, weight: Array) -> float:
+def _largest_error(equation: Equation, x: Array, table: Array, weight: Array) -> float:
     """Return the largest weighted error of some coefficients on a table."""
     return float(np.max(weight * np.abs(predict(equation, table, x) - table[TARGET])))
 

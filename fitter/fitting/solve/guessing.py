@@ -25,10 +25,8 @@ _SAME = 1.02  # Costs within this factor are one minimum.
 _FINEST = 1e-4**2  # An error below this, as a share of the peak, squared, is none.
 _STEPS = 40
 _NEGATIVE = 0.12  # The chance that a guess gives a coefficient that sign.
-_RIVALS, _NEAR = (
-    3,
-    3.0,
-)  # In the fit itself, a minimum within this factor of the best may prove better.
+_RIVALS = 3
+_NEAR = 3.0  # In the fit itself, a minimum within this factor of the best may prove better.
 _WIDE = 100.0  # Peaks: how far a coefficient's prior lets it move the curve.
 _CYCLE, _REDRAWN = 3, 0.4  # Every third guess redraws only this share of the best so far.
 _SCATTER = 0.6  # Of a guess's logarithm, so that it is within about a factor of two of its size.
@@ -40,7 +38,7 @@ def with_guessed_start(problem: Problem, rows: Rows) -> Problem:
     table = cells.take(spread_picks(cells.shape[1], _CELLS), axis=1)
     table[WEIGHT] *= np.sqrt(cells.shape[1] / table.shape[1])
     if problem.robust:
-        table[LIMIT] = GROSS * size.friction * table[0]
+        table[LIMIT] = GROSS * size.friction * table[rows.layout.columns.index("Fz")]
     floor = _FINEST * len(rows)
     terms = [term(problem.equation, table), *problem.limits(floor, 0.0)]
     objective = Objective(unknowns, floor, terms)

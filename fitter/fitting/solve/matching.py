@@ -307,7 +307,7 @@ def _levelled(
     from fitter.fitting.solve.solver import descend
 
     def errors(x: Array) -> Array:
-        return abs(equation.evaluate(x, table)[1] - table[TARGET])
+        return abs(equation.evaluate(x, table).value - table[TARGET])
 
     first, total = errors(x), np.linalg.norm(table[WEIGHT])
     before = np.where(gripping, first[gripping].max(initial=0.0), first.max()) + ROUNDING

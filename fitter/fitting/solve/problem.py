@@ -7,14 +7,15 @@ Rows are folded into G block by block, so a solver never sees more than a few do
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fitter.arrays import Array, Mask
 from fitter.compiled import threads
 from fitter.fitting.data.cells import Cells
-from fitter.fitting.solve.feel import Sums
 from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram, summed
+from fitter.fitting.solve.handling_figures import Sums
 from fitter.symbolic.kernels import RowKernel, row_kernel
 from fitter.symbolic.tracing import Symbol, Value, gradient
 
@@ -26,6 +27,14 @@ _CHUNK = 3 * _BLOCK  # A thread's share. Fixed, so that sums repeat on any numbe
 
 Term = Callable[[Array, Array], float]
 """Adds its rows at the coefficients x to a Gram matrix, and returns any further cost."""
+
+
+class Linearised(NamedTuple):
+    """An equation on the rows of a table."""
+
+    jacobian: Array
+    """Its derivatives by each varied coefficient in turn."""
+    value: Array
 
 
 class Equation:
@@ -71,11 +80,11 @@ class Equation:
         # An odd width, or lines a power of two apart would evict each other from the cache.
         return np.empty((len(self.varied) + 1, rows + 9))
 
-    def evaluate(self, x: Array, table: Array) -> tuple[Array, Array]:
-        """Return the Jacobian, one line for each coefficient, and the value. For few rows."""
+    def evaluate(self, x: Array, table: Array) -> Linearised:
+        """Return it at the constants x. For few rows."""
         out = np.empty((len(self.varied) + 1, table.shape[1]))
         self.kernel(x, np.ascontiguousarray(table), 0, table.shape[1], out)
-        return out[:-1], out[-1]
+        return Linearised(out[:-1], out[-1])
 
 
 @dataclass(frozen=True)
@@ -135,7 +144,7 @@ def bound_term(equation: Equation, table: Array) -> Term:
 
 def predict(equation: Equation, table: Array, x: Array) -> Array:
     """Return the equation's value in every row."""
-    return in_all_rows(equation.value_kernel, x, table, 1)[0]
+    return in_all_rows(equation.value_kernel, x, table, 1).ravel()
 
 
 def in_all_rows(kernel: RowKernel, x: Array, table: Array, outputs: int) -> Array:

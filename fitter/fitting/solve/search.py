@@ -87,7 +87,7 @@ def draft(problem: Problem, rows: Rows) -> Solution:
         x = settle(objective, compete(objective, x, rivals, at_once=len(cells) > _MANY_CELLS).x)
         plain = plain if done else x
         # A large move means that the noise and the outliers were judged on a poor curve.
-        left = weights.table[TARGET] - problem.equation.evaluate(x, weights.table)[1]
+        left = weights.table[TARGET] - problem.equation.evaluate(x, weights.table).value
         mass, move = weights.table[WEIGHT] ** 2, cells.residual * cells.unit - left
         spread = mass @ (cells.scatter * cells.unit**2 + left**2)
         unsettled = mass @ move**2 > _SETTLED * spread + weights.noise

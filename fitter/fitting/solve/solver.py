@@ -2,13 +2,16 @@
 
 import threading
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fitter.arrays import Array
 from fitter.fitting.solve.gram import damped_step
 from fitter.fitting.solve.problem import Objective
+
+if TYPE_CHECKING:
+    import lmfit
 
 _CONVERGED = 0.1  # A step that gains less, in squared standard deviations, ends lmfit's search.
 _MOST_PASSES = 100
@@ -23,6 +26,15 @@ class Minimum(NamedTuple):
     @property
     def cost(self) -> float:
         return float(self.gram[-1, -1])
+
+
+class _Visit(NamedTuple):
+    """A point that lmfit has asked for."""
+
+    x: Array
+    gram: Array
+    root: Array
+    """R, over the free coefficients and in lmfit's units."""
 
 
 def descend(
@@ -68,7 +80,7 @@ def minimise(objective: Objective, start: Array) -> Minimum:
     first, free = objective(x), np.flatnonzero(u.free)
     if not len(free) or not np.isfinite(first).all():
         return Minimum(x, first, not len(free))
-    lines = np.ix_(*[np.append(free, len(u.free))] * 2)
+    in_use = np.ix_(*[np.append(free, len(u.free))] * 2)
     # lmfit's variables are the coefficients in their own standard deviations.
     scale = np.sqrt(np.maximum(np.diag(first)[free], 1e-30) / objective.noise)
     scale = np.maximum(scale, 1e-6 / (u.upper - u.lower)[free])  # lmfit refuses closer bounds.
@@ -79,10 +91,10 @@ def minimise(objective: Objective, start: Array) -> Minimum:
     for parameter, value, span in zip(parameters.values(), origin.tolist(), bounds, strict=True):
         parameter.min, parameter.max = span
         parameter.value = value
-    visited: dict[bytes, tuple[Array, Array, Array]] = {}
+    visited: dict[bytes, _Visit] = {}
 
-    def visit(trial: Any) -> tuple[Array, Array, Array]:
-        """Return the coefficients, G and its root. Each point costs one pass over the rows."""
+    def visit(trial: lmfit.Parameters) -> _Visit:
+        """Each new point costs one pass over the rows."""
         scaled = np.array([parameter.value for parameter in trial.values()])
         if (key := scaled.tobytes()) not in visited:
             moved, gram = x, first
@@ -90,28 +102,28 @@ def minimise(objective: Objective, start: Array) -> Minimum:
                 moved = x.copy()
                 moved[free] = scaled / scale
                 gram = objective(moved)
-            visited[key] = moved, gram, _square_root(gram[lines] / units / units[:, None])
+            visited[key] = _Visit(moved, gram, _square_root(gram[in_use] / units / units[:, None]))
         return visited[key]
 
     # Not the default "leastsq": it can stall on a bound and still report success.
     outcome = lmfit.minimize(
-        lambda trial: visit(trial)[2][:, -1].copy(),
+        lambda trial: visit(trial).root[:, -1].copy(),
         parameters,
         method="least_squares",
-        Dfun=lambda trial: visit(trial)[2][:, :-1].copy(),
+        Dfun=lambda trial: visit(trial).root[:, :-1].copy(),
         max_nfev=_MOST_PASSES,
         ftol=max(_CONVERGED * objective.noise / max(first[-1, -1], objective.noise), 1e-14),
         xtol=1e-12,
     )
     if outcome.aborted:  # Out of passes, it holds its last trial, and not its best.
-        found, gram, _ = min(visited.values(), key=lambda point: point[1][-1, -1])
+        found, gram, _ = min(visited.values(), key=lambda point: point.gram[-1, -1])
     else:
         found, gram, _ = visit(outcome.params)
     return Minimum(found, gram, bool(outcome.success))
 
 
 @lru_cache(maxsize=256)
-def _parameters(count: int, thread: int) -> Any:
+def _parameters(count: int, thread: int) -> "lmfit.Parameters":
     """Return lmfit's `Parameters` for one thread to use again and again.
 
     Making them, and the two services that are left out, each cost as much as a small fit.

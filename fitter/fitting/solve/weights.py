@@ -15,7 +15,7 @@ from fitter.arrays import Array, Indices, quantile, spread_picks
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.data.layout import BINS, MISFIT_ERRORS
 from fitter.fitting.data.rows import Rows
-from fitter.fitting.solve.feel import Sums, felt_figures
+from fitter.fitting.solve.handling_figures import Sums, handling_figures
 from fitter.fitting.solve.problem import Problem, make_table
 
 USUAL_ERROR = 0.01
@@ -39,7 +39,7 @@ class Weighted(NamedTuple):
     misfit: float
     """For what lies beyond the data, which the misfit alone decides."""
     figures: Sums | None = None
-    """What a car feels of the curve, where the formula cannot follow it."""
+    """The curve's stiffness, trail and peak, where the formula cannot follow all of it."""
 
 
 def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted:
@@ -53,7 +53,7 @@ def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted
     jacobian, value = problem.equation.evaluate(x, centres)
     left = cells.residual
     if plain is not x:
-        other = left + (value - problem.equation.evaluate(plain, centres)[1]) / cells.unit
+        other = left + (value - problem.equation.evaluate(plain, centres).value) / cells.unit
         left = other if other @ other < left @ left else left
     stepped = _unexplained(cells.residual, jacobian[problem.unknowns.free] / cells.unit)
     spare = max(len(cells) - problem.fitted, 0)
@@ -82,14 +82,14 @@ def weighted(problem: Problem, cells: Cells, x: Array, plain: Array) -> Weighted
     # A light load's noise must not make its figures cheap.
     usual = mass * (noise + own) * precision
     of_noise, of_misfit = float(mass @ (noise * cells.memory)), float(mass @ own)
-    errors = min(MISFIT_ERRORS * (rows.layout.setting[-1] + 1), len(cells))
+    errors = min(MISFIT_ERRORS * rows.layout.setting_count, len(cells))
     return Weighted(
         table=table,
         noise=of_noise / len(cells) + of_misfit / errors,
         of_cell=(of_noise + of_misfit) / len(cells),
         # More settings with the same misfit say no more of what lies beyond them.
         misfit=of_misfit / min(MISFIT_ERRORS, len(cells)),
-        figures=felt_figures(cells, target, left, misfit, usual) if problem.robust else None,
+        figures=handling_figures(cells, target, left, misfit, usual) if problem.robust else None,
     )
 
 
@@ -118,8 +118,9 @@ def roughly_weighted(rows: Rows) -> Weighted:
     usable = np.ones(len(layout.count)) if rows.clipped is None else layout.means(~rows.clipped)
     index = np.flatnonzero(usable >= min(0.5, usable.max()))
     centres, mass = rows.centres[:, index], _shared_out(rows, index, np.ones(len(index)))
-    weight = np.sqrt(mass) / (rows.size.friction * centres[0])
-    table = make_table(list(centres), rows.rough_means[index] * centres[0], weight, len(index))
+    load = layout.centres["Fz"][index]
+    weight = np.sqrt(mass) / (rows.size.friction * load)
+    table = make_table(list(centres), rows.rough_means[index] * load, weight, len(index))
     noise = USUAL_ERROR**2 * mass.mean()
     return Weighted(table, noise, noise, 0.0)
 
@@ -149,10 +150,10 @@ def _shared_out(rows: Rows, index: Indices, mass: Array) -> Array:
     return mass * (len(rows) / mass.sum())
 
 
-def _unexplained(values: Array, ways: Array) -> Array:
-    """Return `values` less their best fit by the lines of `ways`."""
-    gram = ways @ ways.T
+def _unexplained(values: Array, changes: Array) -> Array:
+    """Return `values` less their best fit by a sum of some `changes`."""
+    gram = changes @ changes.T
     gram.flat[:: len(gram) + 1] += 1e-9 * gram.diagonal() + 1e-30
     if not np.isfinite(gram).all():
         return values
-    return values - np.linalg.solve(gram, ways @ values) @ ways
+    return values - np.linalg.solve(gram, changes @ values) @ changes

@@ -1,8 +1,8 @@
-"""What is still unknown of one force on one kind of sweep, at every setting that a rig offers.
+"""Every sweep of one kind that a rig could run, and what is still unknown of a force there.
 
-The doubt is the posterior's, as lines on a grid of settings and slips. How much a further sweep
-removes depends on where it lies and on its noise, and not on what it will measure. So a plan can
-be judged before it is run.
+The uncertainty is the posterior's, as modes on a grid of settings and slips. How much of it a
+further sweep removes depends on where the sweep lies and on its noise, and not on what it will
+measure. So a plan can be judged before it is run.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from fitter.arrays import Array, Mask
 from fitter.fitting.judge.accuracy import WIDEST_STEP
 from fitter.fitting.judge.inference import USUAL_MISFIT, prior_spreads
 from fitter.results.basis import EVEN_CHANGES, KINKS, Basis
-from fitter.results.posterior import Posterior
+from fitter.results.posterior import Discrepancy, Posterior
 from fitter.results.uncertainty import STEP, beyond_conditions, nudged
 from fitter.tyres.models.flexible import Condition
 from fitter.tyres.point import Point, Span
@@ -28,36 +28,46 @@ from fitter.tyres.tyre import Tyre
 _USUAL_SWEEP_NOISE = 0.001
 _USUAL_SPREAD = 0.3  # Of a coefficient that has no prior: how far it differs between tyres.
 _USUAL_CHANGE = 0.5  # Of the prior's changes, in a misfit. Fitted tyres show 0.2 to 0.9.
-_NEGLIGIBLE = 0.003  # Of the peak: less doubt than a rig can measure away.
-# Of the doubt beyond the data: the part that a formula then fails to follow. Set on synthetic
+_NEGLIGIBLE = 0.003  # Of the peak: less uncertainty than a rig can measure away.
+# Of the uncertainty beyond the data: the part that a formula then fails to follow. Set on synthetic
 # tyres that were measured at one or two loads, and then at five.
 _UNFOLLOWED = 0.125
 _UNSWEPT = 1e-12  # The share of a sweep's rows at a slip that it does not reach.
+USUAL_SPAN = 0
+"""The place of a usual sweep's slips in `DesignSpace.spans`."""
 
 
-class Choice(NamedTuple):
+class CandidateSweep(NamedTuple):
     """A sweep that a rig can run."""
 
     swept: str
     setting: tuple[tuple[str, float], ...]
     span: int
-    """Its place in `Outlook.spans`."""
+    """Its place in `DesignSpace.spans`."""
 
     @property
-    def usual(self) -> "Choice":
+    def usual(self) -> "CandidateSweep":
         """The same over the usual span, which a longer sweep passes too."""
-        return Choice(self.swept, self.setting, 0) if self.span else self
+        return CandidateSweep(self.swept, self.setting, USUAL_SPAN) if self.span else self
 
 
 class Place(NamedTuple):
-    """Where a sweep lies among an outlook's `spans` and `settings`."""
+    """Where a sweep lies among a design space's `spans` and `settings`."""
 
     span: int
     setting: int
 
 
+class _Prior(NamedTuple):
+    """The modes of a tyre that has not been measured."""
+
+    followed: Array
+    """Those that its formula can follow."""
+    misfit: Array
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Outlook:
+class DesignSpace:
     """Arrays have an axis for the settings, and then one for the slips. Forces are shares of the
     peak at their setting."""
 
@@ -80,17 +90,17 @@ class Outlook:
         return [dict(zip(self.levels, x, strict=True)) for x in product(*self.levels.values())]
 
     @cached_property
-    def choices(self) -> dict[Choice, Place]:
+    def choices(self) -> dict[CandidateSweep, Place]:
         # Straight running is also combined slip at no slip angle.
         straight = {"alpha": 0.0} if self.swept == "kappa" else {}
         settings = [tuple(sorted((straight | each).items())) for each in self.settings]
         return {
-            Choice(self.swept, setting, span): Place(span, index)
+            CandidateSweep(self.swept, setting, span): Place(span, index)
             for span in range(len(self.spans))
             for index, setting in enumerate(settings)
         }
 
-    def place(self, choice: Choice) -> Place | None:
+    def place(self, choice: CandidateSweep) -> Place | None:
         """Return where a sweep shows this force, if it does."""
         return self.choices.get(choice, self.choices.get(choice.usual))
 
@@ -120,32 +130,35 @@ class Outlook:
     def within(self, span: Span) -> Mask:
         return (self.slips >= span[0]) & (self.slips <= span[1])
 
+    @property
+    def usual_slips(self) -> Mask:
+        """Marks those of a usual sweep."""
+        return self.within(self.spans[USUAL_SPAN])
+
     @cached_property
-    def lines(self) -> Array:
+    def modes(self) -> Array:
         """Independent changes of the true force by one standard deviation, on the first axis."""
-        lines = (self._own[1], self._beyond()) if self.is_measured else self._prior
-        return self._as_shares(np.vstack(lines))
+        modes = (self._own.modes, self._beyond()) if self.is_measured else self._prior
+        return self._as_shares(np.vstack(modes))
 
     @property
-    def ways(self) -> Array:
-        """Those lines of a tyre that has not been measured, which its formula can follow."""
-        followed, _ = self._prior
-        return self._as_shares(followed)
+    def sensitivities(self) -> Array:
+        """The changes of a new tyre's force that its formula can make, each by one deviation."""
+        return self._as_shares(self._prior.followed)
 
     @cached_property
-    def misfit(self) -> tuple[Array, Array]:
-        """The mean gap of `like`'s formula from its tyre, and the lines about that."""
-        mean, lines = self._own
-        return self._as_shares(mean), self._as_shares(lines)
+    def misfit(self) -> Discrepancy:
+        """How far the tyre of `like` lies from its formula."""
+        return Discrepancy(*map(self._as_shares, self._own))
 
     @cached_property
     def misfit_variance(self) -> float:
-        """The mean square of that gap, or of a usual formula's."""
-        usual = self.misfit[0][:, self.within(self.spans[0])]
+        """The mean square of that, or of a usual formula's."""
+        usual = self.misfit.mean[:, self.usual_slips]
         return float(np.mean(usual**2)) if self.like else USUAL_MISFIT**2
 
     @cached_property
-    def worth(self) -> Array:
+    def weights(self) -> Array:
         """The weight of each point in the mean variance. They add up to 1.
 
         An error as a share of the peak would favour the light loads, and one in newtons the heavy
@@ -201,10 +214,10 @@ class Outlook:
         return self._shaped(frictions) / self._peaks
 
     @cached_property
-    def _own(self) -> tuple[Array, Array]:
-        """The posterior's mean and lines, without the rig's faults, which no sweep removes."""
+    def _own(self) -> Discrepancy:
+        """The posterior's mean and modes, without the rig's faults, which no sweep removes."""
         if self.like is None:
-            return 0 * self._friction, np.zeros((0, len(self._friction)))
+            return Discrepancy(0 * self._friction, np.zeros((0, len(self._friction))))
         of_tyre = replace(self.like, gain=0.0, shift=0.0, blur=0.0)
         return of_tyre.of_curve(self._grid, self._friction)
 
@@ -226,11 +239,10 @@ class Outlook:
         return np.asarray(functions * prior_spreads(self._basis)[:, None])
 
     @cached_property
-    def _prior(self) -> tuple[Array, Array]:
-        """The lines of a tyre that has not been measured: what a formula follows, and the misfit.
+    def _prior(self) -> _Prior:
+        """A new tyre's coefficients are as open as their priors, and its misfit is as `like`'s.
 
-        Its coefficients are as open as their priors, and its formula misses it by as much as that
-        of `like` does. Where the formula has no terms for a condition, any curve may go with it.
+        Where the formula has no terms for a condition, any curve may go with that condition.
         """
         terms, like, model = self._basis.terms, self.like, self.tyre.formula_alone().definition
         peak = like.peak if like else float(self._peaks.max())
@@ -251,13 +263,13 @@ class Outlook:
         is_open = (is_open | (len(of_coefficients) == 0)) & (terms.family < KINKS)
         functions = peak * self._functions(self._grid)
         misfit = sizes[terms.family, None] * functions
-        return np.vstack([of_coefficients, functions[is_open]]), misfit[~is_open]
+        return _Prior(np.vstack([of_coefficients, functions[is_open]]), misfit[~is_open])
 
     def _of_coefficients(self, size: Outline) -> Array:
         """Return the change of the friction as each coefficient strays by its prior's spread."""
         tyre = self.tyre.formula_alone()
         # Those of the first stage that fits these sweeps. In combined slip, the pure curves are
-        # another outlook's to find.
+        # another design space's to find.
         model = tyre.definition
         stages = [each for each in model.stages if each.output == self.output]
         own = [x for x in stages if x.slip == self.swept and bool(x.builds_on) == self.is_combined]
@@ -270,8 +282,8 @@ class Outlook:
         }
         changes = np.diag(np.array([*spreads.values()]))
         (moved,) = nudged(tyre, [*spreads], changes, self._grid, [self.output])
-        lines = np.nan_to_num((moved[1:] - moved[0]) / STEP / self._grid.Fz)
-        return np.asarray(lines[lines.any(axis=1)])
+        modes = np.nan_to_num((moved[1:] - moved[0]) / STEP / self._grid.Fz)
+        return np.asarray(modes[modes.any(axis=1)])
 
     @cached_property
     def _measured(self) -> dict[str, Span]:
@@ -293,7 +305,7 @@ class Outlook:
         return np.asarray(np.linalg.norm([like.beyond(slips), *conditions], axis=0))
 
     def _beyond(self) -> Array:
-        """Return lines of that size. What one sweep says of its neighbours is what the prior says:
+        """Return modes of that size. What one sweep says of its neighbours is what the prior says:
         they follow how its changes differ from those at the nearest measured point."""
         at, size = self._grid, self._size_beyond
         if self._as_shares(size).max() < _NEGLIGIBLE:  # A rounded level may lie a hair outside.
@@ -304,5 +316,5 @@ class Outlook:
         there, near = np.split(
             self._functions(both)[self._basis.terms.family <= EVEN_CHANGES], 2, 1
         )
-        lines = there - near
-        return np.asarray(lines * size / np.maximum(np.linalg.norm(lines, axis=0), 1e-12))
+        modes = there - near
+        return np.asarray(modes * size / np.maximum(np.linalg.norm(modes, axis=0), 1e-12))

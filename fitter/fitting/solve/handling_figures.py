@@ -1,4 +1,4 @@
-"""The figures that a car feels, as sums over a curve's cells: its first slope, trail and peak.
+"""The figures that decide handling, as sums over a curve's cells: its stiffness, trail and peak.
 
 A formula that cannot follow the data must miss it somewhere. Least squares would let it miss the
 short rise, where a car spends most of its life, by a quarter. So where there is a misfit, each
@@ -29,7 +29,7 @@ class Sums(NamedTuple):
     targets: Array
 
 
-def felt_figures(
+def handling_figures(
     cells: Cells, target: Array, left: Array, misfit: float, mass: Array
 ) -> Sums | None:
     """Return the figures of a pure curve, where the formula misses it. `misfit` is a variance.
@@ -39,21 +39,21 @@ def felt_figures(
     """
     rows = cells.rows
     # Several settings at a load may show a figure's misfit where the cells' noise hides their own.
-    if not (rows.is_pure and (misfit or rows.layout.setting[-1] > rows.layout.load_level.max())):
+    if not (rows.is_pure and (misfit or rows.layout.setting_count > len(rows.layout.loads))):
         return None
     windows = Windows(cells)
     # A trail is the slope of Mz over that of Fy, and the set's Fy has its own error.
     gain = _side_force_gain(windows) if rows.output == "Mz" and "Fy" in rows.known else 1.0
     # A treatment of the slip may have flattened the rise.
-    blur = (rows.layout.doubt(SLIP_BLUR) / rows.size.rise / 2) ** 2
+    blur = (rows.layout.left_by_treatment(SLIP_BLUR) / rows.size.rise / 2) ** 2
     kinds = (windows.slope, _SLOPE_MISFIT**2 * misfit, blur, gain), (windows.peak, misfit, 0.0, 1.0)
     # Among a few points, each is too large a part of the curve to be given up for a figure.
     usual = windows.sums(mass) / BINS * np.clip(4 * np.bincount(windows.setting) / BINS - 1, 0, 1)
     used, shares, targets = [], [], []
-    for (figure, least, doubt, factor), worth, most in zip(
+    for (figure, least, floor, factor), worth, most in zip(
         kinds, WORTH[rows.output], _HOPELESS, strict=True
     ):
-        weight = worth * usual * _importance(windows, figure, left, least, most, doubt)
+        weight = worth * usual * _importance(windows, figure, left, least, most, floor)
         weighted = figure * np.sqrt(weight)[windows.setting] / cells.unit
         used.append(np.flatnonzero(weighted))
         shares.append(weighted[used[-1]])
@@ -79,18 +79,18 @@ def _side_force_gain(windows: Windows) -> Array:
 
 
 def _importance(
-    windows: Windows, figure: Array, left: Array, least: float, most: float, doubt: float
+    windows: Windows, figure: Array, left: Array, least: float, most: float, floor: float
 ) -> Array:
     """Return how much each setting's figure counts: about 1, and less where its error is noise.
 
     The variance of its misfit is at `least` that given. It is hopeless beyond the `most`.
-    `doubt` is a variance that no number of rows reduces.
+    `floor` is a variance that no number of rows reduces.
     """
     errors, level = windows.sums(figure * left), windows.load_level
     # The settings at one load share their misfit, and not their noise. Their scatter shows that
     # better than the cells can, which take a loop for noise and a shuffled recording for white.
     mean, alike = windows.at_each_load(errors), np.bincount(level)[level]
-    noise = (windows.scatter(errors) + windows.noise(figure) / alike) / alike + doubt
+    noise = (windows.scatter(errors) + windows.noise(figure) / alike) / alike + floor
     chance = 3 * np.sqrt(2 * np.mean(noise**2) / (level.max() + 1))
     misfit = max(least, float(np.mean(mean**2 - noise) - chance))
     share = misfit / (misfit + noise + 1e-300) * most**2 / max(float(np.mean(mean**2)), most**2)

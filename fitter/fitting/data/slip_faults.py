@@ -32,21 +32,21 @@ _SENTINEL = 5.0  # Loggers mark a missing slip by 9.99, 999 or more; a test stay
 _APART = 10  # Times what is usual: a slip, or a step of it, that is no part of the sweep.
 
 
-def mended(run: RigRun) -> tuple[RigRun, list[Finding]]:
+def with_slip_treated(run: RigRun) -> tuple[RigRun, list[Finding]]:
     """Return the run with its slip as a faultless rig would have logged it, and what was done."""
     if not len(run.part) or not run.part.has_force(FORCE_OF[run.swept]):
         return run, []
-    mender = _Mender(run)
-    mender.leave_out_standstill()
-    mender.leave_out_sentinels()
-    if is_recording(mender.part, run.swept, mender.force):
-        mender.run = mender.run._replace(recorded=True)
-        mender.leave_out_glitches()
-        mender.smooth_slip()
-    return mender.run, mender.findings
+    treatment = _SlipTreatment(run)
+    treatment.leave_out_standstill()
+    treatment.leave_out_sentinels()
+    if is_recording(treatment.part, run.swept, treatment.force):
+        treatment.run = treatment.run._replace(recorded=True)
+        treatment.leave_out_glitches()
+        treatment.smooth_slip()
+    return treatment.run, treatment.findings
 
 
-class _Mender:
+class _SlipTreatment:
     def __init__(self, run: RigRun) -> None:
         self.run, self.shown, self.findings = run, INPUTS[run.swept], list[Finding]()
 
@@ -132,8 +132,8 @@ class _Mender:
             return
         # A line through n points is off by their noise over √n, and by twice that at its ends.
         left = noise * np.sqrt(2 * sweeps / len(slip))
-        doubts = {SLIP_ERROR: left, SLIP_BLUR: np.sqrt(2) * noise}
-        smooth = {name: np.broadcast_to(size, len(slip)) for name, size in doubts.items()}
+        left_over = {SLIP_ERROR: left, SLIP_BLUR: np.sqrt(2) * noise}
+        smooth = {name: np.broadcast_to(size, len(slip)) for name, size in left_over.items()}
         smooth[swept] = straightened(slip, noise)
         self.run = self.run._replace(part=self.part.with_channels(smooth))
         amount = f"{np.degrees(noise):.2g}°" if swept == "alpha" else f"{noise:.2g}"
