@@ -8,7 +8,6 @@ combined slip are those of Pacejka '94.
 from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +43,8 @@ _IN_94 = {
 
 
 class _Bakker87State(Pacejka94State):
-    own: Any
+    own: SimpleNamespace
+    """The coefficients under their names of 1987."""
 
     @cached_property
     def rise(self) -> Value:
@@ -64,7 +64,7 @@ class Bakker87(Pacejka94):
     stages = stages_of(coefficients, ("a6", "a7", "a8"), ("c6", "c7", "c8"))
     odd_in_load = ("a5", *(name for name, later in _IN_94.items() if later in ODD_IN_LOAD))
 
-    def equation(self, c: Any, at: Point) -> Pacejka94State:
+    def equation(self, c: SimpleNamespace, at: Point) -> Pacejka94State:
         given = {later: getattr(c, name) for name, later in _IN_94.items() if later}
         keys = SimpleNamespace(**dict.fromkeys(_LATER, 0.0) | given)
         state = _Bakker87State(keys, at, self.variant)

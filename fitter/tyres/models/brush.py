@@ -1,7 +1,7 @@
 """The brush tyre: a rectangular patch of elastic bristles under parabolic pressure."""
 
 from collections.abc import Mapping
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -24,11 +24,11 @@ class Brush(Model):
           positive=True, scaling=LIKE_FRICTION),
     )  # fmt: skip
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         sigma = at.kappa / np.maximum(1 + at.kappa, 1e-9)  # All slides from κ = −1 on.
         return Forces(Fx=_force(c, sigma, at.Fz), Kx=c.Ks)
 
-    def lateral_equation(self, c: Any, at: Point) -> Forces:
+    def lateral_equation(self, c: SimpleNamespace, at: Point) -> Forces:
         return Forces(Fy=_force(c, -np.tan(at.alpha), at.Fz), Ky=-c.Ks)
 
     def start(self, size: Outline) -> Values:
@@ -38,7 +38,7 @@ class Brush(Model):
         return [{"mu_s": ratio * values["mu_d"]} for ratio in (1.0, 2.0)]
 
 
-def _force(c: Any, sigma: Value, load: Value) -> Value:
+def _force(c: SimpleNamespace, sigma: Value, load: Value) -> Value:
     """Return the force [N] at the theoretical slip `sigma`."""
     h = np.maximum(1 - c.Ks * abs(sigma) / (3 * c.mu_s * load), 0.0)  # The share that sticks.
     sliding = c.mu_d * load * (1 - 3 * h * h + 2 * h * h * h)

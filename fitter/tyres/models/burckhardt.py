@@ -4,7 +4,7 @@ The defaults are the values usually quoted for dry asphalt.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Burckhardt(Model):
         Limit(lambda state: state.friction, 0.3, (-1.0,), per="friction", stands_for_lock=True),
     )
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         # The curve is defined up to a slip of 1. Beyond, the falling line would change its sign.
         s = abs(at.kappa)
         friction = _at(c.c1, c.c2, c.c3, s)

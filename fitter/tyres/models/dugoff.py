@@ -4,7 +4,7 @@ After Dugoff, Fancher and Segel (1970), with a friction for each direction. Equa
 original, whose loss of friction with sliding speed is here `fade` at the speed of the test.
 """
 
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Dugoff(Model):
         Stage("Fy", "Fy", "drive/brake", (_ACROSS,), ("slip angles",), (_ALONG,)),
     )
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         sideways = np.tan(at.alpha)
         sliding = np.minimum(np.sqrt(at.kappa**2 + sideways**2), 1.0)
         grip = at.Fz * np.maximum(1 - c.fade * sliding, _TINY)

@@ -4,7 +4,7 @@ The two forces share one friction, which falls with the combined slip. They do n
 other in any other way, and neither stiffness changes with the load.
 """
 
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Fiala(Model):
         Stage("Mz in cornering", "Mz", "cornering", (_MOMENT,), ("slip angles",), (_ACROSS,)),
     )
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         sideways = np.tan(at.alpha)
         sliding = np.minimum(np.sqrt(at.kappa**2 + sideways**2 + _TINY**2), 1.0)
         grip = at.Fz * (c.UMAX - (c.UMAX - c.UMIN) * sliding)

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class Formula(Model):
             raise DataError(f"{name} could be {' or '.join(alike)}. Write it as the formula does.")
         return super().spelling(name)
 
-    def equation(self, c: Any, at: Point) -> Any:
+    def equation(self, c: SimpleNamespace, at: Point) -> Any:
         found = self.program.run(vars(c) | self.at_own_conditions(vars(c), at)._asdict())
         if self.results != [FRICTION]:
             return Forces(**{output: found[output] for output in self.outputs})
@@ -244,7 +245,7 @@ class Adopted(Formula):
         if type(source).stages is not Model.stages:
             self.stages = tuple(stage for stage in source.stages if stage.output in self.outputs)
 
-    def equation(self, c: Any, at: Point) -> Any:
+    def equation(self, c: SimpleNamespace, at: Point) -> Any:
         return self.source.state(self._given | vars(c), self.at_own_conditions(vars(c), at))
 
     def start(self, size: Outline) -> Values:

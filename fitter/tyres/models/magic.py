@@ -5,7 +5,8 @@ axes, Vx > 0, no turn slip. Coefficients are attributes of `c`, named as in a .t
 """
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,7 +77,9 @@ class MagicFormula:
     limited = True
     """Whether the E of Fx stops at 1."""
 
-    def __init__(self, c: Any, at: Point, *, mf52: bool = False, star: bool = False) -> None:
+    def __init__(
+        self, c: SimpleNamespace, at: Point, *, mf52: bool = False, star: bool = False
+    ) -> None:
         self.c, self.at, self.mf52 = c, at, mf52
         self.F1 = c.LFZO * c.FNOMIN
         self.f = at.Fz / self.F1 - 1

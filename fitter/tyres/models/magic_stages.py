@@ -1,8 +1,9 @@
 """How the Magic Formula is fitted: its physical limits, its parts and their stages."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from fitter.symbolic.tracing import Value
 from fitter.tyres.model import ELLIPSE, MOMENTS, UNCOMBINED, Model, StartingSet, combining
 from fitter.tyres.models import magic_algebra as algebra
 from fitter.tyres.models import magic_coefficients as terms
-from fitter.tyres.models.magic import TINY, MagicFormula, OnEllipse, Uncombined, angle
+from fitter.tyres.models.magic import TINY, MagicFormula, OnEllipse, PureCurve, Uncombined, angle
 from fitter.tyres.point import Point
 from fitter.tyres.stages import CAR_CAMBER, Coefficient, Limit, Outline, Part, Stage, Values
 
@@ -32,53 +33,57 @@ _LEAST_WEIGHT = 0.003  # A penalty gives a little, and a weight must not turn ne
 _MOST_WEIGHT = 1.008  # A shifted weight passes 1 on one side of zero slip.
 
 
-def _both_ways(direction: Direction, slip: float | None = None) -> dict[str, Any]:
-    """Return the slips of a limit: by default, those of a wheel that only slides."""
-    name, sliding = ("kappa", _LOCKED) if direction == "longitudinal" else ("alpha", _SIDEWAYS)
-    return {name: (-(slip or sliding), slip or sliding)}
+def _curve(s: MagicFormula, direction: Direction) -> PureCurve:
+    return s.longitudinal if direction == "longitudinal" else s.lateral
+
+
+def _both_ways(direction: Direction, limit: Limit, slip: float | None = None) -> Limit:
+    """Return a limit at a slip on either side: by default, that of a wheel that only slides."""
+    if direction == "longitudinal":
+        return limit._replace(kappa=(-(slip or _LOCKED), slip or _LOCKED))
+    return limit._replace(alpha=(-(slip or _SIDEWAYS), slip or _SIDEWAYS))
 
 
 def rise_limit(direction: Direction) -> Limit:
     """Return the limit that keeps a rise which falls between two points from being a leap."""
 
     def flatness(s: MagicFormula) -> Value:
-        return -abs(getattr(s, direction).K) / s.at.Fz
+        return -abs(_curve(s, direction).K) / s.at.Fz
 
     return Limit(flatness, -_STEEPEST, spread=0.5, per="stiffness")
 
 
 def shape_limits(direction: Direction) -> tuple[Limit, ...]:
     """Return the limits that keep a sliding tyre's force from fading away or changing sign."""
-    along = direction == "longitudinal"
+    along, both_ways = direction == "longitudinal", partial(_both_ways, direction)
 
     def grip(s: MagicFormula) -> Value:
-        curve, side = getattr(s, direction), np.sign(s.at.kappa if along else -s.at.alpha)
+        """The force, as a share of the peak."""
+        curve, side = _curve(s, direction), np.sign(s.at.kappa if along else -s.at.alpha)
         return side * (curve.force - curve.V) / (abs(curve.D) + TINY)
-
-    def turn(s: MagicFormula) -> Value:
-        curve, slip = getattr(s, direction), s.at.kappa if along else s.at.alpha
-        return abs(angle(slip + curve.H, curve.B, curve.C, curve.E))
 
     def lost_grip(s: MagicFormula) -> Value:
         return 1 - grip(s)
 
-    sliding: dict[str, Any] = _both_ways(direction) | {"stands_for_lock": along}
-    levelled: dict[str, Any] = {"once_levelled": True, "stands_for_lock": along}
-    soon_after: dict[str, Any] = _both_ways(direction, _SOON_AFTER) | {"from_edge": True}
-    limits = (
-        rise_limit(direction),
-        Limit(grip, 0.3, **sliding),
-        Limit(grip, 0.5, spread=0.05, **sliding),
-        Limit(grip, 0.1, spread=0.2, **sliding | _both_ways(direction, _SPINNING)),
-        Limit(turn, _PAST_THE_PEAK, spread=0.1, loads="throughout", **sliding),
-        Limit(turn, np.pi / 2, spread=0.062, loads="throughout", **levelled, **soon_after),
-    )
-    # Fx that has levelled off falls again, but many lateral curves never do.
-    falling = (
-        Limit(turn, _PAST_THE_PEAK, spread=0.025, loads="throughout", **sliding | levelled),
-        Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), spread=0.2, **levelled),
-    )
-    return (*limits, *falling) if along else limits
+    def sine_angle(s: MagicFormula) -> Value:
+        curve, slip = _curve(s, direction), s.at.kappa if along else s.at.alpha
+        return abs(angle(slip + curve.H, curve.B, curve.C, curve.E))
+
+    past_the_peak = Limit(sine_angle, _PAST_THE_PEAK, spread=0.1, loads="throughout")
+    at_the_peak = past_the_peak._replace(floor=np.pi / 2, spread=0.062, once_levelled=True)
+    limits = [
+        both_ways(Limit(grip, 0.3)),
+        both_ways(Limit(grip, 0.5, spread=0.05)),
+        both_ways(Limit(grip, 0.1, spread=0.2), _SPINNING),
+        both_ways(past_the_peak),
+        both_ways(at_the_peak._replace(from_edge=True), _SOON_AFTER),
+    ]
+    if along:  # Fx that has levelled off falls again, but many lateral curves never do.
+        limits += [
+            both_ways(past_the_peak._replace(spread=0.025, once_levelled=True)),
+            Limit(lost_grip, 1 - _MOST_LOCKED, (-_LOCKED,), spread=0.2, once_levelled=True),
+        ]
+    return (rise_limit(direction), *(limit._replace(stands_for_lock=along) for limit in limits))
 
 
 def _load_limits(direction: Direction) -> tuple[Limit, ...]:
@@ -86,20 +91,20 @@ def _load_limits(direction: Direction) -> tuple[Limit, ...]:
     along = direction == "longitudinal"
 
     def flatness(s: MagicFormula) -> Value:
-        return -getattr(s, direction).E
+        return -_curve(s, direction).E
 
     def friction(s: MagicFormula) -> Value:
-        return getattr(s, direction).D / s.at.Fz
+        return _curve(s, direction).D / s.at.Fz
 
     def stiffness(s: MagicFormula) -> Value:
-        return (1.0 if along else -1.0) * getattr(s, direction).K / s.at.Fz
+        return (1.0 if along else -1.0) * _curve(s, direction).K / s.at.Fz
 
     # A motorcycle's sets pass a curvature of 1 at a large lean, where the formula holds it at 1.
-    sliding: dict[str, Any] = _both_ways(direction) | {"most_camber": CAR_CAMBER}
+    below_one = _both_ways(direction, Limit(flatness, -1.0, most_camber=CAR_CAMBER))
     curvature = ("PEX1", "PEX2", "PEX3") if along else ("PEY1", "PEY2")
     return (
-        Limit(flatness, -1.0, loads="throughout", proportional_to=curvature, **sliding),
-        Limit(flatness, -1.0, spread=0.3, loads="beyond", **sliding),
+        below_one._replace(loads="throughout", proportional_to=curvature),
+        below_one._replace(loads="beyond", spread=0.3),
         Limit(friction, 0.05, per="friction"),
         Limit(friction, 0.2, spread=0.1, loads="beyond", per="friction"),
         Limit(stiffness, 0.02, per="stiffness"),
@@ -269,7 +274,7 @@ class MagicFormula61(Model):
         keys = terms.with_neutral(dict(values))
         return FORMULAS[combining(self.variant)](keys, at, mf52="p" not in self.inputs, star=star)
 
-    def tir_keys(self, c: Any) -> dict[str, Value]:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value]:
         return vars(c)
 
     def given_values(

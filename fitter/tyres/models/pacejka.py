@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
 
 from fitter.symbolic.tracing import Value
 from fitter.tyres.model import DEFAULT_LOAD, UNLIMITED, Lateral, Model
@@ -24,7 +23,7 @@ FZ_NOM = K("Fz_nom", "nominal load", DEFAULT_LOAD, unit="N", fitted=False, posit
 class _Form(Model):
     """A model that is the Magic Formula with some of its keys."""
 
-    def equation(self, c: Any, at: Point) -> MagicFormula:
+    def equation(self, c: SimpleNamespace, at: Point) -> MagicFormula:
         pure = Point(at.Fz, **{self.inputs[1]: getattr(at, self.inputs[1])})
         state = MagicFormula(terms.with_neutral(self.tir_keys(c) or {}), pure)
         state.limited = self.variant != UNLIMITED
@@ -46,7 +45,7 @@ class Constant(_Form):
     limits = magic_stages.shape_limits("longitudinal")
     variants = {UNLIMITED: "with E above 1"}  # noqa: RUF012
 
-    def tir_keys(self, c: Any) -> dict[str, Value]:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value]:
         return {"PCX1": c.C, "PDX1": c.D, "PEX1": c.E, "PKX1": c.B * c.C * c.D, "PVX1": c.Sv}
 
     def from_tir_keys(self, keys: Mapping[str, float]) -> Values:
@@ -81,7 +80,7 @@ class Nominal(_Form):
     )  # fmt: skip
     limits = (magic_stages.rise_limit("longitudinal"),)
 
-    def tir_keys(self, c: Any) -> dict[str, Value]:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value]:
         B, D = PEAK_ARGUMENT / c.K_nom, c.Fx_nom / c.Fz_nom
         shape = SimpleNamespace(B=B, C=NOMINAL_C, D=D, E=NOMINAL_E, Sv=0.0)
         return {"FNOMIN": c.Fz_nom} | Constant().tir_keys(shape)
@@ -98,7 +97,7 @@ class Nominal(_Form):
 class _LateralForm(Lateral):
     """A Pacejka curve that is the same at every load, as Fy."""
 
-    def tir_keys(self, c: Any) -> dict[str, Value]:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value]:
         x = self.base.tir_keys(c) or {}
         # PKY1·sin(2·atan(z/PKY2)) is proportional to the load ratio z while z is far below PKY2.
         far = 1e5
@@ -114,7 +113,7 @@ class LoadDependent(_Form):
     coefficients: tuple[K, ...] = (FZ_NOM, *terms.LOAD_DEPENDENT)
     limits = magic_stages.FX.limits
 
-    def tir_keys(self, c: Any) -> dict[str, Value]:
+    def tir_keys(self, c: SimpleNamespace) -> dict[str, Value]:
         keys = {k.name.upper(): getattr(c, k.name) for k in self.coefficients if k.fitted}
         return {"FNOMIN": c.Fz_nom} | keys
 

@@ -6,7 +6,6 @@ multiplies the curvature of Mz where '94 divides by it. Units and axes are those
 
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
 
 from fitter.symbolic.tracing import Value
 from fitter.tyres.models.pacejka94 import ODD_IN_LOAD, TERMS, Pacejka94, Pacejka94State, stages_of
@@ -38,7 +37,7 @@ class Pacejka89(Pacejka94):
     stages = stages_of(coefficients)
     odd_in_load = tuple(name for name, later in IN_94.items() if later in ODD_IN_LOAD)
 
-    def equation(self, c: Any, at: Point) -> Pacejka94State:
+    def equation(self, c: SimpleNamespace, at: Point) -> Pacejka94State:
         given = {later: getattr(c, name) for name, later in IN_94.items()}
         return _Pacejka89State(
             SimpleNamespace(**dict.fromkeys(_LATER, 0.0) | given), at, self.variant

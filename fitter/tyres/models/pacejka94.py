@@ -5,10 +5,10 @@ forces in N and moments in N·m. A positive a3 means the axes that Chrono uses, 
 SAE axes. In combined slip, the forces shrink onto the friction ellipse as they do in Adams.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -43,7 +43,7 @@ _SHAPES = {
 class Pacejka94State:
     """A tyre at one operating point, in SI units and ISO signs, computed when first asked for."""
 
-    def __init__(self, c: Any, at: Point, variant: str | None = None) -> None:
+    def __init__(self, c: SimpleNamespace, at: Point, variant: str | None = None) -> None:
         self.c, self.at, self.z, self.g = c, at, at.Fz / _KILO, at.gamma * _DEGREES
         self.per_radian = np.where(c.a3 < 0, -_DEGREES, _DEGREES)
         self.limited, self.combined = (x not in (variant or "") for x in (UNLIMITED, UNCOMBINED))
@@ -270,6 +270,9 @@ def _twin_stiffness(letter: str, values: Mapping[str, float]) -> list[Values]:
     return [{p: -values[p], r: values[r] - 2 * values[p] / values[q]}]
 
 
+_Start = Callable[[Outline, Pacejka94State], Values]
+
+
 def stages_of(
     terms: tuple[K, ...],
     lateral_curvature: tuple[str, ...] = ("a6", "a7"),
@@ -277,7 +280,9 @@ def stages_of(
 ) -> tuple[Stage, ...]:
     """Return the stages that fit '94's terms, or an earlier form's, whose first are the same."""
 
-    def part(letter: str, like: Part, start: Any, limits: Any, *curvature: str) -> Part:
+    def part(
+        letter: str, like: Part, start: _Start, limits: Sequence[Limit], *curvature: str
+    ) -> Part:
         flat = dict.fromkeys(curvature[:-1], 0.0)
         ceiling = tuple(name.upper() for name in curvature)
         shapes = [{f"{letter}0": C, curvature[-1]: E, **flat} for C, E in _SHAPES[letter]]
@@ -318,7 +323,7 @@ class Pacejka94(Model):
     in_degrees = True
     odd_in_load: tuple[str, ...] = ODD_IN_LOAD
 
-    def equation(self, c: Any, at: Point) -> Pacejka94State:
+    def equation(self, c: SimpleNamespace, at: Point) -> Pacejka94State:
         return Pacejka94State(c, at, self.variant)
 
     def for_positive_load(self, given: Mapping[str, float]) -> tuple[Values, list[Finding]]:

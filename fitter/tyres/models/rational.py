@@ -1,7 +1,7 @@
 """The rational road function: a line over a quadratic whose roots S1 and S2 are negative."""
 
 from collections.abc import Mapping
-from typing import Any
+from types import SimpleNamespace
 
 from fitter.tyres.model import Forces, Model
 from fitter.tyres.point import Point
@@ -21,7 +21,7 @@ class Rational(Model):
         K("S2", "near root of the denominator", -0.079, -100.0, -1e-4, scaling=LIKE_SLIP),
     )  # fmt: skip
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         S, Kx = abs(at.kappa), c.Kc * at.Fz
         return Forces(Fx=Kx * at.kappa / ((1 - S / c.S1) * (1 - S / c.S2)), Kx=Kx)
 

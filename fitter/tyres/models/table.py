@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -71,7 +71,7 @@ class LookUp(Model):
             "layout": np.array([friction.shape[1], nearest[0], nearest[-1]], dtype=np.float64),
         }
 
-    def equation(self, c: Any, at: Point) -> Forces:
+    def equation(self, c: SimpleNamespace, at: Point) -> Forces:
         width, below_zero, above_zero = (element(c.layout, index) for index in (0.0, 1.0, 2.0))
         line = position(c.loads, at.Fz)
         row = np.floor(line)

@@ -5,9 +5,10 @@ combine without normalising factors, and camber has no effect. Rill gives each f
 nominal load and at twice that load. Here the second is a ratio to the first, named `NAME_2`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,7 +73,7 @@ class Characteristic(NamedTuple):
 class TMeasyState:
     """A tyre at one operating point. Each quantity is computed when first asked for."""
 
-    def __init__(self, c: Any, at: Point) -> None:
+    def __init__(self, c: SimpleNamespace, at: Point) -> None:
         self.c, self.at, self.q = c, at, at.Fz / c.Fz_nom
         # Rill's slips refer to the speed of the tread, and are infinite for a locked wheel.
         tread = np.maximum(abs(1 + at.kappa), 1e-6)
@@ -175,8 +176,8 @@ def _force_part(x: str, name: str, lacking: str, usual: Characteristic) -> Part:
             {n: k * values[n] for n, k in zip(names, ks, strict=True)} for ks in _NUDGES
         ]
 
-    def limit(watched: Any, floor: float, **more: Any) -> Limit:
-        return Limit(lambda state: watched(getattr(state, x)), floor, loads="throughout", **more)
+    def limit(watched: Callable[[Characteristic], Value], floor: float) -> Limit:
+        return Limit(lambda s: watched(s.x if x == "x" else s.y), floor, loads="throughout")
 
     limits = (
         limit(lambda curve: curve.dF0 * curve.sM / (2 * curve.FM), 1.0),
@@ -237,5 +238,5 @@ class TMeasy(Model):
         Stage("Mz in cornering", "Mz", "cornering", (_TRAIL,), ("slip angles",), (_ACROSS,)),
     )
 
-    def equation(self, c: Any, at: Point) -> TMeasyState:
+    def equation(self, c: SimpleNamespace, at: Point) -> TMeasyState:
         return TMeasyState(c, at)
