@@ -10,8 +10,9 @@ What Numba's manual does not promise, here and in `symbolic`, has a test of its 
 import hashlib
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,8 @@ from numba.extending import intrinsic, register_jitable
 from fitter.workers import cores
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 Writer = Callable[[Any, Any, Any, Any], None]
 """Writes instructions, given Numba's context and builder, and the arguments' types and values."""
@@ -91,6 +94,18 @@ def _instructions(typing: Any, key: Any, arguments: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(key, arguments), generate
+
+
+def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Return `function` of each item, on all cores. NumPy's error state holds in each call.
+
+    The function must not itself wait for several items: all threads could then be waiting.
+    """
+    items = list(items)
+    if len(items) < 2:
+        return [function(item) for item in items]
+    callers = copy_context()
+    return list(threads().map(lambda item: callers.copy().run(function, item), items))
 
 
 @cache

@@ -12,7 +12,7 @@ RESULTS = {
     "measurement": (lambda fit: fit.measurements[0], "2,000 rows read"),
     "inspection": (lambda fit: fitter.inspect(fit.measurements[0])[0], "Fz"),
     "tyre": (lambda fit: fit.tyre, "pCx1"),
-    "score": (lambda fit: fitter.score(fit, fit.measurements[0]), "Data over curve"),
+    "score": (lambda fit: fitter.score(fit, fit.measurements[0]), "Bias"),
     "comparison": (lambda fit: fitter.compare([fit, fitter.preset("snow")], speed=9), "snow"),
     "run": (fitter.simulate, "Distance"),
     "validation": (fitter.validate, "ABS stop"),

@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
+from fitter.compiled import in_parallel
 from fitter.symbolic.kernels import evaluate_compiled
 
 
@@ -81,3 +83,9 @@ def test_equations_that_barely_differ_do_not_share_a_kernel():
     ):
         found, expected = evaluate_compiled(equation, [], [x, y], 2), equation([], [x, y])
         assert all(np.all(ours == theirs) for ours, theirs in zip(found, expected, strict=True))
+
+
+def test_parallel_calls_keep_their_order_and_the_callers_error_state():
+    assert in_parallel(str, range(5)) == ["0", "1", "2", "3", "4"]
+    with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+        in_parallel(np.log, [1.0, 0.0])

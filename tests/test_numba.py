@@ -11,7 +11,8 @@ from numba.core.base import BaseContext
 
 import fitter
 from fitter import compiled
-from fitter.symbolic.kernels import point_callback, row_kernel
+from fitter.symbolic.kernels import point_callback
+from fitter.symbolic.lowering import lowered
 from fitter.symbolic.tracing import Graph
 
 # The helpers for writing instructions, each with the arguments that we give it in order.
@@ -54,6 +55,6 @@ def test_a_kernel_can_be_called_without_its_dispatcher():
 def test_generated_kernels_have_the_source_that_they_run():
     """Numba's cache reads it, and from Python 3.13 on a wrong place in a file is an error."""
     x = Graph().input("x")
-    rows, point = row_kernel(lambda c, x: [c[0] * x[0]], 1, 1), point_callback([], [x], [x * x])
+    rows, point = lowered(lambda code: None, "nothing"), point_callback([], [x], [x * x])
     for function in rows.py_func, point.__wrapped__:
         assert inspect.getsource(function).split()[1].startswith(f"{function.__name__}(")

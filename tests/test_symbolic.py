@@ -5,9 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fitter.errors import FitterError
-from fitter.symbolic.kernels import evaluate_compiled
+from fitter.symbolic.kernels import evaluate_compiled, row_kernel
 from fitter.symbolic.printing import C_RANK, CASADI, CASADI_VECTOR, MATLAB, NUMPY, C, statements
 from fitter.symbolic.tracing import FUNCTIONS, Graph, element, gradient, position
 
@@ -109,3 +111,19 @@ def test_derivatives_are_finite_at_zero_and_at_the_ends_of_a_table():
 def test_a_function_that_it_lacks_is_named(function):
     with pytest.raises(FitterError, match=function.__name__):
         function(Graph().input("x"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(start=st.integers(0, 9), count=st.integers(0, 11))
+def test_a_kernel_writes_the_rows_that_were_asked_for_and_no_others(start, count):
+    """It works on several rows at once, whatever their count."""
+
+    def equation(c, x):
+        return [np.sin(c[0] * c[1] * x[0]) - np.sqrt(abs(x[1])), c[0] * c[1], c[1], x[1], 2.0]
+
+    constants, table = np.array([0.7, 3.0]), np.random.default_rng(0).normal(size=(2, 20))
+    out = np.full((5, 13), -9.0)
+    row_kernel(equation, 2, 2)(constants, table, start, start + count, out)
+    expected = np.broadcast_arrays(*equation(constants, table[:, start : start + count]))
+    assert out[:, :count] == pytest.approx(np.array(expected), rel=1e-14)
+    assert np.all(out[:, count:] == -9.0)

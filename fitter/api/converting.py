@@ -162,7 +162,7 @@ def convert(
         tyre=result,
         name=f"{source.name} {model}",
         origin="converted",
-        uncertainty=source.doubts and source.doubts.converted(tyre),
+        uncertainty=source.full_uncertainty and source.full_uncertainty.converted(tyre),
         rmse=errors[0].rmse,
         by_output=tuple(errors) if len(errors) > 1 else (),
         findings=(loss, *_left_behind(source, result)),

@@ -53,7 +53,7 @@ def plan(subject: SetLike, sweeps: int | None = None, **options: Any) -> SweepPl
     (6, [2000.0, 4000.0])
     """
     from fitter.fitting.judge.planning import planned  # Deferred, with SciPy and Numba behind it.
-    from fitter.fitting.judge.rig import Rig, outlooks
+    from fitter.fitting.judge.rig import Rig, design_spaces
 
     fit, asked = as_set(subject), PlanOptions.of(sweeps=sweeps, **options)
     tyre, uncertainty = fit.tyre, fit.uncertainty
@@ -76,7 +76,7 @@ def plan(subject: SetLike, sweeps: int | None = None, **options: Any) -> SweepPl
     posteriors = uncertainty.posteriors if uncertainty else ()
     fresh = asked.fresh or not posteriors
     with np.errstate(all="ignore"):
-        found = list(outlooks(tyre, posteriors, fit.findings, rig, fresh))
+        found = list(design_spaces(tyre, posteriors, fit.findings, rig, fresh))
         now, chosen = planned(found, asked.sweeps, fit.accuracy)
     findings = [*_short_of_the_peak(tyre, rig.slips)]
     findings += [] if fresh else _diminishing(fit, chosen, now)
@@ -149,7 +149,7 @@ def draws(subject: SetLike, count: int | None = None, **options: Any) -> Draws:
     from fitter.fitting.solve.family import drawn_tyres  # Deferred, with Numba behind it.
 
     fit, asked = as_set(subject), DrawOptions.of(count=count, **options)
-    if not (doubts := fit.doubts):
+    if not (uncertainty := fit.full_uncertainty):
         raise DataError(
             f"{fit.name} has no uncertainty to draw from. That comes from {command('fit')} or "
             f"{command('identify')}, and stays with a set that is then converted, scaled or "
@@ -159,7 +159,7 @@ def draws(subject: SetLike, count: int | None = None, **options: Any) -> Draws:
         raise DataError(
             f"{fit.name} has no fitted coefficients to draw. {command('convert')} gives it some."
         )
-    return Draws(fit, tuple(drawn_tyres(fit.tyre, doubts, free, asked.count, asked.seed)))
+    return Draws(fit, tuple(drawn_tyres(fit.tyre, uncertainty, free, asked.count, asked.seed)))
 
 
 def _free_coefficients(fit: Fit) -> dict[str, Span]:

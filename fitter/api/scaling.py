@@ -132,7 +132,8 @@ def scale(
         name=name or f"{parent.name}-scaled",
         origin="scaled",
         held=parent.held,
-        uncertainty=parent.doubts and parent.doubts.scaled(parent.tyre, factor, stiffness_factor),
+        uncertainty=parent.full_uncertainty
+        and parent.full_uncertainty.scaled(parent.tyre, factor, stiffness_factor),
         findings=(*(Finding("scaled", "note", text) for text in notes), *warnings),
         options={
             "parent": parent.name,

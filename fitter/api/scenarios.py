@@ -68,14 +68,16 @@ def build_scenario(
     folders |= {surface.set: found_run.folder for surface in surfaces}
     fits = {name: _named_set(name, folders[name], resolve, paths) for name in folders if name}
     sets = {name: named_tyre(fit)[0] for name, fit in fits.items()}
-    doubts = {name: fit.uncertainty for name, fit in fits.items() if isinstance(fit, Fit)}
+    uncertainties = {name: fit.uncertainty for name, fit in fits.items() if isinstance(fit, Fit)}
     if isinstance(lender, str | int):
         folder = Path() if "lateral" in changes else found_run.folder
         lender = _named_set(str(lender), folder, resolve, paths)
     lateral = None if lender is None else named_tyre(lender)[0]
     if lateral and "Fy" not in lateral.outputs:
         raise DataError(f"The set of {option('lateral')} has no lateral force to lend.")
-    scenario = Scenario(tyre, car, manoeuvre, sets, name, lateral=lateral, doubts=doubts)
+    scenario = Scenario(
+        tyre, car, manoeuvre, sets, name, lateral=lateral, uncertainties=uncertainties
+    )
     if trace is None:
         return scenario
     log = one_log(trace, Path() if "trace" in changes else found_run.folder, paths=paths)

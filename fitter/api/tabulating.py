@@ -155,18 +155,18 @@ def _derived(
     true, half = value, np.full(len(value), np.nan)
     if uncertainty:
         compared = spanning or probes
-        doubts = [uncertainty.doubt(tyre, at, output) for output, at in compared]
+        discrepancies = [uncertainty.discrepancy(tyre, at, output) for output, at in compared]
         own = _values(tyre, compared)
         true = (
             value
-            + formula(*(x + d.offset for x, d in zip(own, doubts, strict=True)))
+            + formula(*(x + d.mean for x, d in zip(own, discrepancies, strict=True)))
             - formula(*own)
         )
-        if uncertainty.is_from_sweeps:  # Each output's lines are its own.
+        if uncertainty.is_from_sweeps:  # Each output's modes are its own.
             changes = [
                 [
-                    doubt.lines if name == output else 0.0
-                    for doubt, (name, _) in zip(doubts, compared, strict=True)
+                    each.modes if name == output else 0.0
+                    for each, (name, _) in zip(discrepancies, compared, strict=True)
                 ]
                 for output in dict(compared)
             ]
@@ -193,7 +193,7 @@ def _least_half_width(fit: Fit, output: str, at: Point, name: str) -> Array:
     if not fit.uncertainty.spreads:
         return np.zeros(len(at.Fz))
     spreads = replace(fit.uncertainty, names=(), covariance=())
-    return np.sqrt(2) * spreads.doubt(fit.tyre, at, output).half / at.Fz / (high - low)
+    return np.sqrt(2) * spreads.discrepancy(fit.tyre, at, output).half_width / at.Fz / (high - low)
 
 
 def _camber_stiffness(fit: Fit, at: Point) -> Figure:

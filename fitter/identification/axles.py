@@ -27,7 +27,7 @@ from fitter.units import GRAVITY
 
 _REACHED, _NEARED = 0.95, 0.8  # The share of its peak that an axle's curve was seen to give.
 _VAGUE, _UNKNOWN = 0.15, 0.5  # Half an interval, as a share of its figure.
-_VAGUE_ON_BANK = 0.05  # Less is allowed of a peak there, since much of its doubt is a bias.
+_VAGUE_ON_BANK = 0.05  # Less is allowed of a peak there, since much of its error is a bias.
 # The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
 # which covers the tyres of an independent single-track model.
 _UNSEEN_RISE = 0.5
@@ -138,7 +138,7 @@ def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estim
 
 
 def _without_sideslip(stiffness: Estimate) -> Estimate:
-    """Return it with the doubt that both axles share, and that leaves their balance alone."""
+    """Return it with the uncertainty that both axles share, and that leaves their balance alone."""
     if stiffness.value is None or stiffness.low is None:
         return stiffness
     half = stiffness.value * math.hypot(_relative_margin(stiffness), NORMAL_95 * _NO_SIDESLIP_ERROR)

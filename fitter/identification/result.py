@@ -36,7 +36,7 @@ def gathered(
     shared = (
         *estimator.findings,
         *(finding for run in runs.values() for finding in run.findings),
-        *_doubts(evidence),
+        *_cautions(evidence),
         *drift_findings(evidence),
         *_notes(evidence),
     )
@@ -86,7 +86,7 @@ def _partner(name: str) -> Finding:
     return Finding("partner", "note", text)
 
 
-def _doubts(evidence: LogEvidence) -> Iterator[Finding]:
+def _cautions(evidence: LogEvidence) -> Iterator[Finding]:
     estimator, values = evidence.estimator, evidence.estimator.values
     if not evidence.converged:
         yield Finding("not-converged", "caution", "The search stopped before it had converged.")

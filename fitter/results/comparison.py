@@ -191,5 +191,5 @@ def chance_clause(gap: float, one: Estimate, other: Estimate) -> str:
     if not halves:
         return ""
     if abs(gap) <= math.hypot(*halves):
-        return ", which is within the fits' doubt"
+        return ", which is within the fits' uncertainty"
     return ", which is beyond chance" + " if the set with no interval is exact" * (len(halves) < 2)

@@ -196,7 +196,7 @@ def _by_coefficients(
         size, there = abs(true[name].value), at._replace(**{slip: true[name].slip})
         half, factor = NORMAL_95 * np.linalg.norm(changes, axis=0), np.ones(1)
         if quantity:
-            half = uncertainty.doubt(tyre, there, quantity).half / at.Fz * (half > 0)
+            half = uncertainty.discrepancy(tyre, there, quantity).half_width / at.Fz * (half > 0)
         elif spread := uncertainty.spread_of(force):
             factor = spread.peak_leeway(reference, there)
         ends[name] = Ends(

@@ -124,7 +124,7 @@ class Fit(Judged, Shown):
         Its identity and the hashes of its data, once it is stored.
     uncertainty : Uncertainty or None
         The posterior or the covariance from which `band` and all later intervals come.
-    doubts : Uncertainty or None
+    full_uncertainty : Uncertainty or None
         The same, widened to cover the intervals of `characteristics`.
     reference : Tyre
         The best estimate of the true tyre: the set, corrected towards its data.
@@ -187,7 +187,7 @@ class Fit(Judged, Shown):
         return " In Python, attach its data with Project.get(..., data=True)." * detached
 
     @property
-    def doubts(self) -> Uncertainty | None:
+    def full_uncertainty(self) -> Uncertainty | None:
         """Its uncertainty, with all that its own figures allow for."""
         return self.uncertainty and as_wide_as(self.characteristics, self.tyre, self.uncertainty)
 

@@ -49,7 +49,7 @@ def residual_table(heading: str, parts: Sequence[Residuals]) -> Table:
         ]
         for part in parts
     ]
-    return Table([heading, "Rows", "RMSE", "Held out", "Data over curve", "Verdict"], rows, "lrrrr")
+    return Table([heading, "Rows", "RMSE", "Held out", "Bias", "Verdict"], rows, "lrrrr")
 
 
 @dataclass(frozen=True, kw_only=True)

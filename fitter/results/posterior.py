@@ -90,7 +90,7 @@ class Posterior:
 
     def of_curve(self, at: Point, friction: Array) -> Discrepancy:
         """Return the discrepancy per unit load, at points where the set has this `friction`."""
-        slip, basis = getattr(at, self.slip), self.basis
+        slip, basis = at.get(self.slip), self.basis
         functions = self.peak * basis.functions(slip, at._asdict())
         modes = [self.root.T @ functions, self.peak * self.unseen(slip), self.gain * friction]
         return Discrepancy(np.array(self.mean) @ functions, np.vstack(modes))

@@ -62,7 +62,7 @@ class Spread:
 
         A flat top moves far when the curve tilts by its spread, and a sharp one hardly.
         """
-        pure, slip = f"{self.output}0", getattr(peak, self.slip)
+        pure, slip = f"{self.output}0", peak.get(self.slip)
         around = peak._replace(**{self.slip: np.outer([1 / _PEAK_REACH, 1, _PEAK_REACH], slip)})
         before, top, after = np.abs(reference.forces(around, [pure])[pure]) / peak.Fz
         drop = np.maximum(top - np.maximum(before, after), 1e-9)

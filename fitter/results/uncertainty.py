@@ -87,7 +87,7 @@ class Uncertainty:
             # With no rows in combined slip, the uncertainty there is that of the pure curve.
             share = share if len(own) > 1 else 1.0
             within.append(modes * share)
-            outside += [] if is_slope else [each.beyond(getattr(at, each.slip)) * share]
+            outside += [] if is_slope else [each.beyond(at.get(each.slip)) * share]
         modes = np.vstack(within)
         if not self.has_posterior(force):
             modes = self._with_coefficients(tyre, at, output, modes)
@@ -274,7 +274,7 @@ def beyond_conditions(
     """
     modes = []
     for name, drift in _DRIFT.items():
-        given, (low, high) = getattr(at, name), measured.get(name, (0.0, 0.0))
+        given, (low, high) = at.get(name), measured.get(name, (0.0, 0.0))
         if name == "gamma" and name in measured:
             past = given - np.clip(given, low, high)
             modes += [drift * past * value, _CAMBER_THRUST * past * peak]

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.compiled import threads
+from fitter.compiled import in_parallel
+from fitter.symbolic.lanes import LANES, Lanes
 from fitter.symbolic.lowering import Cells, Index, Lowering, lowered, outline
 from fitter.symbolic.tracing import Graph, Symbol, Value, vectors
 
-RowKernel = Callable[..., None]
+RowKernel = Callable[[Array, Array, int, int, Array], None]
 
 _BLOCK = 16_384  # Rows for each task of a thread.
 
@@ -37,7 +38,7 @@ def row_kernel(
     """Compile `equation(constants, columns)` into `kernel(constants, table, start, stop, out)`.
 
     Its `constants` are as `pack` gives them, and `table` has one line per column. Output k of row
-    `start + i` is written to `out[k, i]`.
+    `start + i` is written to `out[k, i]`. Both arrays are of floats, in C order.
     """
     graph = Graph()
     symbols = [graph.input(f"c{i}") for i in range(constants)]
@@ -47,14 +48,25 @@ def row_kernel(
     def write(
         code: Lowering, packed: Cells, table: Cells, start: Index, stop: Index, out: Cells
     ) -> None:
-        known = code.unpacked(packed, symbols, vectors(outputs))
-        with code.loop(code.plus(stop, start, -1)) as i:
+        lanes = Lanes(code)
+        known = lanes.shared(outputs, code.unpacked(packed, symbols, vectors(outputs)))
+        with lanes.blocks(code.plus(stop, start, -1)) as i:
             row = code.plus(start, i)
-            known |= {x: table[line, row] for line, x in enumerate(inputs)}
-            for line, result in enumerate(code.computed(outputs, known)):
-                out[line, i] = result
+            known |= {x: lanes.load(table, line, row) for line, x in enumerate(inputs)}
+            for line, result in enumerate(lanes.computed(outputs, known)):
+                lanes.store(result, out, line, i)
 
-    kernel: RowKernel = lowered(write, outline(outputs))
+    compiled = lowered(write, outline(outputs))
+
+    def kernel(packed: Array, table: Array, start: int, stop: int, out: Array) -> None:
+        assert table.strides[1] == out.strides[1] == 8 or stop - start < LANES
+        if (count := stop - start) >= LANES:
+            compiled(packed, table, start, stop, out)
+        elif count > 0:  # The last row fills the other lanes.
+            padded = table[:, start:stop].take(range(LANES), axis=1, mode="clip")
+            compiled(packed, padded, 0, LANES, results := np.empty((len(out), LANES)))
+            out[:, :count] = results[:, :count]
+
     return kernel
 
 
@@ -94,5 +106,5 @@ def evaluate_compiled(
         kernel(numbers, table, 0, table.shape[1], out)
         result[:, start : start + _BLOCK] = out
 
-    list(threads().map(block, range(0, result.shape[1], _BLOCK)))
+    in_parallel(block, range(0, result.shape[1], _BLOCK))
     return [line.reshape(broadcast[0].shape) for line in result]

@@ -17,7 +17,7 @@ from numba.core import cgutils
 
 from fitter.compiled import fingerprint, generated_kernel
 from fitter.symbolic.printing import LIBM, in_order
-from fitter.symbolic.tracing import Symbol, Value
+from fitter.symbolic.tracing import Symbol, Value, dependencies
 
 if TYPE_CHECKING:
     from numba.core.base import BaseContext
@@ -73,18 +73,18 @@ class Cells:
 
     def __getitem__(self, index: "Index | tuple[Index, ...]") -> ir.Value:
         context, builder = self._code.context, self._code.builder
-        return context.cast(builder, builder.load(self._at(index)), self._kind, float64)
+        return context.cast(builder, builder.load(self.address(index)), self._kind, float64)
 
     def __setitem__(self, index: "Index | tuple[Index, ...]", value: float | ir.Value) -> None:
         context, builder = self._code.context, self._code.builder
         value = _NUMBER(value) if isinstance(value, float) else value
-        builder.store(context.cast(builder, value, float64, self._kind), self._at(index))
+        builder.store(context.cast(builder, value, float64, self._kind), self.address(index))
 
     def after(self, start: Index) -> "Cells":
         """Return the cells from `start` on."""
         return Cells(self._code, lambda i: self._place(self._code.plus(start, i)), self._kind)
 
-    def _at(self, index: "Index | tuple[Index, ...]") -> ir.Value:
+    def address(self, index: "Index | tuple[Index, ...]") -> ir.Value:
         return self._place(*map(_whole, index if isinstance(index, tuple) else [index]))
 
 
@@ -96,8 +96,13 @@ class Vector(NamedTuple):
     """As a float."""
 
 
+Operand: TypeAlias = "ir.Value | Vector"
+
+
 class Lowering:
     """Writes instructions with the `context` and `builder` that Numba gives an intrinsic."""
+
+    number: ir.Type = _NUMBER
 
     def __init__(self, context: "BaseContext", builder: ir.IRBuilder) -> None:
         self.context, self.builder = context, builder
@@ -134,7 +139,7 @@ class Lowering:
 
     def unpacked(
         self, packed: Cells, constants: Sequence[Symbol], arrays: set[Symbol]
-    ) -> dict[Symbol, ir.Value | Vector]:
+    ) -> dict[Symbol, Operand]:
         """Return the value of each constant, from what `kernels.pack` made of them."""
         values = {constant: packed[index] for index, constant in enumerate(constants)}
         for array in (constant for constant in constants if constant in arrays):
@@ -143,35 +148,42 @@ class Lowering:
         return values
 
     def computed(
-        self, outputs: Sequence[Value], inputs: Mapping[Symbol, ir.Value | Vector]
+        self, outputs: Sequence[Value], inputs: Mapping[Symbol, Operand]
     ) -> list[ir.Value]:
-        """Return the values of `outputs`, from those of their graph's `inputs`."""
+        """Return the values of `outputs`, from those of the nodes that are `inputs` to them."""
         known = dict(inputs)
 
-        def value(x: Value) -> ir.Value | Vector:
-            return known[x] if isinstance(x, Symbol) else _NUMBER(float(x))
+        def value(x: Value) -> Operand:
+            return known[x] if isinstance(x, Symbol) else self.number(float(x))
 
+        needed = set(dependencies(outputs, known))
         for node in in_order(outputs):
-            if node.operation != "input":
+            if node in needed:
                 known[node] = self._apply(node.operation, *map(value, node.operands))
         return [value(output) for output in outputs]
 
     def _apply(self, operation: str, *x: Any) -> ir.Value:
-        builder = self.builder
+        builder, zero = self.builder, self.number(0.0)
         compare, choose = builder.fcmp_ordered, builder.select
         if operation in _ARITHMETIC:
             return getattr(builder, _ARITHMETIC[operation])(*x)
         if operation in _COMPARISONS:
-            return choose(compare(_COMPARISONS[operation], *x), _NUMBER(1.0), ZERO)
+            return choose(compare(_COMPARISONS[operation], *x), self.number(1.0), zero)
         match operation:
             case "negative":
                 return builder.fneg(*x)
             case "sign":
-                return builder.fsub(self._apply("less", ZERO, *x), self._apply("less", *x, ZERO))
+                return builder.fsub(self._apply("less", zero, *x), self._apply("less", *x, zero))
             case "minimum" | "maximum":
                 return choose(compare("<" if operation == "minimum" else ">", *x), *x)
             case "where":
-                return choose(builder.fcmp_unordered("!=", x[0], ZERO), *x[1:])
+                return choose(builder.fcmp_unordered("!=", x[0], zero), *x[1:])
+        return self.function(operation, *x)
+
+    def function(self, operation: str, *x: Any) -> ir.Value:
+        """Write an operation that is neither arithmetic nor a choice."""
+        builder = self.builder
+        match operation:
             case "floor":  # Python's own gives a whole number.
                 return builder.call(builder.module.declare_intrinsic("llvm.floor", [_NUMBER]), x)
             case "element":

@@ -6,7 +6,7 @@ computed, so both must be finite.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -205,13 +205,13 @@ def gradient(output: Value, variables: Sequence[Symbol]) -> list[Value]:
     return [adjoints.get(variable, 0.0) for variable in variables]
 
 
-def dependencies(outputs: Iterable[Value]) -> list[Symbol]:
-    """Return every node that `outputs` need, each after its operands."""
+def dependencies(outputs: Iterable[Value], known: Container[Symbol] = ()) -> list[Symbol]:
+    """Return every node that `outputs` need beyond the `known` ones, each after its operands."""
     found: set[Symbol] = set()
     pending = list(outputs)
     while pending:
         node = pending.pop()
-        if isinstance(node, Symbol) and node not in found:
+        if isinstance(node, Symbol) and node not in found and node not in known:
             found.add(node)
             pending.extend(node.operands)
     return sorted(found, key=lambda node: node.index)

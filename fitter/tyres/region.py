@@ -133,7 +133,7 @@ def responds(source: ForceFunction, output: str, region: Region, name: str) -> b
     if name not in region or (name == "Fz" and is_one_load(region[name])):
         return False
     at = points(region, 50)
-    moved = at._replace(**{name: getattr(at, name)[::-1]})
+    moved = at._replace(**{name: at.get(name)[::-1]})
     change = source(at, output) / at.Fz - source(moved, output) / moved.Fz
     return bool(np.max(np.abs(change)) > ROUNDING)
 

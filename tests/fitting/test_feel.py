@@ -43,7 +43,7 @@ def test_figures_change_nothing_where_the_formula_follows(monkeypatch):
     rng = np.random.default_rng(0)
     data = random_tyre(rng).measure(rng, 2000)
     usual = fitter.fit(data).coefficients
-    monkeypatch.setattr(weights, "felt_figures", lambda *given: None)
+    monkeypatch.setattr(weights, "handling_figures", lambda *given: None)
     assert fitter.fit(data).coefficients == usual
 
 

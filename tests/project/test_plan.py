@@ -11,8 +11,8 @@ from scipy.linalg import block_diag
 
 import fitter
 from benchmarks import gallery_tyres, planning
-from fitter.fitting.judge.forecasts import Doubts, Misses, _weights
-from fitter.fitting.judge.rig import Rig, outlooks
+from fitter.fitting.judge.forecasts import FitErrorForecast, VarianceForecast, _weights
+from fitter.fitting.judge.rig import Rig, design_spaces
 from tests.coded import named
 
 
@@ -27,39 +27,39 @@ def whole(samples):
 
 
 def test_a_sweep_updates_the_doubt_as_gaussian_conditioning_does(summer):
-    (outlook,) = outlooks(summer.tyre, summer.uncertainty.posteriors, (), Rig())
-    doubts = Doubts(outlook)
-    choice, (span, index) = [*outlook.choices.items()][7]
-    lines, seen = outlook.lines.reshape(len(outlook.lines), -1), outlook.lines[:, index]
+    (space,) = design_spaces(summer.tyre, summer.uncertainty.posteriors, (), Rig())
+    forecast = VarianceForecast(space)
+    choice, (span, index) = [*space.choices.items()][7]
+    lines, seen = space.modes.reshape(len(space.modes), -1), space.modes[:, index]
     shared = lines.T @ seen
-    removed = shared @ np.linalg.solve(seen.T @ seen + outlook.noise[span, index], shared.T)
-    assert doubts.gains[7] == pytest.approx(np.diag(removed) @ outlook.worth.ravel())
-    doubts.add(choice)
-    after = doubts.lines.reshape(lines.shape)
+    removed = shared @ np.linalg.solve(seen.T @ seen + space.noise[span, index], shared.T)
+    assert forecast.gains()[7] == pytest.approx(np.diag(removed) @ space.weights.ravel())
+    forecast.add(choice)
+    after = forecast.modes.reshape(lines.shape)
     assert after.T @ after == pytest.approx(lines.T @ lines - removed, abs=1e-10)
 
 
 def test_a_new_tyres_miss_is_that_of_least_squares_on_the_stacked_sweeps(whole):
-    (outlook, *_) = outlooks(whole.tyre, whole.uncertainty.posteriors, (), Rig(), fresh=True)
-    tyres, weights = np.vstack([outlook.lines, outlook.misfit[0][None]]), _weights(outlook)
+    (space, *_) = design_spaces(whole.tyre, whole.uncertainty.posteriors, (), Rig(), fresh=True)
+    tyres, weights = np.vstack([space.modes, space.misfit.mean[None]]), _weights(space)
 
     def mean_square(settings):
-        ways = outlook.ways[:, settings].reshape(len(outlook.ways), -1)
+        ways = space.sensitivities[:, settings].reshape(len(space.sensitivities), -1)
         weighted = ways @ block_diag(*weights[settings])
         fit = np.linalg.solve(weighted @ ways.T + np.eye(len(ways)), weighted)
-        noise = np.linalg.cholesky(block_diag(*outlook.noise[0, settings])).T
+        noise = np.linalg.cholesky(block_diag(*space.noise[0, settings])).T
         data = np.vstack([tyres[:, settings].reshape(len(tyres), -1), noise])
-        miss = np.tensordot(data @ fit.T, outlook.ways, 1)
+        miss = np.tensordot(data @ fit.T, space.sensitivities, 1)
         miss[: len(tyres)] -= tyres
-        return np.sum(miss**2 * outlook.worth)
+        return np.sum(miss**2 * space.weights)
 
-    misses, choices, run = Misses(outlook), list(outlook.choices), [0, 13, 20]
+    forecast, choices, run = FitErrorForecast(space), list(space.choices), [0, 13, 20]
     for index in [*run, 5]:
-        misses.add(choices[index])
-    before = misses.gains
-    misses.add(choices[5], -1)
+        forecast.add(choices[index])
+    before = forecast.gains()
+    forecast.add(choices[5], -1)
     gains = [mean_square(run) - mean_square([*run, index]) for index in (3, 22)]
-    assert misses.gains[[3, 22]] == pytest.approx(gains)
+    assert forecast.gains()[[3, 22]] == pytest.approx(gains)
     assert before[[3, 22]] != pytest.approx(gains)
 
 

@@ -87,7 +87,7 @@ def test_a_set_is_told_from_its_refit_and_from_chance(page, server):
     expect(page.locator(".compared")).to_contain_text("± is the fit's 95 % interval.")
     driving = section(page, "In a vehicle")
     press(driving, "Compare stops")
-    expect(driving).to_contain_text("which is within the fits' doubt")
+    expect(driving).to_contain_text("which is within the fits' uncertainty")
     press(driving, "Handling")
     press(driving, "Compare handling")
     for name in names:

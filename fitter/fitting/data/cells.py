@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from fitter.arrays import Array, Indices, quantile, spread_picks
-from fitter.compiled import fast_kernel, threads
+from fitter.compiled import fast_kernel, in_parallel
 from fitter.fitting.data.layout import SAMPLE
 from fitter.fitting.data.rows import Rows
 
@@ -127,8 +127,7 @@ def condense(rows: Rows, predicted: Array, robust: bool = True) -> Cells:
         _add_rows(*given, limit, gross, start, min(start + _SHARE, len(rows)), sums)
         return sums
 
-    starts = range(0, len(rows), _SHARE)
-    sums = sum(threads().map(share, starts), np.zeros(1)) if len(starts) > 1 else share(0)
+    sums = reduce(np.add, in_parallel(share, range(0, len(rows), _SHARE)))
     compared, outliers, squares = sums.T[:_COUNT]
     shown = (outliers < 0.8 * compared) & (compared >= _UNCLIPPED * layout.count)
     index = np.flatnonzero(shown if shown.any() else compared)

@@ -57,10 +57,10 @@ def prepare(
     if len(known) == len(runs):
         treated = [(corrected(run, each), each) for run, each in zip(runs, known, strict=True)]
     else:
-        from fitter.compiled import threads  # Deferred: a plot knows them, and needs no Numba.
+        from fitter.compiled import in_parallel  # Deferred: a plot knows them, and needs no Numba.
 
-        treat = np.errstate(all="ignore")(partial(_found_and_corrected, options=options))
-        treated = list((threads().map if len(runs) > 1 else map)(treat, runs))
+        with np.errstate(all="ignore"):
+            treated = in_parallel(partial(_found_and_corrected, options=options), runs)
     for run, (_, correction) in zip(runs, treated, strict=True):
         findings += describe(run.part, correction)
     return Prepared([run for run, _ in treated], tuple(each for _, each in treated), findings)

@@ -120,9 +120,16 @@ class RowSets:
         self.runs, self.inputs, self.usual = runs, inputs, usual
         self._layouts: dict[object, Layout | None] = {}
         self._rows: dict[object, Rows] = {}
+        self._found: dict[tuple[RowKind, str], Rows | None] = {}
 
     def get(self, kind: RowKind, output: str) -> Rows | None:
         """Return the rows of a kind that have `output`, if there are any."""
+        if (kind, output) not in self._found:
+            self._found[kind, output] = self._find(kind, output)
+        return self._found[kind, output]
+
+    def _find(self, kind: RowKind, output: str) -> Rows | None:
+        """Kinds that have the same runs share one layout, and one `Rows` for each output."""
         picked = pick(self.runs, kind, output)
         key = (kind if kind != "straight" or "alpha" in self.inputs else "drive/brake", *picked)
         if key not in self._layouts:

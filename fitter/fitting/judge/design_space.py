@@ -235,7 +235,7 @@ class DesignSpace:
         )
 
     def _functions(self, at: Point) -> Array:
-        functions = self._basis.functions(getattr(at, self.swept), at._asdict())
+        functions = self._basis.functions(at.get(self.swept), at._asdict())
         return np.asarray(functions * prior_spreads(self._basis)[:, None])
 
     @cached_property
@@ -300,7 +300,7 @@ class DesignSpace:
         """The standard deviation that any interval has for what lies beyond those."""
         if not (like := self.like):
             return 0 * self._friction
-        thrust, slips = like.peak * (self.output == "Fy"), getattr(self._grid, self.swept)
+        thrust, slips = like.peak * (self.output == "Fy"), self._grid.get(self.swept)
         conditions = beyond_conditions(self._measured, self._grid, self._friction, thrust)
         return np.asarray(np.linalg.norm([like.beyond(slips), *conditions], axis=0))
 
@@ -311,8 +311,8 @@ class DesignSpace:
         if self._as_shares(size).max() < _NEGLIGIBLE:  # A rounded level may lie a hair outside.
             return np.zeros((0, len(size)))
         spans = dict.fromkeys(self.levels, (-np.inf, np.inf)) | self._measured
-        nearest = {name: np.clip(getattr(at, name), *x) for name, x in spans.items()}
-        both = at._replace(**{name: np.append(getattr(at, name), x) for name, x in nearest.items()})
+        nearest = {name: np.clip(at.get(name), *x) for name, x in spans.items()}
+        both = at._replace(**{name: np.append(at.get(name), x) for name, x in nearest.items()})
         there, near = np.split(
             self._functions(both)[self._basis.terms.family <= EVEN_CHANGES], 2, 1
         )

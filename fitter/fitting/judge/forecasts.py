@@ -5,7 +5,7 @@ a measurement does in a Kalman filter. For a new tyre the sweeps also decide whe
 way, so the forecast is of the fitted formula's own error, as Box and Draper (1959) proposed.
 """
 
-from functools import cached_property
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -15,15 +15,29 @@ from fitter.fitting.data.windows import TOP, WIDEST_SLOPE, WORTH, load_emphasis
 from fitter.fitting.judge.design_space import USUAL_SPAN, CandidateSweep, DesignSpace
 
 
-class VarianceForecast:
+class Forecast(ABC):
+    """The error that is left in a design space, as sweeps are added."""
+
+    space: DesignSpace
+    _known_gains: Array | None = None
+
+    def gains(self) -> Array:
+        """Return by how much each of the design space's choices would lower its mean square."""
+        if self._known_gains is None:
+            self._known_gains = self._gains()
+        return self._known_gains
+
+    @abstractmethod
+    def _gains(self) -> Array: ...
+
+
+class VarianceForecast(Forecast):
     """What would remain unknown of the true tyre, as sweeps are added."""
 
     def __init__(self, space: DesignSpace) -> None:
         self.space, self.modes = space, space.modes
 
-    @cached_property
-    def gains(self) -> Array:
-        """By how much each of the design space's choices would lower the mean variance."""
+    def _gains(self) -> Array:
         flat, by_setting = self.modes.reshape(len(self.modes), -1), self.modes.swapaxes(0, 1)
         weighted = flat * np.sqrt(self.space.weights.ravel())
         spread = (weighted @ weighted.T @ flat).reshape(self.modes.shape).swapaxes(0, 1)
@@ -37,7 +51,7 @@ class VarianceForecast:
             axes, sizes, _ = np.linalg.svd(whitened, full_matrices=False)
             shrink = axes * (1 - 1 / np.hypot(1, sizes))
             self.modes = self.modes - np.tensordot(shrink, np.tensordot(axes.T, self.modes, 1), 1)
-            vars(self).pop("gains", None)
+            self._known_gains = None
 
     def least_certain(self, choice: CandidateSweep) -> float:
         """Return the slip at which a sweep would meet the most uncertainty."""
@@ -46,7 +60,7 @@ class VarianceForecast:
         return float(space.slips[np.argmax(variances * space.within(space.spans[place.span]))])
 
 
-class FitErrorForecast:
+class FitErrorForecast(Forecast):
     """How far a formula would be from a new tyre, once it is fitted to some sweeps.
 
     The fit is taken to be linear: weighted least squares for the sizes of the design space's
@@ -77,11 +91,9 @@ class FitErrorForecast:
             self._matrix += times * jacobian @ jacobian.T
             self._sides += times * jacobian @ self._tyres[place.setting].T
             self._scatter += times * jacobian @ self._noise[place.setting] @ jacobian.T
-            vars(self).pop("gains", None)
+            self._known_gains = None
 
-    @cached_property
-    def gains(self) -> Array:
-        """By how much each of the design space's choices would lower the mean square miss."""
+    def _gains(self) -> Array:
         jacobian, inverse = self._jacobian, np.linalg.inv(self._matrix)
         fitted, scattered = inverse @ self._sides, inverse @ self._scatter @ inverse @ jacobian
         # A sweep moves the fit by `steps` times its residuals.

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from fitter.arrays import Array
+from fitter.compiled import in_parallel
 from fitter.findings import Finding
 from fitter.fitting.judge.accuracy import error_bound
 from fitter.fitting.judge.design_space import CandidateSweep, DesignSpace
-from fitter.fitting.judge.forecasts import FitErrorForecast, VarianceForecast
+from fitter.fitting.judge.forecasts import FitErrorForecast, Forecast, VarianceForecast
 from fitter.fitting.judge.inference import USUAL_MISFIT
 from fitter.fitting.judge.rig import Rig, design_spaces
 from fitter.results.goodness import Accuracy
@@ -39,7 +40,7 @@ def measure_next(
 ) -> Finding:
     """Return the first sweep of a plan, as advice."""
     found = list(design_spaces(tyre, posteriors, findings, Rig()))
-    forecasts = [VarianceForecast(each) for each in found]
+    forecasts = in_parallel(VarianceForecast, found)
     choice = _best(forecasts, _allowed(found, [], 1))
     owner = next(each for each in forecasts if choice in each.space.choices)
     sweep, slip = _sweep(choice, found), owner.least_certain(choice)
@@ -141,11 +142,10 @@ def _allowed(
     return [choice for choice, count in zip(choices, met, strict=True) if count == max(met)]
 
 
-def _best(
-    forecasts: Sequence[VarianceForecast | FitErrorForecast], choices: Sequence[CandidateSweep]
-) -> CandidateSweep:
+def _best(forecasts: Sequence[Forecast], choices: Sequence[CandidateSweep]) -> CandidateSweep:
     """Return the one of some sweeps that gains most."""
-    found = [dict(zip(x.space.choices, x.gains.tolist(), strict=True)) for x in forecasts]
+    pairs = zip(forecasts, in_parallel(Forecast.gains, forecasts), strict=True)
+    found = [dict(zip(each.space.choices, own.tolist(), strict=True)) for each, own in pairs]
     gains = {x: sum(own.get(x, own.get(x.usual, 0.0)) for own in found) for x in choices}
     # Of equal ones, as by symmetry, rounding must not choose.
     best = max(gains.values())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.compiled import threads
+from fitter.compiled import in_parallel
 from fitter.fitting.data.cells import Cells, condense
 from fitter.fitting.data.coverage import VARIED
 from fitter.fitting.data.grip import sweep_gains
@@ -113,14 +113,10 @@ def review_all(
         wanted = [k.rows.output for k in kinds if k.rows.layout is layout]
         if outputs := [output for output in wanted if (layout, output) not in values]:
             values |= {(layout, n): x for n, x in predicted(formula, layout, outputs).items()}
-    jobs = [(kind, values[kind.rows.layout, kind.rows.output]) for kind in kinds]
-    cells = [condense(kind.rows, own) for kind, own in jobs]
-
-    def reviewed(index: int) -> Review:
-        with np.errstate(all="ignore"):
-            return review(tyre, *jobs[index], cells[index], fine)
-
-    return list((threads().map if len(jobs) > 1 else map)(reviewed, range(len(jobs))))
+    own = [values[kind.rows.layout, kind.rows.output] for kind in kinds]
+    jobs = [(kind, x, condense(kind.rows, x)) for kind, x in zip(kinds, own, strict=True)]
+    with np.errstate(all="ignore"):
+        return in_parallel(lambda job: review(tyre, *job, fine), jobs)
 
 
 def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> Review:
@@ -237,12 +233,11 @@ def predicted(tyre: Tyre, layout: Layout, outputs: Sequence[str]) -> dict[str, A
         return tyre.forces(Point(**given), outputs)
 
     def block(start: int) -> dict[str, Array]:
-        with np.errstate(all="ignore"):
-            return tyre.forces(
-                Point(**{n: x[start : start + BLOCK] for n, x in given.items()}), outputs
-            )
+        at = Point(**{name: x[start : start + BLOCK] for name, x in given.items()})
+        return tyre.forces(at, outputs)
 
-    blocks = list(threads().map(block, range(0, len(layout), BLOCK)))
+    with np.errstate(all="ignore"):
+        blocks = in_parallel(block, range(0, len(layout), BLOCK))
     return {name: np.concatenate([each[name] for each in blocks]) for name in outputs}
 
 

@@ -94,7 +94,7 @@ def _levels(
     tyre: Tyre, name: str, posteriors: Sequence[Posterior], fresh: bool
 ) -> tuple[float, ...]:
     """Return levels over the range that a condition was varied in, or else about the set's own."""
-    own, definition = getattr(tyre.own_point, name), tyre.formula_alone().definition
+    own, definition = tyre.own_point.get(name), tyre.formula_alone().definition
     varied = [x for each in posteriors for x in each.basis.conditions if x.name == name]
     if name not in definition.inputs:
         own = tyre.own_conditions.get(name, own)

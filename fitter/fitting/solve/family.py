@@ -123,7 +123,7 @@ class _Stage:
         own["p"] = self.tyre.own_point.p or own["p"]
         for name, span in spans.items():
             first = np.clip(sum(span) / 2 if own[name] is None else own[name], *span)
-            own[name] = np.append(first, getattr(spread, name))
+            own[name] = np.append(first, spread.get(name))
         return Point(**{n: x if x is None else np.reshape(x, (-1, 1)) for n, x in own.items()})
 
     @cached_property
@@ -157,7 +157,7 @@ class _Stage:
         if stage.slip == "kappa" and stage.known:  # So few terms cannot also follow unseen angles.
             usual *= self.uncertainty.unseen_combined(at, stage.output) == 0
 
-        columns = [*(getattr(at, name) for name in model.inputs), *[0.0] * len(stage.known)]
+        columns = [*(at.get(name) for name in model.inputs), *[0.0] * len(stage.known)]
         table, noise = make_table(columns, 0.0, 0.0, len(unit)), _NEGLIGIBLE**2
         limits = [limit for part in stage.parts for limit in part.limits]
         spans = {name: (x, x) for name, x in self.tyre.references.items()} | dict(self.step.region)
@@ -209,7 +209,7 @@ class _Stage:
     def _with_one_peak(self, possible: Array) -> Array:
         """Return a curve that stays under its peak, wherever the measured slips have passed it."""
         stage, (first, last) = self.step.stage, self.measured
-        slips = getattr(self.grid, stage.slip).reshape(len(self.settings.Fz), -1)
+        slips = self.grid.get(stage.slip).reshape(len(self.settings.Fz), -1)
         curves, each = possible.reshape(slips.shape).copy(), np.arange(len(slips))
         for side in (-1, 1):
             own, sign = side * slips > 0, side * OUTPUTS[stage.output].sign
@@ -264,7 +264,7 @@ class _Stage:
     def _may_peak(self) -> Mask:
         """Marks the grid's slips on the sides whose peak a set reports."""
         force, slip = self.step.stage.output, self.step.stage.slip
-        slips = getattr(self.grid, slip).reshape(len(self.settings.Fz), -1)
+        slips = self.grid.get(slip).reshape(len(self.settings.Fz), -1)
         return np.isin(np.sign(slips), reported_sides(self.tyre, force))
 
 

@@ -251,9 +251,9 @@ class Step:
         cube = qmc.Halton(len(self.region), scramble=False).random(count).T
         at = placed(self.region, cube)
         own = {name: start[key] for key, name in model.references.items()}
-        at = at._replace(**{name: x for name, x in own.items() if getattr(at, name) is None})
+        at = at._replace(**{name: x for name, x in own.items() if at.get(name) is None})
         equation, state = stage_equation(model, stage), model.state(start, at)
-        columns = [getattr(at, name) for name in model.inputs]
+        columns = [at.get(name) for name in model.inputs]
         columns += [getattr(state, quantity) for quantity in stage.known]
         wanted = self.target(placed(self.region, cube), stage.output)
         table = make_table(columns, wanted, 1 / (size.friction * at.Fz), count)

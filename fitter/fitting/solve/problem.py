@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.arrays import Array, Mask
-from fitter.compiled import threads
+from fitter.compiled import in_parallel
 from fitter.fitting.data.cells import Cells
 from fitter.fitting.solve.gram import NO_LIMIT, TARGET, WEIGHT, add_gram, prior_gram, summed
 from fitter.fitting.solve.handling_figures import Sums
@@ -157,8 +157,7 @@ def in_all_rows(kernel: RowKernel, x: Array, table: Array, outputs: int) -> Arra
         kernel(x, table, start, stop, out)
         own[:] = out
 
-    starts = range(0, table.shape[1], _CHUNK)
-    list((threads().map if len(starts) > 1 else map)(chunk, starts))
+    in_parallel(chunk, range(0, table.shape[1], _CHUNK))
     return result
 
 
@@ -175,7 +174,7 @@ def large_term(equation: Equation, table: Array) -> Term:
                 add_gram(out, table, start, stop, 0, own)
             return own
 
-        gram += sum(threads().map(chunk, range(0, rows, _CHUNK)))
+        gram += sum(in_parallel(chunk, range(0, rows, _CHUNK)))
         return 0.0
 
     return add

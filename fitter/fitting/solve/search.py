@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitter.arrays import Array
-from fitter.compiled import threads
+from fitter.compiled import in_parallel
 from fitter.fitting.data.cells import Cells, condense
 from fitter.fitting.data.rows import Rows
 from fitter.fitting.solve.gram import TARGET, WEIGHT
@@ -140,7 +140,7 @@ def compete(
     first = ranked(start)
     if first.cost > hopeless:
         return first
-    others = (threads().map if at_once else map)(ranked, rivals(first.x))
+    others = (in_parallel if at_once else map)(ranked, rivals(first.x))
     return min([first, *others], key=lambda each: each.cost)
 
 

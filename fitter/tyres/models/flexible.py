@@ -63,7 +63,7 @@ class Gate:
         """Return how far the surface acts at a point."""
         if not (half := self.pure_within or self.combined_beyond):
             return 1.0
-        squared = (getattr(at, self.gated_by) / half) ** 2
+        squared = (at.get(self.gated_by) / half) ** 2
         pure = 1 / (1 + squared * squared)
         return pure if self.pure_within else 1 - pure
 
@@ -117,14 +117,14 @@ class Surface:
             scale, reach, *spans = vector[:first].tolist()
         else:
             scale, reach, *spans = (element(vector, float(index)) for index in range(first))
-        place = (np.arcsinh(getattr(at, self.slip) / scale) / reach + 1) * ((knots - 1) / 2)
+        place = (np.arcsinh(at.get(self.slip) / scale) / reach + 1) * ((knots - 1) / 2)
         place = np.minimum(np.maximum(place, 0.0), knots - 1.0)
         knot = np.minimum(np.floor(place), knots - 2.0)
         onward, total, weight = place - knot, 0.0, self.gate.share(at)
         polynomials = []
         for index, condition in enumerate(self.conditions):
             own = spans[3 * index : 3 * index + 3]
-            values, fading = condition.polynomials(getattr(at, condition.name), own)
+            values, fading = condition.polynomials(at.get(condition.name), own)
             polynomials.append(values)
             weight = weight * fading
         for index, degrees in enumerate(self.degrees):
@@ -219,7 +219,7 @@ class Flexible(Model):
         # One number for each, so that exported code can have it as a default.
         usual = {c.name: c.usual for surface in self.surfaces[::-1] for c in surface.conditions}
         usual |= {name: values[key] for key, name in self.references.items()} | {"T": AS_TESTED}
-        left_open = [name for name in self._conditions if getattr(at, name) is None]
+        left_open = [name for name in self._conditions if at.get(name) is None]
         return at._replace(**{name: usual[name] for name in left_open})
 
     def scaled(self, values: Mapping[str, float], friction: float, stiffness: float) -> Values:

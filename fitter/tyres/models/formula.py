@@ -98,7 +98,7 @@ class Formula(Model):
 
     def at_own_conditions(self, values: Mapping[str, Value], at: Point) -> Point:
         tested = {name: values[key] for key, name in self.references.items() if name in _AS_TESTED}
-        return at._replace(**{n: x for n, x in tested.items() if getattr(at, n) is None})
+        return at._replace(**{n: x for n, x in tested.items() if at.get(n) is None})
 
     def scaled(self, values: Mapping[str, float], friction: float, stiffness: float) -> Values:
         return dict(values)  # Nothing is known of them, so it is the text that is `stretched`.
@@ -108,7 +108,7 @@ class Formula(Model):
         factor = stiffness / friction
 
         def change(run: Callable[..., dict[str, Value]], at: Point) -> dict[str, Value]:
-            slips = {name: factor * getattr(at, name) for name in _FULL_SLIDING}
+            slips = {name: factor * at.get(name) for name in _FULL_SLIDING}
             if factor > 1:  # Past full sliding, a formula may say anything.
                 slips = {n: np.clip(slips[n], -end, end) for n, end in _FULL_SLIDING.items()}
             return {name: friction * value for name, value in run(**slips).items()}
@@ -127,7 +127,7 @@ class Formula(Model):
         name = OUTPUTS[self.outputs[0]].slip
 
         def change(run: Callable[..., dict[str, Value]], at: Point) -> dict[str, Value]:
-            slip = getattr(at, name)
+            slip = at.get(name)
             return {FRICTION: np.sign(slip) * run(**{name: abs(slip)})[FRICTION]}
 
         return self.rewritten(change)

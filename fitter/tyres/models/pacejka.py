@@ -24,7 +24,7 @@ class _Form(Model):
     """A model that is the Magic Formula with some of its keys."""
 
     def equation(self, c: SimpleNamespace, at: Point) -> MagicFormula:
-        pure = Point(at.Fz, **{self.inputs[1]: getattr(at, self.inputs[1])})
+        pure = Point(at.Fz, **{self.inputs[1]: at.get(self.inputs[1])})
         state = MagicFormula(terms.with_neutral(self.tir_keys(c) or {}), pure)
         state.limited = self.variant != UNLIMITED
         return state

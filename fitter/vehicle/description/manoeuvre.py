@@ -268,7 +268,7 @@ class Scenario:
     lateral: Tyre | None = None
     """Lends its Fy and Mz to each tyre that has none."""
     distortion: Distortion = Distortion()
-    doubts: Mapping[str, Uncertainty | None] = field(default_factory=dict)
+    uncertainties: Mapping[str, Uncertainty | None] = field(default_factory=dict)
     """Of the `sets`."""
 
     @property

@@ -90,19 +90,19 @@ _LAP = Probe("Fy", _lap_time, lambda at, run: np.array([np.argmax(on_circle(at, 
 
 
 class _Measured:
-    """One figure of one run, and the changes to it that the fit's doubts make."""
+    """One figure of one run, and the changes to it that the fit's uncertainty allows."""
 
     def __init__(self, fit: Fit, scenario: Scenario, run: Run, probe: Probe) -> None:
         self.value, visit = probe.value(scenario, run), Visit.of(scenario, run, probe)
-        self.outside, self.doubts = visit.outside_share(), visit.doubts(fit)
+        self.outside, self.modes = visit.outside_share(), visit.axle_modes(fit)
         self.positive = probe is not _GRADIENT
 
     def estimate(self, slopes: Array | None) -> Estimate:
         if math.isnan(self.value):
             return Estimate(None)
         changes = None
-        if self.doubts is not None and slopes is not None and np.isfinite(slopes).all():
-            changes = self.doubts @ slopes
+        if self.modes is not None and slopes is not None and np.isfinite(slopes).all():
+            changes = self.modes @ slopes
         figure = with_interval(self.value, changes, positive=self.positive)
         return replace(figure, extrapolated=self.outside > MOSTLY)
 
@@ -121,7 +121,7 @@ def study(
     def measure(scenario: Scenario, **probes: Probe) -> Run:
         run = drive(scenario, estimate_error=False)
         found = {name: _Measured(fit, scenario, run, probe) for name, probe in probes.items()}
-        if any(one.doubts is not None for one in found.values()):
+        if any(one.modes is not None for one in found.values()):
             slopes.update(zip(probes, axle_slopes(scenario, list(probes.values())), strict=True))
         for name, one in found.items():
             figures[name], outside[name] = one.estimate(slopes.get(name)), one.outside
@@ -162,7 +162,7 @@ def study(
         limiting_axle=axle if isinstance(axle, str) else None,
         gg=gg_diagram(car, speed),
         setups=setups,
-        findings=(*findings, *doubt_findings(fit)),
+        findings=(*findings, *uncertainty_findings(fit)),
         run=turn,
     )
 
@@ -175,7 +175,7 @@ def _stability_findings(gradient: float | None, wheelbase: float, speed: float) 
     return [Finding("unstable", "warning", text)]
 
 
-def doubt_findings(fit: Fit) -> Iterator[Finding]:
+def uncertainty_findings(fit: Fit) -> Iterator[Finding]:
     if fit.verdict == "poor":
         yield Finding("poor-fit", "warning", f"The fit of {fit.name} is poor.")
 
@@ -237,10 +237,10 @@ def _sweep(
     best = min((one for _, one in timed), key=lambda one: one.value, default=found[0])
 
     def loss(one: _Measured) -> Estimate:
-        """Much of the doubt is shared with the best setup, and cancels."""
+        """Much of the uncertainty is shared with the best setup, and cancels."""
         gaps = None
-        if one.doubts is not None and best.doubts is not None and slopes is not None:
-            gaps = (one.doubts - best.doubts) @ slopes
+        if one.modes is not None and best.modes is not None and slopes is not None:
+            gaps = (one.modes - best.modes) @ slopes
         return with_interval(one.value - best.value, gaps, positive=False)
 
     return tuple(Setup(*at, one.estimate(slopes), loss(one)) for at, one in timed)

@@ -53,7 +53,7 @@ def judge(
     if fit.verdict == "poor":
         yield Finding("poor-fit", "poor", "The fit itself is poor.")
     yield from _against_data(outcomes)
-    yield from _doubts(outcomes)
+    yield from _uncertainty_findings(outcomes)
     if measured:
         yield from _against_run(measured, exposed)
     for force, name in _FORCE_NAMES.items():
@@ -90,7 +90,7 @@ def _against_data(outcomes: Sequence[Tried]) -> Iterator[Finding]:
         yield Finding("against-data", grade, text, remedy)
 
 
-def _doubts(outcomes: Sequence[Tried]) -> Iterator[Finding]:
+def _uncertainty_findings(outcomes: Sequence[Tried]) -> Iterator[Finding]:
     trials = [outcome.trial for outcome in outcomes]
     widths = {t.name: t.high / t.value - 1 for t in trials if t.high is not None}
     outside = [t.name for t in trials if t.outside_slips_share > MOSTLY]

@@ -1,7 +1,7 @@
 """Carries a fit's uncertainty through a run, to a figure of that run.
 
 A few more runs show how the figure moves when one axle's force is scaled. The fit then says by
-what share that force is in doubt, at the slips and loads that the run met. So the cost does not
+what share that force is uncertain, at the slips and loads that the run met. So the cost does not
 grow with the number of coefficients, and any model's uncertainty will do.
 """
 
@@ -28,7 +28,7 @@ MOSTLY = 0.5
 """A figure with more than this share outside the data says little about the data."""
 
 _AXLES = ((0, 1), (2, 3))
-_MOST_ROWS = 24  # Of a run. The doubt in a force changes slowly along it.
+_MOST_ROWS = 24  # Of a run. The uncertainty of a force changes slowly along it.
 _FORCE_SERIES = {"Fx": "force", "Fy": "side_force"}
 _EMPHASIS = 6  # A row at 80 % of the grip then counts a quarter as much as one at the limit.
 _ACTS = 0.025  # A slip, or slip angle [rad], that takes enough from the other force to count.
@@ -132,27 +132,27 @@ class Visit:
         marks = np.zeros(self.forces.shape, dtype=bool)
         both_act = np.minimum(np.abs(self.at.kappa), np.abs(self.at.alpha)) > _ACTS
         for name, (_, wheels) in self.sets.items():
-            uncertainty = self.scenario.doubts.get(name) if name else fit.uncertainty
+            uncertainty = self.scenario.uncertainties.get(name) if name else fit.uncertainty
             if uncertainty and uncertainty.is_from_sweeps:
                 beyond = uncertainty.unseen_combined(self.at, self.force) > _CLEARLY_BEYOND
                 marks |= beyond & both_act & wheels[:, None]
         return marks
 
     def changes(self, fit: Fit) -> Array | None:
-        """Return by how much [N] each independent doubt, at 95 %, moves each wheel in each row."""
+        """Return by how much [N] each mode, at 95 %, moves each wheel in each row."""
         parts = []
         for name, (tyre, wheels) in self.sets.items():
-            uncertainty = self.scenario.doubts.get(name) if name else fit.uncertainty
+            uncertainty = self.scenario.uncertainties.get(name) if name else fit.uncertainty
             if uncertainty and self.force in tyre.outputs:
-                doubt = uncertainty.doubt(tyre, self.at, self.force)
-                # The set's known offset from its data counts as one more doubt.
-                lines = np.concatenate([NORMAL_95 * doubt.lines, [doubt.offset]])
-                parts += [lines * wheels[:, None]] * bool(doubt.lines.any())
+                mean, modes = uncertainty.discrepancy(tyre, self.at, self.force)
+                # The set's known offset from its data counts as one more mode.
+                changes = np.concatenate([NORMAL_95 * modes, [mean]])
+                parts += [changes * wheels[:, None]] * bool(modes.any())
         if not parts:
             return None
         return np.concatenate(parts) * (self.mirror if self.force == "Fy" else 1.0)
 
-    def doubts(self, fit: Fit) -> Array | None:
+    def axle_modes(self, fit: Fit) -> Array | None:
         """Return the share by which each of them moves each axle's force."""
         if (changes := self.changes(fit)) is None:
             return None

@@ -1,7 +1,7 @@
 """Times one set and setup on a track, within the vehicle's g-g diagram at each speed.
 
-The doubt is carried as in `intervals`: the lap is timed again with each wheel's force scaled, and
-the fit says by what share that force is in doubt, in the states that limit the lap.
+Uncertainty is carried as in `intervals`: the lap is timed again with each wheel's force scaled, and
+the fit says by what share that force is uncertain, in the states that limit the lap.
 """
 
 import math
@@ -20,7 +20,7 @@ from fitter.tyres.point import FORCES
 from fitter.units import GRAVITY
 from fitter.vehicle.description.manoeuvre import Manoeuvre, Scenario
 from fitter.vehicle.description.settings import TOP_SPEED
-from fitter.vehicle.studies.chassis import doubt_findings, point_mass_limit
+from fitter.vehicle.studies.chassis import point_mass_limit, uncertainty_findings
 from fitter.vehicle.studies.envelope import Limits, engine_pull, top_speed
 from fitter.vehicle.studies.intervals import MOSTLY, NUDGE, Visit
 from fitter.vehicle.track.profile import SHARES, Envelope, fastest, times_along
@@ -30,7 +30,7 @@ _SLOWER, _FASTER = 0.8, 1.08  # They span this much more than a point mass's lap
 _STANDING = 0.2  # Of the top speed. Below it, the air hardly changes the diagram.
 _OFF_LOCK = 1.2  # Of the tightest radius. Any closer, the steering would be the limit.
 _AT_LIMIT = 0.9, 0.99  # Of the diagram. Between these, a point comes to count as on its edge.
-_UNCARRIED = 0.004  # Of a lap time, at 95 %: the doubt in the aligning moment and the peak's slip.
+_UNCARRIED = 0.004  # Of a lap time, at 95 %: from the aligning moment and the peak's slip.
 _IDLE = 0.02  # Of a wheel's mean load. Scaling a force below this shows nothing but rounding.
 _STALLED = 0.01  # m/s
 
@@ -41,7 +41,7 @@ class Timed(NamedTuple):
     outside_share: float
     limiting_axle: str | None
     changes: Array | None
-    """What each of the fit's independent doubts, at 95 %, does to the time."""
+    """What each mode of the fit's uncertainty, at 95 %, does to the time."""
     findings: tuple[Finding, ...]
 
     @property
@@ -153,7 +153,7 @@ def _outside(fit: Fit, visits: Sequence[Visit]) -> Array:
 
 
 def _changes(fit: Fit, lapping: Lapping, visits: Sequence[Visit], counts: Array) -> Array | None:
-    """Return what each of the fit's independent doubts, at 95 %, does to the time."""
+    """Return what each mode of the fit's uncertainty, at 95 %, does to the time."""
     if not set(FORCES) <= set(fit.tyre.outputs):  # Nothing says how wrong the other force is.
         return None
     changes = []
@@ -199,7 +199,7 @@ def timed(fit: Fit, lapping: Lapping) -> Timed:
         float(counts @ outside / max(counts.sum(), 1e-300)),
         _limiting_axle(limits, counts),
         changes,
-        (*limits.tyres.findings(), *doubt_findings(fit), *_start_findings(lapping)),
+        (*limits.tyres.findings(), *uncertainty_findings(fit), *_start_findings(lapping)),
     )
 
 

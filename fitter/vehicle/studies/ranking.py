@@ -27,7 +27,7 @@ _UNSETTLED = 0.005  # Of a lap time: as much as the method's own error.
 
 
 def _loss(one: Timed, best: Timed, same_set: bool) -> tuple[Estimate, bool | None]:
-    """Return the time lost, and whether it is beyond chance. One set's doubt mostly cancels."""
+    """Return the time lost, and whether it is beyond chance. A set's own error mostly cancels."""
     gap, least = one.time - best.time, RESOLUTION * best.time
     if one is best:
         return with_interval(
@@ -69,7 +69,7 @@ def study(
     laps = []
     for i, ((fit, car), own) in enumerate(zip(cars, found, strict=True)):
         best = min(own, key=lambda one: one.time)
-        # A set that is given twice, or under two names, has the same doubt.
+        # A set that is given twice, or under two names, has the same uncertainty.
         is_twin = fit is winner or (fit.tyre, fit.uncertainty) == (winner.tyre, winner.uncertainty)
         for j, (setup, one) in enumerate(zip(variation.setups, own, strict=True)):
             loss, beyond_chance = _loss(one, fastest, is_twin)
@@ -138,11 +138,11 @@ def _sweep_findings(
 
 def _track_findings(track: Track, lapping: Lapping) -> Iterator[Finding]:
     time = lapping.time(lapping.envelope)
-    doubt = max((abs(lapping.time(lapping.envelope, x) - time) for x in track.rivals), default=0.0)
-    if doubt > _UNSETTLED * time:
+    change = max((abs(lapping.time(lapping.envelope, x) - time) for x in track.rivals), default=0.0)
+    if change > _UNSETTLED * time:
         text = (
             f"The points of {track.name} are too noisy or too few to settle the lap: another line "
-            f"through them changes it by {number(doubt, 2)} s, or {doubt / time:.1%}. That is not "
-            "in the intervals, and mostly cancels between sets."
+            f"through them changes it by {number(change, 2)} s, or {change / time:.1%}. That is "
+            "not in the intervals, and mostly cancels between sets."
         )
         yield Finding("track-uncertain", "warning", text, "Give a cleaner line, with more points.")

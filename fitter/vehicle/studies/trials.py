@@ -225,9 +225,9 @@ def _run_trial(name: str, standard: Standard, fit: Fit, reference: Tyre | None) 
     scenario, probe = standard.scenario, standard.probe
     run = drive(scenario, estimate_error=probe.force == "Fx")
     value, visit = probe.value(scenario, run), Visit.of(scenario, run, probe)
-    doubts = visit.doubts(fit)
+    modes = visit.axle_modes(fit)
     figure = with_interval(
-        value, None if doubts is None else doubts @ axle_slopes(scenario, [probe])[0]
+        value, None if modes is None else modes @ axle_slopes(scenario, [probe])[0]
     )
     slips, loads = run.outside_slips_share, run.outside_loads_share
     at = np.array([run.series[f"load_{wheel}"] for wheel in WHEELS])
