@@ -23,7 +23,7 @@ from fitter.errors import FitterError, needs_extra
 from fitter.findings import option
 
 CONNECT_WITHIN = 10  # s
-_HEARTBEAT = 0.5  # s. How soon a busy worker notices that its parent has gone.
+_HEARTBEAT = 0.1  # s. How often a busy worker tells its progress, and so finds its parent gone.
 _STACK_SLOTS = 1 << 15  # Leaves as many again free, which is room for about 1,500 calls.
 
 Arguments = ParamSpec("Arguments")
@@ -190,26 +190,40 @@ class _Parent(logging.Handler):
         self.calls, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)  # Whatever a library prints must not land among the replies.
-        self.busy = threading.Event()
-        self._writing = threading.Lock()
+        self._busy = threading.Event()
+        self._progress = _News()  # Only the latest is sent, so a brief task sends none.
+        self._writing = threading.RLock()
         threading.Thread(target=self._beat, daemon=True).start()
+
+    def run(self, call: _Call) -> None:
+        self._busy.set()
+        try:
+            outcome = _Outcome(call.task(*call.args, **call.kwargs))
+        except Exception as error:
+            outcome = _Outcome(error=error)
+        self._busy.clear()
+        self.tell(outcome)
 
     def tell(self, message: _News | _Outcome) -> None:
         try:
             with self._writing:
+                self._progress = _News()
                 _send(self._replies, message)
         except OSError:
             os._exit(0)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.tell(
-            _News("warning" if record.levelno > logging.INFO else "info", record.getMessage())
-        )
+        if record.levelno > logging.INFO:
+            self.tell(_News("warning", record.getMessage()))
+        else:
+            with self._writing:
+                self._progress = _News("info", record.getMessage())
 
     def _beat(self) -> None:
-        while self.busy.wait():
-            self.tell(_News())
+        while self._busy.wait():
             time.sleep(_HEARTBEAT)
+            with self._writing:
+                self.tell(self._progress)
 
 
 def ask(event: str) -> object:
@@ -232,15 +246,7 @@ def _work(log_level: int) -> None:
 
 def _take_calls(parent: _Parent) -> None:
     while True:
-        call = pickle.load(parent.calls)
-        parent.busy.set()
-        try:
-            outcome = _Outcome(call.task(*call.args, **call.kwargs))
-        except Exception as error:
-            outcome = _Outcome(error=error)
-        parent.busy.clear()
-        parent.tell(outcome)
-        del call, outcome
+        parent.run(pickle.load(parent.calls))
         if not gc.isenabled():
             gc.freeze()
             gc.enable()

@@ -11,6 +11,7 @@ import secrets
 import shutil
 from collections import deque
 from collections.abc import Container, Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,6 +24,7 @@ from fitter.findings import spelled
 from fitter.service import tasks
 from fitter.service.limits import BusyError, ConflictError, Limits
 from fitter.service.spelling import Client, mentioned, spelling_for
+from fitter.service.storing import Unstored, Writer
 from fitter.service.tasks import FILE, REQUEST, RESULT
 from fitter.store.schema import to_json
 from fitter.workers import Pool
@@ -65,6 +67,7 @@ class Jobs:
         self._open: dict[str, asyncio.Event] = {}  # Each is set when its job ends.
         self._ended: deque[str] = deque()
         self._running: dict[str, asyncio.Task[bool]] = {}
+        self._storing: set[asyncio.Task[None]] = set()  # Of fits that their workers handed over.
         self._queue: asyncio.PriorityQueue[tuple[bool, int, str]] = asyncio.PriorityQueue()
         self._order = itertools.count()
         self._feeders: list[asyncio.Task[None]] = []
@@ -74,6 +77,7 @@ class Jobs:
             self._recover(job)
 
     def start(self) -> None:
+        self._writer = Writer(self._store)
         self._feeders = [asyncio.create_task(self._feed()) for _ in range(self._limits.workers)]
 
     async def stop(self) -> None:
@@ -84,6 +88,11 @@ class Jobs:
         for task in self._feeders:
             task.cancel()
         await asyncio.gather(*self._feeders, return_exceptions=True)
+        self._writer.close()
+        if self._storing:
+            _, late = await asyncio.wait(self._storing, timeout=_TIME_TO_STORE)
+            for task in late:
+                task.cancel()
         for job_id, ended in self._open.items():
             if (job := self._known[job_id]).state == "running":
                 self._change(job, state="queued", attempts=job.attempts - 1, progress=None)
@@ -197,8 +206,6 @@ class Jobs:
                         (outcome,) = await asyncio.gather(task, return_exceptions=True)
                         usable = outcome is True
                         del self._running[job_id]
-                    if usable and self._queue.empty():
-                        pool.submit(tasks.rest, self._store)
             finally:
                 await asyncio.to_thread(pool.shutdown)
 
@@ -207,8 +214,14 @@ class Jobs:
         self._change(job, state="running", started=datetime.now(UTC), attempts=job.attempts + 1)
         work = pool.submit(tasks.run, self._store, self._folder / job.id, job.client)
         try:
-            await asyncio.wait_for(asyncio.wrap_future(work), self._limits.job_seconds)
-            self._end(job, "done")
+            async with asyncio.timeout(self._limits.job_seconds):
+                unstored = await asyncio.wrap_future(work)
+            if unstored is None:
+                self._end(job, "done")
+            elif await self._let_store(job):
+                ids = self._writer.add(unstored.sets, can_wait=not self._queue.empty())
+                self._storing.add(task := asyncio.create_task(self._finish(job, unstored, ids)))
+                task.add_done_callback(self._storing.discard)
         except (TimeoutError, asyncio.CancelledError) as error:
             if isinstance(error, TimeoutError):
                 limit = self._limits.job_seconds
@@ -216,11 +229,23 @@ class Jobs:
             await asyncio.to_thread(pool.shutdown)
             return False
         except FitterError as error:
-            job.code = error.code
-            self._end(job, "failed", error.text)
+            self._fail(job, error)
         except Exception as error:
             self._end(job, "failed", f"The server could not run it: {error}.")
         return True
+
+    async def _finish(self, job: Job, unstored: Unstored, ids: Future[list[int]]) -> None:
+        try:
+            with tasks.explained(self._store):
+                result = unstored.result_with(await asyncio.wrap_future(ids))
+                tasks.leave(result, self._folder / job.id)
+            self._end(job, "done")
+        except FitterError as error:
+            self._fail(job, error)
+
+    def _fail(self, job: Job, error: FitterError) -> None:
+        job.code = error.code
+        self._end(job, "failed", error.text)
 
     async def _let_store(self, job: Job | None) -> bool:
         """Return whether a job may write to the store. A cancelled one may not."""

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache
@@ -31,13 +31,17 @@ from fitter.readers.raw import Request
 from fitter.report.curves import sheets
 from fitter.results.comparison import STOPS
 from fitter.results.draws import Draws
+from fitter.results.fit import Fit
 from fitter.results.lap import LapStudy
 from fitter.results.run import Run
 from fitter.results.sweep_plan import SweepPlan
 from fitter.service.plots import plain, plain_sheets, preview
 from fitter.service.spelling import UPLOADED, Client, spelling_for
+from fitter.service.storing import MOST_ROWS, NewSets, Unstored
 from fitter.store.database import Database
+from fitter.store.names import tag_list
 from fitter.store.schema import to_json
+from fitter.store.sets import SetRows
 from fitter.vehicle.description import catalogue
 from fitter.vehicle.options import CriticalStepOptions, RunOptions, SimulateOptions
 
@@ -59,16 +63,32 @@ def prepare() -> None:
         import_module(module)
 
 
-def run(store: Path, folder: Path, client: Client) -> None:
-    """Do the job in `folder`, and leave its result there."""
+def run(store: Path, folder: Path, client: Client) -> Unstored | None:
+    """Do the job in `folder`, and leave its result there. A small fit is returned instead."""
     kind, request = json.loads((folder / REQUEST).read_bytes())
-    tasks = Tasks(_project_of(store), folder.parents[1] / "uploads")
-    try:
+    project = (_FittingProject if kind == "fit" else _AskingProject)(store)
+    tasks = Tasks(project, folder.parents[1] / "uploads")
+    with explained(store):
         with speaking(spelling_for(client, kind)):
             result = all_spelled(_WORK[kind](tasks, **request))
-        if "content" in result:
-            write_file(folder / FILE, result.pop("content"), replace=True)
-        write_file(folder / RESULT, to_json(result).encode(), replace=True)
+        if project.unstored:
+            return Unstored(project.unstored, result)
+        leave(result, folder)
+    return None
+
+
+def leave(result: Record, folder: Path) -> None:
+    """Put a job's result, and any file in it, into its folder."""
+    if "content" in result:
+        write_file(folder / FILE, result.pop("content"), replace=True)
+    write_file(folder / RESULT, to_json(result).encode(), replace=True)
+
+
+@contextmanager
+def explained(store: Path) -> Iterator[None]:
+    """Turn whatever goes wrong into an error that a client may read."""
+    try:
+        yield
     except (FitterError, OSError) as error:
         code = error.code if isinstance(error, FitterError) else None
         raise FitterError(discreet(error, store), code) from None
@@ -82,11 +102,6 @@ def run(store: Path, folder: Path, client: Client) -> None:
         ) from None
 
 
-def rest(store: Path) -> None:
-    """Let go of the store, which stays open only while one job follows another."""
-    _project_of(store).close()
-
-
 def discreet(error: Exception, store: Path) -> str:
     """Return an error's text without the place of the store, which is the server's affair."""
     text = error.text if isinstance(error, FitterError) else str(error)
@@ -94,6 +109,9 @@ def discreet(error: Exception, store: Path) -> str:
 
 
 class _AskingDatabase(Database):
+    def check(self) -> None:
+        """The server has checked the store. Any later trouble shows when it is used."""
+
     @contextmanager
     def writing(self, *, exclusive: bool = False) -> Iterator[sa.Connection]:
         if not workers.ask(STORING):
@@ -102,16 +120,29 @@ class _AskingDatabase(Database):
             yield connection
 
 
+_database_at = cache(_AskingDatabase)  # Each compiles its SQL once.
+
+
 class _AskingProject(Project):
+    unstored: NewSets | None = None
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, paths=False)
-        self._store = _AskingDatabase(path, keep_open=True)
-
-    def close(self) -> None:
-        self._store.close()
+        self._store = _database_at(path)
 
 
-_project_of = cache(_AskingProject)  # Each project compiles its SQL once.
+class _FittingProject(_AskingProject):
+    """Leaves small fits for the server to store."""
+
+    def add_all(
+        self, fits: Iterable[Fit], *, parent: int | None = None, tags: Iterable[str] = ()
+    ) -> list[Fit]:
+        fits = list(fits)
+        if parent or sum(len(data) for fit in fits for data in fit.measurements) > MOST_ROWS:
+            return super().add_all(fits, parent=parent, tags=tags)
+        ready = [SetRows.of(fit) for fit in fits]
+        self.unstored = NewSets(ready, tag_list(tags))
+        return [replace(fit, name=rows.name) for fit, rows in zip(fits, ready, strict=True)]
 
 
 _WORK: dict[str, Callable[..., Record]] = {}

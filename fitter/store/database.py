@@ -51,27 +51,15 @@ class Database:
 
     The journal is SQLite's default. Unlike WAL it works on network drives, and leaves one
     file that is safe to copy. Only `writing` changes the file, whatever its format.
-
-    With `keep_open`, a connection is used again until `close`. That halves the cost of storing one
-    set, but Windows lets nobody move or delete the file meanwhile.
     """
 
-    def __init__(
-        self, path: str | os.PathLike[str], shown: str = "", *, keep_open: bool = False
-    ) -> None:
+    def __init__(self, path: str | os.PathLike[str], shown: str = "") -> None:
         self.path = Path(path).expanduser().absolute()
         self.shown = shown or os.fspath(path)
-        pooling = {"poolclass": sa.QueuePool, "max_overflow": -1}  # An upgrade nests transactions.
-        self._engine = sa.create_engine(
-            "sqlite://", creator=self._open, **pooling if keep_open else {"poolclass": sa.NullPool}
-        )
+        self._engine = sa.create_engine("sqlite://", creator=self._open, poolclass=sa.NullPool)
         # SQLite makes waiting writers poll, which starves some. Threads queue here instead.
         self._writer = threading.Lock()
         self._view: _View | None = None
-
-    def close(self) -> None:
-        """Let go of the file until the next transaction."""
-        self._engine.dispose()
 
     def check(self) -> None:
         """Raise StoreError if the file exists and is not a store that this release can use."""
@@ -129,7 +117,7 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         # Left to itself, sqlite3 begins no transaction before DDL or SELECT.
-        connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self.path, timeout=_ONE_WAIT, isolation_level=None)
         # Damaged text must spoil its own row, and not every query that passes over it.
         connection.text_factory = lambda text: text.decode(errors="replace")
         return connection
@@ -137,16 +125,13 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str, *, foreign_keys: bool = True) -> Iterator[sa.Connection]:
         with _explained(self.shown), self._engine.begin() as connection:
-            if connection.info.get("foreign_keys") != foreign_keys:  # It voids every statement.
-                driver_of(connection).execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
-                connection.info["foreign_keys"] = foreign_keys
+            driver_of(connection).execute(f"PRAGMA foreign_keys = {int(foreign_keys)}")
             self._lock(connection, begin)
             yield connection
 
     def _lock(self, connection: sa.Connection, begin: str) -> None:
         """Wait in short spells, because Ctrl-C cannot interrupt SQLite's own waiting."""
         driver = driver_of(connection)
-        driver.execute(f"PRAGMA busy_timeout = {_ONE_WAIT * 1000:.0f}")
         give_up_at = time.monotonic() + WAIT_FOR_LOCK
         while True:
             try:

@@ -9,6 +9,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import fitter
@@ -18,6 +19,8 @@ psutil = pytest.importorskip("psutil")
 
 from fitter.service.limits import Limits  # noqa: E402
 from fitter.service.state import Service  # noqa: E402
+from fitter.service.storing import NewSets, Writer  # noqa: E402
+from fitter.store.sets import SetRows  # noqa: E402
 
 
 def start_reading(server, upload):
@@ -68,18 +71,35 @@ def test_a_job_that_is_storing_is_not_called_cancelled(server, fitted):
     assert server.wait(job)["result"]["id"] == server.get("sets/late")["id"]
 
 
-def test_an_idle_server_has_let_go_of_the_store(server, fitted):
-    store = str(server.store.resolve())
+def test_fits_that_wait_for_the_store_each_get_their_own_set(server, samples):
+    data = (samples / "rig_sweeps.csv").read_bytes()
+    files = [{"upload": server.upload(data, "queued.csv")}]
+    with closing(sqlite3.connect(server.store, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        jobs = [
+            server.post("fit", {"files": files, "name": f"queued{n}", "tags": [f"tag{n}"]})
+            for n in range(4)
+        ]
+        for job in jobs:
+            while job["state"] in ("queued", "running"):
+                job = server.get(f"jobs/{job['id']}", wait=0.02)
+            assert server.post(f"jobs/{job['id']}/cancel")["state"] == "storing"
+    for n, job in enumerate(jobs):
+        assert server.wait(job)["result"] | {"tags": [f"tag{n}"]} == server.get(f"sets/queued{n}")
 
-    def holders():
-        everyone = [psutil.Process(server.process.pid), *workers(server)]
-        return [p for p in everyone for file in p.open_files() if file.path == store]
 
-    assert server.result("check")["intact"]
-    for _ in range(600):
-        if holders():
-            time.sleep(0.1)
-    assert not holders()
+def test_a_fit_that_cannot_be_stored_fails_alone(tmp_path):
+    def new(data_name):
+        data = fitter.Measurement(channels={"kappa": np.ones(3), "mu": np.ones(3)}, name=data_name)
+        return NewSets(
+            [SetRows.of(fitter.Fit(tyre=fitter.Tyre("constant"), measurements=(data,)))], []
+        )
+
+    orders = [new("first"), new(" "), new("last")]
+    with closing(Writer(tmp_path / "f.db")) as writer:
+        first, blank, last = (writer.add(order, can_wait=True) for order in orders)
+    assert (first.result(), last.result()) == ([1], [2])
+    assert isinstance(blank.exception(), fitter.DataError)
 
 
 def test_a_restart_loses_nothing_and_no_worker_stays(start_server, stalled, samples, tmp_path):
