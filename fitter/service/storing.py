@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import groupby, islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -77,7 +78,9 @@ class Writer:
     def _commit(self, group: Sequence[_Order]) -> None:
         try:
             with self._store.writing() as connection:
-                ids = [sets.add(connection, new.rows, labels=new.tags) for new, _, _ in group]
+                ids = []
+                for tags, alike in groupby((order.new for order in group), lambda new: new.tags):
+                    ids += sets.add(connection, [x for new in alike for x in new.rows], labels=tags)
         except Exception as error:
             for order in group:
                 if len(group) == 1 or isinstance(error, StoreError):
@@ -85,5 +88,6 @@ class Writer:
                 else:  # One job's fault must not fail the others.
                     self._commit([order])
         else:
-            for order, own in zip(group, ids, strict=True):
-                order.ids.set_result(own)
+            remaining = iter(ids)
+            for order in group:
+                order.ids.set_result(list(islice(remaining, len(order.new.rows))))

@@ -88,18 +88,22 @@ def test_fits_that_wait_for_the_store_each_get_their_own_set(server, samples):
         assert server.wait(job)["result"] | {"tags": [f"tag{n}"]} == server.get(f"sets/queued{n}")
 
 
-def test_a_fit_that_cannot_be_stored_fails_alone(tmp_path):
-    def new(data_name):
+def test_fits_that_are_stored_together_keep_their_tags_and_fail_alone(tmp_path):
+    def rows(name, data_name="data"):
         data = fitter.Measurement(channels={"kappa": np.ones(3), "mu": np.ones(3)}, name=data_name)
-        return NewSets(
-            [SetRows.of(fitter.Fit(tyre=fitter.Tyre("constant"), measurements=(data,)))], []
-        )
+        return SetRows.of(fitter.Fit(tyre=fitter.Tyre("constant"), name=name, measurements=(data,)))
 
-    orders = [new("first"), new(" "), new("last")]
-    with closing(Writer(tmp_path / "f.db")) as writer:
-        first, blank, last = (writer.add(order, can_wait=True) for order in orders)
-    assert (first.result(), last.result()) == ([1], [2])
-    assert isinstance(blank.exception(), fitter.DataError)
+    def stored(*orders):
+        with closing(Writer(project.path)) as writer:
+            futures = [writer.add(order, can_wait=True) for order in orders]
+        return [type(each.exception()) if each.exception() else each.result() for each in futures]
+
+    project = fitter.Project(tmp_path / "f.db")
+    one, two = NewSets([rows("a")], []), NewSets([rows("b"), rows("c")], [])
+    tagged, unnamed = NewSets([rows("d")], ["own"]), NewSets([rows("e", " ")], [])
+    assert stored(two, one, tagged) == [[1, 2], [3], [4]]
+    assert stored(one, unnamed, one) == [[5], fitter.DataError, [6]]
+    assert [fit.name for fit in project.find()] == [*"bcadaa"] and project.ids(tags="own") == [4]
 
 
 def test_a_restart_loses_nothing_and_no_worker_stays(start_server, stalled, samples, tmp_path):
