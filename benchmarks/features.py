@@ -232,12 +232,14 @@ def sizeless(size: int, folder: Path, server: Server) -> Iterator[Feature]:
         partial(server.get, "templates/sedan"),
     )
 
+    whole = project.add(fitter.read_set(REFERENCE), "whole")
     for name in FORMATS:
+        subject = whole if name == "forzaeth" else fit  # It takes only a lateral force.
         yield Feature(
             f"export {name}",
-            partial(fitter.export_set, fit, name),
-            f"export tyre --format {name} -o exported --force",
-            partial(server.export, "tyre", name),
+            partial(fitter.export_set, subject, name),
+            f"export {subject.name} --format {name} -o exported --force",
+            partial(server.export, subject.name, name),
         )
 
 

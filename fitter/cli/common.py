@@ -8,16 +8,19 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 from click.shell_completion import CompletionItem
 
 from fitter.errors import FitterError
+from fitter.files import write_file
 from fitter.findings import all_spelled, spelled
 from fitter.text import Table, plain
 
 if TYPE_CHECKING:
+    from fitter.arrays import Array
     from fitter.cards import Card
     from fitter.project import Project
     from fitter.report.curves import Subject
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _COLOURS = {"good": "green", "caution": "yellow", "poor": "red"}
+_ROWS_AT_ONCE = 50_000
 _PLAIN_WORD = re.compile(r"\w[\w.+-]*")
 
 
@@ -120,6 +124,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: 
     """Print aligned columns. `right` has an `r` at the place of each right-aligned one."""
     for index, line in enumerate(Table(header, list(rows), right).lines()):
         click.secho(line, bold=index == 0 or None)
+
+
+def put_csv(names: Sequence[str], values: "Array", output: str | None, force: bool) -> None:
+    """Write a table of numbers to the file `output`, or else print it."""
+    # `repr` is the shortest text that gives the same float back, and is quicker than `to_csv`.
+    row = ",".join(["%r"] * len(names)) + "\n"
+    blocks = (values[i : i + _ROWS_AT_ONCE] for i in range(0, len(values), _ROWS_AT_ONCE))
+    lines = (row * len(block) % tuple(block.ravel().tolist()) for block in blocks)
+    texts = chain([",".join(names) + "\n"], lines)
+    if output:
+        write_file(output, "".join(texts).encode(), replace=force)
+        return
+    for text in texts:
+        click.echo(text, nl=False)
 
 
 def print_card(card: "Card", *, details: bool = False) -> None:

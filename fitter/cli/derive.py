@@ -22,6 +22,7 @@ from fitter.cli.common import (
     present,
     present_judged,
     print_json,
+    put_csv,
     set_argument,
     tag_option,
     verbose_option,
@@ -127,7 +128,9 @@ def sample_command(
       fitter sample wet --slips -1:1:101 --load 3kN --load 5kN -o wet.csv
       fitter sample my-brush --name brush-points
     """
-    from fitter.files import write_file
+    import numpy as np
+
+    from fitter.measurement import CHANNELS
 
     with open_project(db) as project:
         points = fitter.sample(project.get(reference), _even_slips(slips), loads or None)
@@ -136,11 +139,9 @@ def sample_command(
         if name is not None:
             project.load(points, name=name)
             note(f"Stored as the measurement {name!r}.")
-    table = points.to_frame().to_csv(index=False, lineterminator="\n")
-    if output:
-        write_file(output, table.encode(), replace=force)
-    elif name is None:
-        click.echo(table, nl=False)
+    if output or name is None:
+        names = [channel for channel in CHANNELS if channel in points]
+        put_csv(names, np.column_stack([points[channel] for channel in names]), output, force)
 
 
 def _even_slips(text: str | None) -> "Array | None":

@@ -31,6 +31,7 @@ from fitter.cli.common import (
     present_judged,
     print_card,
     print_json,
+    put_csv,
     set_argument,
     sets_argument,
     verbose_option,
@@ -46,7 +47,6 @@ commands = click.Group()
 _coefficients_option = click.option(
     "--coefficients", is_flag=True, help="List the coefficients, however many."
 )
-_ROWS_AT_ONCE = 50_000
 
 
 @commands.command()
@@ -122,17 +122,7 @@ def eval_command(
       fitter eval summer --at slips.csv --load 4kN --slip-definition driving-percent
     """
     frame = fitter.evaluate(open_project(db).get(reference), points, **given(options))
-    # `repr` is the shortest text that gives the same float back, and is quicker than `to_csv`.
-    values, row = frame.to_numpy(), ",".join(["%r"] * frame.shape[1]) + "\n"
-    blocks = (values[i : i + _ROWS_AT_ONCE] for i in range(0, len(values), _ROWS_AT_ONCE))
-    lines = (row * len(block) % tuple(block.ravel().tolist()) for block in blocks)
-    header = ",".join(frame.columns) + "\n"
-    if output:
-        write_file(output, (header + "".join(lines)).encode(), replace=force)
-        return
-    click.echo(header, nl=False)
-    for text in lines:
-        click.echo(text, nl=False)
+    put_csv(frame.columns, frame.to_numpy(), output, force)
 
 
 @commands.command()

@@ -99,12 +99,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     def given(self, change: Callable[[object], object] = lambda value: value) -> dict[str, Any]:
-        """Return the fields that have a value, as plain data, with `change` made to each."""
+        """Return the fields that have a value, as plain data, with `change` made to each.
+
+        It passes over the numbers in a list, of which there may be a million.
+        """
 
         def plain(value: object) -> object:
             if isinstance(value, Strict):
                 return value.given(change)
-            return [plain(item) for item in value] if isinstance(value, list) else change(value)
+            if not isinstance(value, list):
+                return change(value)
+            return [item if type(item) is float else plain(item) for item in value]
 
         return {name: plain(value) for name, value in self if value is not None}
 
