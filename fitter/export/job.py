@@ -5,7 +5,6 @@ A `receiver` is the simulator that loads the file, as a function that gives its 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from textwrap import wrap
 
@@ -96,8 +95,6 @@ class ExportJob:
         tyre = self.tyre
         if name not in tyre.definition.inputs:
             raise DataError(f"A {tyre.model} set has no {field} terms. Leave out {option(field)}.")
-        # A flexible set's correction may have a span of its own, which `whole_region` knows.
-        tyre = replace(tyre, ranges={**whole_region(tyre), **tyre.valid_ranges})
         if tyre.outside(Point(tyre.nominal_load, **{name: given})).get(name):
             valid = describe({name: tyre.valid_ranges[name]})
             self.warn(

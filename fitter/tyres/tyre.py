@@ -19,7 +19,7 @@ from fitter.symbolic.tracing import Symbol, Value
 from fitter.text import Table, interval, number
 from fitter.tyres.model import ANY_LOAD, DEFAULT_LOAD, UNLIMITED, Model
 from fitter.tyres.models import FLEXIBLE, FORMULA, MODELS, TABLE
-from fitter.tyres.models.flexible import Flexible, Surface
+from fitter.tyres.models.flexible import AS_TESTED, Flexible, Surface, optional_spans
 from fitter.tyres.models.formula import Formula, adopted, formula_model, is_own_name
 from fitter.tyres.models.table import Grid, LookUp
 from fitter.tyres.point import FORCES, INPUTS, OPTIONAL_INPUTS, STIFFNESS, Point, Span
@@ -82,7 +82,8 @@ class Tyre(Shown):
     inputs, outputs : tuple of str
         The inputs of `Point` that it responds to, and which of Fx, Fy, Mz, Mx and My it has.
     valid_ranges : dict of (float, float)
-        `ranges`, with the pressures near its own if it has no range of pressure.
+        `ranges`, with the span of any temperature or speed that a correction was fitted over, and
+        with the pressures near its own if it has no range of pressure.
     held_loads : (float, float)
         The loads [N] at which the load terms are clamped.
     held_ranges : dict of (float, float)
@@ -215,15 +216,19 @@ class Tyre(Shown):
 
     @cached_property
     def valid_ranges(self) -> Mapping[str, Span]:
-        """The spans that it holds for: `ranges`, and for want of one, pressures near its own."""
+        """The spans that it holds for: `ranges`, and where those lack one, what else is known."""
+        return FrozenDict({**optional_spans(self.correction), **self.ranges, **self._near_pressure})
+
+    @property
+    def _near_pressure(self) -> dict[str, Span]:
+        """The pressures near its own, if it responds to pressure and has no range for that."""
         has_range = self.ranges.get("p", (0.0, 0.0))[1] > 0
         # A typed formula is the user's own law of pressure, and has no pressure of its own.
         if has_range or "p" not in self.inputs or self.formula:
-            return self.ranges
+            return {}
         if not (own := [x for x in (self.own_conditions.get("p"), self.references.get("p")) if x]):
-            return self.ranges
-        near = self._furthest_pressure(min(own), -1), self._furthest_pressure(max(own), 1)
-        return FrozenDict({**self.ranges, "p": near})
+            return {}
+        return {"p": (self._furthest_pressure(min(own), -1), self._furthest_pressure(max(own), 1))}
 
     def _furthest_pressure(self, own: float, side: int) -> float:
         """Return how far [Pa] above or below its own pressure the terms can be believed."""
@@ -304,7 +309,8 @@ class Tyre(Shown):
             if (values := at.get(name)) is not None:
                 below, above = (_RANGE_MARGIN * abs(end) + _ANGLE_MARGIN for end in (low, high))
                 values = np.asarray(values)
-                marks[name] = (values < low - below) | (values > high + above)
+                is_beyond = (values < low - below) | (values > high + above)
+                marks[name] = is_beyond & (values != AS_TESTED) if name == "T" else is_beyond
         return marks
 
     def is_outside(self, at: Point) -> Mask:

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from fitter import Tyre, convert, preset
+from fitter import Point, Tyre, convert, evaluate, preset
 from fitter.tyres.models import MODELS
-from fitter.tyres.models.flexible import Surface
+from fitter.tyres.models.flexible import Condition, Surface
 
 CHANGES = [
     lambda x: x.__setitem__("D", 0.1),
@@ -49,3 +49,16 @@ def test_every_kind_of_tyre_is_a_key_also_after_a_journey(example):
         for twin in pickle.loads(pickle.dumps(tyre)), copy.deepcopy(tyre), by_json:
             assert places[twin] == place
         assert json.loads(json.dumps(tyre.coefficients)) == tyre.coefficients
+
+
+def test_a_flexible_tyre_holds_for_the_temperatures_of_its_correction(caplog):
+    shape = {"output": "Fx", "slip": "kappa", "scale": 0.05, "reach": 3.0, "degrees": ((1,),)}
+    tyre = preset("dry").with_correction(
+        Surface(**shape, conditions=(Condition("T", *span, 55),), curves=((-0.1, 0.1),))
+        for span in ((40, 65), (45, 70))
+    )
+    assert tyre.valid_ranges["T"] == (40, 70) and "T" not in tyre.ranges
+    assert tyre.outside(Point(4000, T=[20, 40, 70, 150]))["T"].tolist() == [1, 0, 0, 1]
+    assert not tyre.is_outside(tyre.own_point)
+    evaluate(tyre, {"kappa": [0.1, 0.1], "Fz": [4000, 4000], "T": [55, 150]})
+    assert "40 °C to 70 °C" in caplog.text

@@ -16,7 +16,16 @@ from fitter.errors import DataError
 from fitter.symbolic.tracing import Value, element
 from fitter.tyres.model import SMALL_SLIP, Forces, Model
 from fitter.tyres.models import FLEXIBLE
-from fitter.tyres.point import INPUTS, OTHER_SLIP, OUTPUTS, STIFFNESS, Point, output_of
+from fitter.tyres.point import (
+    INPUTS,
+    OPTIONAL_INPUTS,
+    OTHER_SLIP,
+    OUTPUTS,
+    STIFFNESS,
+    Point,
+    Span,
+    output_of,
+)
 from fitter.tyres.stages import Values
 
 HIGHEST_DEGREE = 3
@@ -157,6 +166,15 @@ class Surface:
         nested = {name: tuple(map(tuple, record[name])) for name in ("degrees", "curves")}
         conditions = tuple(Condition(**condition) for condition in record["conditions"])
         return cls(**{**record, **nested, "conditions": conditions})
+
+
+def optional_spans(surfaces: Sequence[Surface]) -> dict[str, Span]:
+    """Return the span of each pressure, speed or temperature that some surface was fitted over."""
+    spans: dict[str, Span] = {}
+    for one in (c for surface in surfaces for c in surface.conditions if c.name in OPTIONAL_INPUTS):
+        low, high = spans.get(one.name, (one.low, one.high))
+        spans[one.name] = min(low, one.low), max(high, one.high)
+    return spans
 
 
 class Flexible(Model):
