@@ -31,7 +31,7 @@ from fitter.symbolic.tracing import Value
 from fitter.units import GRAVITY
 from fitter.vehicle.description.sensors import logged_ay, logged_sideslip
 from fitter.vehicle.description.wheel import radii
-from fitter.vehicle.dynamics.body import axle_loads, pressing, roll_transfer
+from fitter.vehicle.dynamics.body import ackermann_spread, axle_loads, pressing, roll_transfer
 
 Tyres = Callable[[Corner, Contact], list[Value]]
 """Gives a wheel's Fx, Fy and Mz in cornering, and its Fx and ∂Fx/∂κ in straight running."""
@@ -182,8 +182,8 @@ def _wheel(
 
     angle = wheel.toe
     if corner.axle is Axle.FRONT:
-        ackermann = p.steering.ackermann * chassis.front_track / (2 * chassis.wheelbase)
-        angle += body.steer + corner.side * (ackermann * np.sin(body.steer) ** 2)
+        spread = ackermann_spread(chassis, p.steering.ackermann, np.sin(body.steer))
+        angle += body.steer + corner.side * spread
     if features.compliance_steer:
         angle += before.compliance_angle
     cos, sin = np.cos(angle), np.sin(angle)

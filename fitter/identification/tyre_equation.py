@@ -4,13 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-import numpy as np
-
 from fitter.identification.variables import AxleTyre, Contact
 from fitter.symbolic.tracing import Value, gradient
 from fitter.tyres.model import Model
-from fitter.tyres.point import FORCES, Point, output_of
-from fitter.vehicle.equations import combined
+from fitter.tyres.point import FORCES, Point
+from fitter.vehicle.equations import against_slips, combined
 
 
 class CombinedSlip(Enum):
@@ -71,13 +69,8 @@ class TyreForm(NamedTuple):
         aspect = next(rest) if self._has_aspect else 1.0
         values |= {name: next(rest) for name in self.given}
         spans = {name: (next(rest), next(rest)) for name in self.spanned}
-
-        def tyre(names: list[str], slip: Value, lateral_slip: Value) -> list[Value]:
-            point = Point(at.load, slip, np.arctan(lateral_slip), at.camber, Vx=at.speed)
-            had = [name for name in names if output_of(name) in self.outputs]
-            found = dict(zip(had, self.model.forces(values, point, had, spans), strict=True))
-            return [found.get(name, 0.0) for name in names]
-
+        conditions = Point(at.load, gamma=at.camber, Vx=at.speed)
+        tyre = against_slips(self.model, self.outputs, values, spans, conditions)
         match self.combined_slip:
             case CombinedSlip.NONE:
                 (Fx,) = tyre(["Fx0"], at.slip, 0.0)

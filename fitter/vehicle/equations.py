@@ -5,7 +5,7 @@ the slip over which it bends, and gives its own slip's share of that force. A ty
 is isotropic: the other is its odd part.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -96,11 +96,23 @@ def _traced(
     values = {name: next(numbers) for name in form.constants}
     held = {name: (next(numbers), next(numbers)) for name in form.held}
     pressure = next(numbers) if form.at_pressure else None
+    conditions = Point(load, gamma=camber, p=pressure, Vx=speed)
+    return against_slips(form.model, form.outputs, values, held, conditions)
+
+
+def against_slips(
+    model: Model,
+    outputs: Sequence[str],
+    values: Mapping[str, Value],
+    held: Mapping[str, tuple[Value, Value]],
+    conditions: Point,
+) -> TracedTyre:
+    """Return a tyre as a function of its slips alone. It gives 0 for an output that it lacks."""
 
     def forces(names: list[str], slip: Value, lateral_slip: Value) -> list[Value]:
-        at = Point(load, slip, np.arctan(lateral_slip), camber, pressure, speed)
-        had = [name for name in names if output_of(name) in form.outputs]
-        found = dict(zip(had, form.model.forces(values, at, had, held), strict=True))
+        at = conditions._replace(kappa=slip, alpha=np.arctan(lateral_slip))
+        had = [name for name in names if output_of(name) in outputs]
+        found = dict(zip(had, model.forces(values, at, had, held), strict=True))
         return [found.get(name, 0.0) for name in names]
 
     return forces

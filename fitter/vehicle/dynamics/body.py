@@ -29,7 +29,7 @@ REST_SPEED = 0.01  # m/s
 
 
 class Geometry(Protocol):
-    """What load transfer needs of `BodyParameters`, as numbers or as symbols."""
+    """What load transfer and steering need of `BodyParameters`, as numbers or as symbols."""
 
     @property
     def wheelbase(self) -> Value: ...
@@ -49,7 +49,15 @@ class Geometry(Protocol):
     def front_lift_share(self) -> Value: ...
 
 
-# The next three also run on symbols, in the step that fits a log.
+# The next four also run on symbols, in the step that fits a log.
+
+
+def ackermann_spread(body: Geometry, ackermann: Value, sin_steer: Value) -> Value:
+    """Return how far [rad] the left front wheel steers beyond the mean, and the right short of it.
+
+    With Ackermann's geometry, the cotangents of the two angles differ by track over wheelbase.
+    """
+    return ackermann * body.front_track / (2 * body.wheelbase) * sin_steer**2
 
 
 def pressing(bank: Value, grade: Value, centripetal: Value) -> Value:
@@ -121,8 +129,7 @@ def _set_loads(sim: Simulation) -> None:
 def _set_angles(sim: Simulation) -> None:
     """Set each wheel's camber and steer angle, and so the directions of its forces."""
     body, steer = sim.body, sim.controls.steer
-    # With Ackermann's geometry, the cotangents of the two angles differ by track over wheelbase.
-    spread = body.ackermann * body.front_track / (2 * body.wheelbase) * math.sin(steer) ** 2
+    spread = ackermann_spread(body, body.ackermann, math.sin(steer))
     roll = body.roll_per_force * sim.state.fy
     for i in range(4):
         wheel = sim.wheels[i]
