@@ -17,6 +17,7 @@ from fitter.vehicle.description.logged import (
     STANDING,
     STEERING,
     forward_acceleration,
+    has_yaw_rate,
     motion,
     pause_ends,
     steering_channel,
@@ -142,7 +143,7 @@ class Signals:
     def __init__(self, logs: Sequence[Measurement], vehicle: Vehicle, *, wheels: bool) -> None:
         self.logs, self.vehicle, self.scale = logs, vehicle, vehicle.scale
         completed = [with_speed(log, vehicle) for log in logs]
-        self.findings = list(dict.fromkeys(f for log in completed for f in log.reading.findings))
+        self.findings: list[Finding] = []
         self.shows_radii = any(f"wheel_speed_{name}" in log for log in logs for name in WHEELS)
         """False where any wheel speeds are in m/s, by a radius that the logger assumed."""
         self.from_pose = {
@@ -151,7 +152,7 @@ class Signals:
             if all(log.reading.columns.get(name) == POSE_SOURCE for log in logs)
         }
         """The channels that are those of a marker on the body."""
-        turning = [log for log in logs if "yaw_rate" in log]
+        turning = [log for log in logs if has_yaw_rate(log)]
         best = [steering_channel(log, mapped=True) for log in turning]
         self.steering = max(
             STEERING, key=lambda name: (sum(name in log for log in turning), best.count(name))
@@ -165,7 +166,7 @@ class Signals:
 
     def _split(self, index: int, log: Measurement, *, wheels: bool) -> list[Segment]:
         times, mended = log["t"], motion(log, self.vehicle, self.steering)
-        self.findings += mended.findings
+        self.findings += [found for found in mended.findings if found not in self.findings]
         spin, pauses = self._spins(log) if wheels else None, pause_ends(times)
         return [
             Segment(
@@ -336,7 +337,7 @@ def _are_swapped(log: Measurement, spin: PerWheel[Array]) -> bool:
 
     A driven one may really be so, but the other axle's is not.
     """
-    if "yaw_rate" not in log:
+    if not has_yaw_rate(log):
         return False
     ay = log["speed"] * log["yaw_rate"]
     top = quantile(np.abs(ay), 0.98)

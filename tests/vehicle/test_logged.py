@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fitter import preset, read_log, simulate
+from fitter import preset, read_log, simulate, validate
 from fitter.vehicle.description.catalogue import find
 from fitter.vehicle.description.logged import motion, with_speed
 from fitter.vehicle.description.vehicle import read_vehicle
@@ -64,3 +64,33 @@ def test_a_sideways_pull_that_no_turn_explains_is_a_banked_road():
         for tilt in (0, np.sin(bank))
     )
     assert "road-tilt" in named(banked) and "road-tilt" not in named(level)
+
+
+GLITCHY = np.where(np.arange(len(TIME)) == 500, 2.0, YAW_RATE)
+FAULTY = [
+    ("glitches", {"yaw_rate [rad/s]": GLITCHY}),
+    ("dead-channel", {"ay [m/s^2]": 0.3 + 0 * TIME}),
+    ("dead-channel", {"yaw_rate [rad/s]": 0 * TIME}),
+    ("dead-channel", SPINS | {"wheel_speed_fl [rad/s]": 0 * TIME}),
+    ("channel-not-used", {"ay [m/s^2]": np.repeat(2 * np.sin(TIME[::50]), 50)}),
+]
+
+
+@pytest.mark.parametrize(("code", "changes"), FAULTY)
+def test_a_replay_says_what_it_made_of_a_faulty_channel(code, changes):
+    checked = validate("dry", "sedan", measured=CHANNELS | changes)
+    assert [finding.code for finding in checked.findings].count(code) == 1
+    assert checked.measured.rmse.keys() <= {"yaw_rate", "lateral_acceleration"}
+
+
+def test_a_replay_of_a_sound_log_finds_no_fault():
+    for found in simulate("dry", trace=CHANNELS), validate("dry", "sedan", measured=CHANNELS):
+        assert not named(found).keys() & {code for code, _ in FAULTY}
+
+
+@pytest.mark.parametrize(
+    ("code", "ax"), [("glitches", np.where(TIME[100] == TIME, 60.0, -1.0)), ("dead-channel", 0)]
+)
+def test_a_straight_replay_says_so_too(code, ax):
+    stop = {"time [s]": TIME, "speed [m/s]": 25 - TIME, "brake [%]": 10 + 0 * TIME}
+    assert code in named(validate("dry", "sedan", measured=stop | {"ax [m/s^2]": ax + 0 * TIME}))

@@ -29,6 +29,7 @@ class Motion(NamedTuple):
     """Those that were logged of `speed` along the path, `yaw_rate`, `sideslip`, `ax`, `ay`, `roll`
     and `steer`, which is in the unit of its channel. They have no glitches."""
     findings: list[Finding]
+    """What was left out or mended, after all that was noted when the log was read."""
 
 
 def steering_channel(log: Measurement, *, mapped: bool) -> str | None:
@@ -63,6 +64,12 @@ def wheel_spins(log: Measurement, vehicle: Vehicle) -> dict[int, Array]:
 
 def has_speed(log: Measurement) -> bool:
     return any(name.startswith(("speed", "wheel_speed", "tread_speed")) for name in log.channels)
+
+
+def has_yaw_rate(log: Measurement) -> bool:
+    """Tell whether a log has one, and it does not stick while the steering moves."""
+    steers = any(np.ptp(log[name]) for name in STEERING if name in log)
+    return "yaw_rate" in log and bool(np.ptp(log["yaw_rate"]) or not steers)
 
 
 def _without_dead_wheels(log: Measurement, vehicle: Vehicle) -> Measurement:
@@ -110,9 +117,14 @@ def with_speed(log: Measurement, vehicle: Vehicle) -> Measurement:
     return log.with_channels({"speed": speed}).noting(Finding("speed-from-wheels", "note", text))
 
 
+def dead_channel(log: Measurement, name: str) -> Finding:
+    text = f"{log.name}: {name} never changes, and was not used."
+    return Finding("dead-channel", "warning", text)
+
+
 def motion(log: Measurement, vehicle: Vehicle, steering: str | None) -> Motion:
     """`log` must have a speed, and `steering` is one of `STEERING`."""
-    times, scale, findings = log["t"], vehicle.scale, []
+    times, scale, findings = log["t"], vehicle.scale, [*log.reading.findings]
     names = ("speed", "yaw_rate", "sideslip", "ax", "ay", "roll")
     channels = {name: log[name] for name in names if name in log}
     if steering and steering in log:
@@ -124,13 +136,15 @@ def motion(log: Measurement, vehicle: Vehicle, steering: str | None) -> Motion:
         )
     if "sideslip" in channels:
         channels["sideslip"] = channels["sideslip"] * (log["speed"] > scale.rolling)
+    if "yaw_rate" in channels and not has_yaw_rate(log):
+        findings.append(dead_channel(log, "yaw_rate"))
+        del channels["yaw_rate"]
     if "yaw_rate" in channels and np.ptp(channels["yaw_rate"]):
         quickest = min(hold_time(times, log[name]) for name in ("speed", "yaw_rate"))
         pace = max(_STALE_STEPS * scale.cornering_step, _STALER * quickest)
         for name in (name for name in ("sideslip", "ay", "ax") if name in channels):
             if not np.ptp(channels[name]) and name != "ax":
-                text = f"{log.name}: {name} never changes, and was not used."
-                findings.append(Finding("dead-channel", "warning", text))
+                findings.append(dead_channel(log, name))
                 del channels[name]
             elif name != "sideslip" and pace < (held := hold_time(times, log[name])) < np.inf:
                 text = f"{log.name}: {name} is renewed only every {held:.2g} s, and was not used."
@@ -142,6 +156,11 @@ def motion(log: Measurement, vehicle: Vehicle, steering: str | None) -> Motion:
         text = f"{log.name}: glitches were mended, {', '.join(listed)}."
         findings.append(Finding("glitches", "note", text))
     return Motion(mended, findings)
+
+
+def followed_motion(log: Measurement, vehicle: Vehicle) -> Motion:
+    """Return it with the steering that this vehicle can follow."""
+    return motion(log, vehicle, steering_channel(log, mapped=vehicle.steering.command is not None))
 
 
 def forward_acceleration(

@@ -12,7 +12,7 @@ from fitter.measurement import Measurement
 from fitter.results.run import Run
 from fitter.results.validation import ERRORS_TRIED, MeasuredRun
 from fitter.vehicle.description import following
-from fitter.vehicle.description.logged import motion
+from fitter.vehicle.description.logged import dead_channel, followed_motion, has_yaw_rate
 from fitter.vehicle.description.manoeuvre import Distortion, Manoeuvre, Scenario, Trace
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
@@ -94,9 +94,9 @@ def rehearsal(scenario: Scenario) -> following.Rehearsal:
 def _corners(log: Measurement, scale: Scale) -> bool:
     if not following.is_steered(log):
         return False
-    if "yaw_rate" not in log and "ay" not in log:
+    if not has_yaw_rate(log) and "ay" not in log:
         return False
-    lateral = log["speed"] * log["yaw_rate"] if "yaw_rate" in log else log["ay"]
+    lateral = log["speed"] * log["yaw_rate"] if has_yaw_rate(log) else log["ay"]
     return bool(np.abs(averaged(log["t"], lateral, log["t"], scale.response)).max() > _CORNERING)
 
 
@@ -115,19 +115,21 @@ def usual_run(log: Measurement, scale: Scale) -> str | dict[str, object]:
 
 def replay(scenario: Scenario, log: Measurement) -> Replay:
     """A run that corners follows the log's steering and speed, and a straight one its pedals."""
-    times, run = following.log_times(log), scenario.manoeuvre
-    if _corners(log, scenario.vehicle.scale):
-        run = following.by_steering(run, log, scenario.vehicle, rehearsal(scenario))
+    times, run, vehicle = following.log_times(log), scenario.manoeuvre, scenario.vehicle
+    logged = followed_motion(log, vehicle)
+    if _corners(log, vehicle.scale):
+        run = following.by_steering(run, log, vehicle, rehearsal(scenario))
         compared: tuple[str, ...] = ("yaw_rate", "ay", "sideslip")
     else:
         run = following.by_pedals(run, log) if following.has_pedals(log) else run
         run = replace(run, speed=max(float(log["speed"][0]), 0.0))
         compared = ("speed", "ax")
-    logged = motion(log, scenario.vehicle, None).channels
-    channels = {SERIES_OF[name]: logged[name] for name in compared if name in logged}
+    measured = {name: logged.channels[name] for name in compared if name in logged.channels}
+    channels = {SERIES_OF[name]: values for name, values in measured.items() if values.any()}
+    dead = (dead_channel(log, name) for name in measured if SERIES_OF[name] not in channels)
+    run = replace(run, findings=(*logged.findings, *dead, *run.findings))
     interval = max(float(np.median(np.diff(times))) / 2, times[-1] / _MOST_ROWS, run.step)
     run = replace(run, duration=float(times[-1]), until="duration", interval=interval)
-    channels = {name: values for name, values in channels.items() if values.any()}
     return Replay(replace(scenario, manoeuvre=run), log, channels)
 
 
