@@ -9,6 +9,7 @@ import numpy as np
 
 from fitter.identification import keys
 from fitter.identification.keys import Key, Values
+from fitter.identification.start import at_wheel_load
 from fitter.identification.tyre_equation import CombinedSlip, TyreForm
 from fitter.identification.unknowns import AxleDifference, Quantity
 from fitter.identification.variables import AxleTyre, CurveSize, SlipLimits
@@ -119,7 +120,8 @@ class AxleCurves:
     """Turns values of the unknowns into the two sets.
 
     `used` has the most friction that the log asks of each force that it shows. A `start` must be
-    a whole Magic Formula. The sets' nominal loads are `load_factor` times those at rest.
+    a whole Magic Formula. Where a curve is found whole, the sets' nominal loads are `load_factor`
+    times those at rest.
     """
 
     def __init__(
@@ -133,13 +135,11 @@ class AxleCurves:
         """On one wheel [N]."""
         self.scaled = tuple(force for force in FORCES if start and force in start.outputs)
         """The forces whose curve is the start's, with other scale factors."""
+        self.found_whole = tuple(force for force in used if force not in self.scaled)
         self.outputs = tuple(force for force in FORCES if force in used or force in self.scaled)
         seeks_combined_slip = self.outputs == FORCES and self.scaled != FORCES
         self._weightings = _WEIGHTINGS if seeks_combined_slip else ()
-        self.bases = {
-            axle: _base(start, load, vehicle.wheels[axle.left].pressure, seeks_combined_slip)
-            for axle, load in self.loads.items()
-        }
+        self.bases = {axle: self._base(axle, vehicle.wheels[axle.left].pressure) for axle in Axle}
         """The sets before anything is found."""
         self._spans = {axle: base.held_ranges for axle, base in self.bases.items()}
         self._grips = {
@@ -148,6 +148,18 @@ class AxleCurves:
             for force in self.scaled
         }
         self.equation = self._equation()
+
+    def _base(self, axle: Axle, pressure: float | None) -> Tyre:
+        load = float(f"{self.loads[axle]:.4g}")
+        if not self.start:
+            tyre = Tyre.of(MODELS["mf52"], {"FNOMIN": load})
+        else:
+            tyre = at_wheel_load(self.start, load) if self.found_whole else self.start
+        changes = {"RCX1": 1.0, "RCY1": 1.0} if self._weightings else {}
+        if "INFLPRES" in tyre.coefficients:
+            span = tyre.held_ranges.get("p", (0.0, math.inf))
+            changes["INFLPRES"] = float(np.clip(pressure or tyre.coefficients["INFLPRES"], *span))
+        return replace(tyre, coefficients={**tyre.coefficients, **changes})
 
     def _equation(self) -> TyreForm:
         base = self.bases[Axle.FRONT]
@@ -277,12 +289,3 @@ class AxleCurves:
     def tyre(self, values: Values, axle: Axle) -> Tyre:
         base = self.bases[axle]
         return replace(base, coefficients={**base.coefficients, **self.coefficients(values, axle)})
-
-
-def _base(start: Tyre | None, load: float, pressure: float | None, combines: bool) -> Tyre:
-    tyre = start or Tyre.of(MODELS["mf52"], {"FNOMIN": float(f"{load:.4g}")})
-    changes = {"RCX1": 1.0, "RCY1": 1.0} if combines else {}
-    if "INFLPRES" in tyre.coefficients:
-        span = tyre.held_ranges.get("p", (0.0, math.inf))
-        changes["INFLPRES"] = float(np.clip(pressure or tyre.coefficients["INFLPRES"], *span))
-    return replace(tyre, coefficients={**tyre.coefficients, **changes})

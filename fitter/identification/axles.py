@@ -71,7 +71,7 @@ def axle_set(evidence: LogEvidence, axle: Axle, *, followed: Mapping[str, bool])
     estimator, clouds = evidence.estimator, axle_clouds(evidence, axle)
     tyre = _with_sizes(estimator.curves.tyre(estimator.values, axle), evidence, axle)
     ranges = {OUTPUTS[cloud.force].slip: cloud.visited for cloud in clouds}
-    if "Fz" not in tyre.ranges and not estimator.curves.start:
+    if estimator.curves.found_whole:
         ranges["Fz"] = _load_range(evidence, axle)
     uncertainty = _uncertainty(evidence, tyre, axle)
     figures = estimates(replace(tyre, ranges={**tyre.ranges, **ranges}), uncertainty)
@@ -113,7 +113,7 @@ def _judged_peak(
     force, curves, roll = cloud.force, evidence.estimator.curves, evidence.body_roll
     visited = pure_force(tyre, force, np.linspace(*cloud.visited, 201), tyre.nominal_load)
     used = float(np.abs(visited).max()) / tyre.nominal_load
-    if force == "Fy" and force not in curves.scaled and peak.value:
+    if force == "Fy" and force in curves.found_whole and peak.value:
         used, peak = _with_load_transfer(evidence, axle, used, peak)
     peak = _as_far_as_shown(evidence, force, used, peak)
     is_reached = is_followed and used >= _REACHED * (peak.value or math.inf)

@@ -109,10 +109,12 @@ def _cautions(evidence: LogEvidence) -> Iterator[Finding]:
 
 def _notes(evidence: LogEvidence) -> Iterator[Finding]:
     """Say what the sets are, and what they rest on."""
-    estimator = evidence.estimator
-    found_whole = [force for force in estimator.terms if force not in estimator.curves.scaled]
+    estimator, found_whole = evidence.estimator, evidence.estimator.curves.found_whole
     for force in found_whole if estimator.curves.start else ():
-        text = f"The set to start from has no {force}, so that curve was found from the log alone."
+        text = (
+            f"The set to start from has no {force}, so that curve was found from the log alone. "
+            "The sets therefore refer to the loads on this vehicle's wheels."
+        )
         yield Finding("start-lacks-force", "warning", text, output=force)
     if not found_whole:
         text = (

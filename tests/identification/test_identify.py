@@ -16,7 +16,9 @@ from fitter.arrays import averaged
 from fitter.identification import keys
 from fitter.identification.estimation import Estimator
 from fitter.identification.signals import Signals
+from fitter.identification.start import at_wheel_load
 from fitter.identification.unknowns import Quantity
+from fitter.tyres.models.magic_coefficients import NEUTRAL
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import without_glitches
 from fitter.vehicle.description.vehicle import read_vehicle
@@ -196,11 +198,48 @@ def test_channels_that_cannot_serve_are_named_and_change_nothing(log, cornering)
     assert found.front.coefficients == fitter.identify(cornering, CAR).front.coefficients
 
 
-def test_a_start_with_no_lateral_curve_gets_one_from_the_log(cornering):
-    start = fitter.Tyre("constant", {"B": 12, "C": 1.6, "D": 1.35, "E": 0.3})
+def test_a_log_whose_yaw_rate_sticks_is_named_and_changes_nothing(cornering):
+    found = fitter.identify([cornering, cornering.assign(**{"yaw_rate [rad/s]": 0.0})], CAR)
+    assert "dead-channel" in codes(found)
+    assert figures(found, "cornering_stiffness") == pytest.approx([21, 26], rel=0.04)
+
+
+@pytest.mark.parametrize("measured", [{}, {"Fz": (2000, 6000)}])
+def test_a_start_with_no_lateral_curve_gets_one_at_the_wheels_load(cornering, measured):
+    start = fitter.Tyre("constant", {"B": 12, "C": 1.6, "D": 1.35, "E": 0.3}, measured)
     found = fitter.identify(cornering, CAR, start=start)
     assert "start-lacks-force" in codes(found)
+    assert [found.front.tyre.nominal_load, found.rear.tyre.nominal_load] == pytest.approx(
+        [645, 728], abs=1
+    )
+    assert figures(found, "cornering_stiffness") == pytest.approx([21, 26], rel=0.03)
+    assert figures(found, "lateral_friction")[0] == pytest.approx(1.3, rel=0.04)
     assert found.front.tyre.fy(0.03, 645) == pytest.approx(make_log.FRONT.fy(0.03, 645), rel=0.04)
+    assert found.front.tyre.ranges["Fz"][1] < 1500
+
+
+def test_a_start_with_no_longitudinal_curve_gets_one_at_the_wheels_load(log):
+    start = fitter.Tyre("constant", {"B": 14, "C": 1.4, "D": 1.35, "E": -0.2}, lateral=True)
+    found = fitter.identify(log, CAR, start=start)
+    assert "start-lacks-force" in codes(found)
+    assert found.front.tyre.nominal_load == pytest.approx(645, abs=1)
+    assert figures(found, "slip_stiffness") == pytest.approx([27, 27], rel=0.06)
+
+
+@pytest.mark.parametrize("model", ["mf52", "mf61"])
+def test_a_start_keeps_its_forces_at_a_wheels_load(reference, model):
+    rig, rng = fitter.read_set(reference / "mf61.tir").tyre, np.random.default_rng(0)
+    terms = {name: rig.coefficients.get(name, 0) or rng.uniform(0.01, 0.1) for name in NEUTRAL}
+    own = {name: terms[name] for name in fitter.Tyre(model).coefficients} | {"LFZO": 0.9}
+    start = fitter.Tyre(model, own, {"Fz": (2000, 6000)})
+    at = fitter.Point(*rng.uniform([2000, -0.3, -0.2, -0.05], [6000, 0.3, 0.2, 0.05], (50, 4)).T)
+    inside, light = at_wheel_load(start, 2500), at_wheel_load(start, 645)
+    assert (inside.nominal_load, light.nominal_load) == pytest.approx((2500, 645))
+    for output, values in start.forces(at).items():
+        assert inside.forces(at)[output] == pytest.approx(values, rel=1e-6)
+    for force in "Fx", "Fy":
+        ours, theirs = (tyre.forces(at._replace(Fz=645.0))[force] for tyre in (light, start))
+        assert ours == pytest.approx(theirs, rel=1e-6)
 
 
 def test_steering_that_explains_nothing_is_poor_and_claims_no_peak(cornering):
