@@ -10,7 +10,7 @@ from benchmarks.gallery_tyres import CALIBRATION, HELD_OUT, SECOND
 from benchmarks.harness import Figure, main
 from fitter import Point
 
-TYRES = 100  # Of each kind.
+TYRES = 400  # Of each kind. With 100, chance alone moves a kind's coverage by 3 points.
 TREATMENTS = {"slip-noise", "slip-offset", "lag", "warm-up", "clipped", "glitch", "free-rolling"}
 INTERVALS = ("peak", "stiffness", "locked")
 
