@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,25 @@ from docs import make_reference
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+_DECIMAL = r"\d+\.\d+"
 _RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
 def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return re.findall(r"^```(sh|python|console)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def shows(printed, passage):
+    """Tell whether an output has a passage. Another processor may round a last digit otherwise."""
+    parts = re.split(f"({_DECIMAL})", " ".join(passage.split()))
+    pattern = f"({_DECIMAL})".join(map(re.escape, parts[::2]))
+    return any(
+        all(
+            abs(Decimal(own) - shown) <= Decimal(1).scaleb(shown.as_tuple().exponent)
+            for own, shown in zip(found.groups(), map(Decimal, parts[1::2]), strict=True)
+        )
+        for found in re.finditer(f"(?={pattern})", " ".join(printed.split()))
+    )
 
 
 def anchors(page):
@@ -30,17 +45,22 @@ def test_examples_run_in_order(page, samples, tmp_path):
     shutil.copytree(samples, tmp_path / "sample_data")
     env = {name: value for name, value in os.environ.items() if name != "FITTER_DB"}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    printed, stale = "", []
     for language, code in examples(page):
+        if language == "console":
+            stale += [(x, printed) for x in code.split("...\n") if not shows(printed, x)]
+            continue
         command = [*_RUNNERS[language], code]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
+        printed = done.stdout + done.stderr
+    assert not stale, "\n".join(f"The page has:\n{x}\nThe output is:\n{out}" for x, out in stale)
 
 
-def test_the_readme_shows_what_its_first_command_prints(cli, samples):
-    (shown,) = re.findall(r"^```console\n(.*?)^```", PAGES[0].read_text("utf-8"), re.M | re.S)
-    printed = " ".join(cli("fit", samples / "rig_sweeps.csv").stdout.split())
-    for passage in shown.split("...\n"):
-        assert " ".join(passage.split()) in printed
+def test_shown_output_may_differ_only_in_its_last_digits():
+    assert shows("Peak   1.114 at 0.13\nMore", "Peak 1.113 at 0.13")
+    assert not shows("Peak 1.116 at 0.13", "Peak 1.113 at 0.13")
+    assert not shows("Top 1.113 at 0.13", "Peak 1.113 at 0.13")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
