@@ -78,6 +78,9 @@ FAULTY = [
 
 @pytest.mark.parametrize(("code", "changes"), FAULTY)
 def test_a_replay_says_what_it_made_of_a_faulty_channel(code, changes):
+    for run in {}, {"road": {"grade": "1 %"}}:
+        found = simulate("dry", run=run, trace=CHANNELS | changes, estimate_error=False)
+        assert [finding.code for finding in found.findings].count(code) == 1
     checked = validate("dry", "sedan", measured=CHANNELS | changes)
     assert [finding.code for finding in checked.findings].count(code) == 1
     assert checked.measured.rmse.keys() <= {"yaw_rate", "lateral_acceleration"}
@@ -94,3 +97,11 @@ def test_a_replay_of_a_sound_log_finds_no_fault():
 def test_a_straight_replay_says_so_too(code, ax):
     stop = {"time [s]": TIME, "speed [m/s]": 25 - TIME, "brake [%]": 10 + 0 * TIME}
     assert code in named(validate("dry", "sedan", measured=stop | {"ax [m/s^2]": ax + 0 * TIME}))
+
+
+def test_a_run_on_logged_pedals_says_how_they_were_read():
+    brake = np.where(TIME[100] == TIME, np.nan, 10.0)
+    (log,) = read_log({"time [s]": np.where(TIME[9] == TIME, np.nan, TIME), "brake [%]": brake})
+    assert (
+        named(log.reading) and named(log.reading).keys() <= named(simulate("dry", trace=log)).keys()
+    )

@@ -12,9 +12,10 @@ from fitter.measurement import Measurement
 from fitter.units import GRAVITY
 from fitter.vehicle.description.banking import Tilt, stated_gain, tilt
 from fitter.vehicle.description.logged import (
+    Motion,
+    followed_motion,
     forward_acceleration,
     has_speed,
-    motion,
     pause_ends,
     steering_channel,
     with_speed,
@@ -58,18 +59,16 @@ def by_pedals(run: Manoeuvre, log: Measurement) -> Manoeuvre:
 
 
 def by_steering(
-    run: Manoeuvre, log: Measurement, vehicle: Vehicle, rehearse: Rehearsal
+    run: Manoeuvre, log: Measurement, motion: Motion, vehicle: Vehicle, rehearse: Rehearsal
 ) -> Manoeuvre:
     """Return the run that starts from the log's first row, and follows its steering and speed.
 
     It is on the road that the log shows. With no logged sideslip, a bank needs a rehearsal's.
     """
-    log, times = with_speed(log, vehicle), log_times(log)
-    sensors, scale = vehicle.sensors, vehicle.scale
-    steering = steering_channel(log, mapped=vehicle.steering.command is not None)
+    times, sensors, scale = log_times(log), vehicle.sensors, vehicle.scale
     logged = {
         name: np.interp(times + sensors.delays.get(name, 0.0), times, values)
-        for name, values in motion(log, vehicle, steering).channels.items()
+        for name, values in motion.channels.items()
     }
     yaw_rate = logged["yaw_rate"] - sensors.yaw_rate_offset if "yaw_rate" in logged else 0 * times
     speed = logged["speed"] = np.maximum(logged["speed"] + sensors.speed_position * yaw_rate, 0.0)
@@ -82,7 +81,7 @@ def by_steering(
         felt = averaged(times, logged["ax"], times, scale.vibration) - sensors.ax_offset
     else:
         felt = forward_acceleration(times, speed, sideslip, yaw_rate, 2 * scale.vibration)
-    steer = _road_wheels(Trace(times, logged["steer"]), steering, vehicle, log.name)
+    steer = _road_wheels(Trace(times, logged["steer"]), motion.steering, vehicle, log.name)
     run = replace(
         run,
         speed=float(speed[0]),
@@ -99,6 +98,7 @@ def by_steering(
         waveform=None,
         radius=None,
         path=None,
+        findings=tuple(motion.findings),
     )
     even = _evenly(times, scale.cornering_step)
     if run.road.grade or len(even) < 3:  # The user's word on the road holds.
@@ -118,7 +118,7 @@ def by_steering(
             return run
         gain = Trace(times, felt - GRAVITY * np.interp(times, even, road.grade))
         towing = Towing(Trace(times, speed), gain, Trace(even, road.bank), Trace(even, road.grade))
-        return replace(run, towing=towing, findings=tuple(road_findings(road)))
+        return replace(run, towing=towing, findings=(*run.findings, *road_findings(road)))
 
     first = on_road(Trace(times, sideslip))
     if "sideslip" in logged or not (first.towing and first.towing.bank):
@@ -171,9 +171,10 @@ def _road_wheels(logged: Trace, channel: str | None, vehicle: Vehicle, name: str
 def following(run: Manoeuvre, log: Measurement, vehicle: Vehicle, rehearse: Rehearsal) -> Manoeuvre:
     """Return the run that follows a log's steering and speed, or else its pedals."""
     if is_steered(log):
-        run = by_steering(run, log, vehicle, rehearse)
+        motion = followed_motion(with_speed(log, vehicle), vehicle)
+        run = by_steering(run, log, motion, vehicle, rehearse)
     elif has_pedals(log):
-        run = by_pedals(run, log)
+        run = replace(by_pedals(run, log), findings=log.reading.findings)
     elif "brake_pressure" in log:
         raise DataError(
             f"The brake in {log.name} has the unit of a pressure. Give its travel, in %."

@@ -28,6 +28,8 @@ class Motion(NamedTuple):
     channels: dict[str, Array]
     """Those that were logged of `speed` along the path, `yaw_rate`, `sideslip`, `ax`, `ay`, `roll`
     and `steer`, which is in the unit of its channel. They have no glitches."""
+    steering: str | None
+    """The channel that `steer` is from."""
     findings: list[Finding]
     """What was left out or mended, after all that was noted when the log was read."""
 
@@ -155,7 +157,7 @@ def motion(log: Measurement, vehicle: Vehicle, steering: str | None) -> Motion:
     if listed := [f"{count} in {name}" for name, count in counts.items() if count]:
         text = f"{log.name}: glitches were mended, {', '.join(listed)}."
         findings.append(Finding("glitches", "note", text))
-    return Motion(mended, findings)
+    return Motion(mended, steering, findings)
 
 
 def followed_motion(log: Measurement, vehicle: Vehicle) -> Motion:

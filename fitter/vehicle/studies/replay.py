@@ -118,16 +118,16 @@ def replay(scenario: Scenario, log: Measurement) -> Replay:
     times, run, vehicle = following.log_times(log), scenario.manoeuvre, scenario.vehicle
     logged = followed_motion(log, vehicle)
     if _corners(log, vehicle.scale):
-        run = following.by_steering(run, log, vehicle, rehearsal(scenario))
+        run = following.by_steering(run, log, logged, vehicle, rehearsal(scenario))
         compared: tuple[str, ...] = ("yaw_rate", "ay", "sideslip")
     else:
         run = following.by_pedals(run, log) if following.has_pedals(log) else run
-        run = replace(run, speed=max(float(log["speed"][0]), 0.0))
+        run = replace(run, speed=max(float(log["speed"][0]), 0.0), findings=tuple(logged.findings))
         compared = ("speed", "ax")
     measured = {name: logged.channels[name] for name in compared if name in logged.channels}
     channels = {SERIES_OF[name]: values for name, values in measured.items() if values.any()}
     dead = (dead_channel(log, name) for name in measured if SERIES_OF[name] not in channels)
-    run = replace(run, findings=(*logged.findings, *dead, *run.findings))
+    run = replace(run, findings=(*run.findings, *dead))
     interval = max(float(np.median(np.diff(times))) / 2, times[-1] / _MOST_ROWS, run.step)
     run = replace(run, duration=float(times[-1]), until="duration", interval=interval)
     return Replay(replace(scenario, manoeuvre=run), log, channels)
