@@ -89,12 +89,13 @@ def insert(table: sa.Table) -> sa.Insert:
 def insert_plain(
     connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[float | str | None, ...]]
 ) -> None:
-    """Insert rows that have each column in order, as a value that SQLite takes as it is.
+    """Insert rows of a set's id and then the other columns, which SQLite takes as they are.
 
     A set has dozens of rows, and SQLAlchemy takes longer to convert one than SQLite to store it.
     """
     if rows:
-        names, places = ", ".join(table.c.keys()), ", ".join("?" * len(table.c))
+        others = (column.name for column in table.c if column is not table.c.set_id)
+        names, places = ", ".join(["set_id", *others]), ", ".join("?" * len(table.c))
         connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({places})", rows)
 
 
@@ -173,8 +174,8 @@ TWIN = "'"
 
 load_trends = _table(
     "load_trends",
-    set_id=sa.Integer,
     name=sa.Text,
+    set_id=sa.Integer,
     load_low=sa.Float,
     load_high=sa.Float,
     held=sa.Boolean,
