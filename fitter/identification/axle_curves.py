@@ -9,13 +9,14 @@ import numpy as np
 
 from fitter.identification import keys
 from fitter.identification.keys import Key, Values
-from fitter.identification.start import at_wheel_load
 from fitter.identification.tyre_equation import CombinedSlip, TyreForm
 from fitter.identification.unknowns import AxleDifference, Quantity
 from fitter.identification.variables import AxleTyre, CurveSize, SlipLimits
 from fitter.identification.wheels import Axle
 from fitter.symbolic.tracing import Value
 from fitter.tyres.models import MODELS
+from fitter.tyres.models.magic_algebra import at_load
+from fitter.tyres.models.magic_coefficients import NEUTRAL
 from fitter.tyres.point import FORCES
 from fitter.tyres.tyre import Tyre
 from fitter.vehicle.description.vehicle import Vehicle
@@ -289,3 +290,17 @@ class AxleCurves:
     def tyre(self, values: Values, axle: Axle) -> Tyre:
         base = self.bases[axle]
         return replace(base, coefficients={**base.coefficients, **self.coefficients(values, axle)})
+
+
+def at_wheel_load(start: Tyre, load: float) -> Tyre:
+    """Return a Magic Formula whose nominal load is a wheel's [N], with the same forces there.
+
+    A curve that is found from a log has its priors and its figures at the nominal load. The result
+    has no range of loads, since the start's would hold that curve's load terms too. Beyond that
+    range, the friction at its nearest end is scaled to the wheel's load.
+    """
+    nearest = float(np.clip(load, *start.held_loads))
+    keys = at_load(NEUTRAL | start.coefficients, nearest)
+    keys["LFZO"] *= load / nearest
+    ranges = {name: span for name, span in start.ranges.items() if name != "Fz"}
+    return replace(start, coefficients={n: keys[n] for n in start.coefficients}, ranges=ranges)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fitter.arrays import Array
-from fitter.tyres.models.flexible import AS_TESTED
-from fitter.tyres.point import INPUTS, OPTIONAL_INPUTS, Point, Span
+from fitter.tyres.models.flexible import AS_TESTED, optional_spans
+from fitter.tyres.point import INPUTS, Point, Span
 from fitter.tyres.tyre import Tyre
 
 Region = Mapping[str, Span]
@@ -55,12 +55,7 @@ def usual_region(tyre: Tyre) -> dict[str, Span]:
     domain = tyre.definition.slip_domain
     spans = {
         "Fz": (tyre.nominal_load / 4, 2 * tyre.nominal_load),
-        **{
-            c.name: (c.low, c.high)
-            for s in tyre.correction
-            for c in s.conditions
-            if c.name in OPTIONAL_INPUTS
-        },
+        **optional_spans(tyre.correction),
         **tyre.ranges,
         "kappa": domain if math.isfinite(domain[0]) else slips,
         "alpha": both_ways("alpha", _LEAST_ANGLE, _LEAST_ANGLE, _MOST_ANGLE),

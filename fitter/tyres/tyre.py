@@ -274,7 +274,7 @@ class Tyre(Shown):
         tested = {"p": pressure} if (pressure := self.properties.get("INFLPRES")) else {}
         return middles | tested | self.references | stated
 
-    @property
+    @cached_property
     def own_point(self) -> Point:
         """Free rolling at the nominal load and its own pressure, as upright as it was measured."""
         camber = np.clip(0.0, *self.ranges.get("gamma", (0.0, 0.0))) * ("gamma" in self.inputs)

@@ -14,9 +14,9 @@ from benchmarks import logs
 from benchmarks.identify import FERRARI, FERRARI_BODY, IAC, IAC_BODY, free_run
 from fitter.arrays import averaged
 from fitter.identification import keys
+from fitter.identification.axle_curves import at_wheel_load
 from fitter.identification.estimation import Estimator
 from fitter.identification.signals import Signals
-from fitter.identification.start import at_wheel_load
 from fitter.identification.unknowns import Quantity
 from fitter.tyres.models.magic_coefficients import NEUTRAL
 from fitter.vehicle.description.scale import Scale

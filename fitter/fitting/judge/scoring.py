@@ -68,7 +68,9 @@ def score_tyre(
 
 
 def _outside(tyre: Tyre, parts: Sequence[Measurement]) -> Iterator[Finding]:
-    names = [name for name in tyre.ranges if all(INPUTS[name].channel in part for part in parts)]
+    names = [
+        name for name in tyre.valid_ranges if all(INPUTS[name].channel in part for part in parts)
+    ]
     lines = some_rows(parts, [INPUTS[name].channel for name in names])
     at = Point(tyre.nominal_load)._replace(**dict(zip(names, lines, strict=True)))
     for name, beyond in tyre.outside(at).items():

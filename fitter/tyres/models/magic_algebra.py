@@ -14,6 +14,13 @@ from fitter.tyres.stages import Coefficient
 
 Keys = dict[str, float]
 
+# The polynomials in dfz = Fz/(LFZO·FNOMIN) − 1, each from its constant term up.
+_FX_IN_LOAD = "PDX1 PDX2, PEX1 PEX2 PEX3, PKX1 PKX2, PHX1 PHX2, PVX1 PVX2, REX1 REX2"
+_OTHERS_IN_LOAD = (
+    "PDY1 PDY2, PEY1 PEY2, PKY6 PKY7, PHY1 PHY2, PVY1 PVY2, PVY3 PVY4, REY1 REY2, RHY1 RHY2, "
+    "RVY1 RVY2, QBZ1 QBZ2 QBZ3, QDZ1 QDZ2, QDZ6 QDZ7, QDZ8 QDZ9, QDZ10 QDZ11, QEZ1 QEZ2 QEZ3, "
+    "QHZ1 QHZ2, QHZ3 QHZ4, SSZ3 SSZ4"
+)
 # The terms that each scale factor multiplies.
 _SCALED = {
     "LCX": "PCX1",
@@ -187,14 +194,27 @@ def _shifted(terms: list[float], ratio: float) -> list[float]:
     return [c0 + c1 * a + c2 * a * a, (c1 + 2 * c2 * a) * ratio, c2 * ratio**2][: len(terms)]
 
 
+def _shifted_in_load(keys: Keys, polynomials: str, ratio: float) -> Keys:
+    keys = dict(keys)
+    for names in map(str.split, polynomials.split(",")):
+        keys |= zip(names, _shifted([keys[name] for name in names], ratio), strict=True)
+    return keys
+
+
 def fx_at_load(keys: Keys, load: float) -> Keys:
     """Refer the longitudinal terms, and those only, to another nominal load [N]."""
     ratio = load / (keys["FNOMIN"] * keys["LFZO"])
     keys = times(keys, "PKX1 PKX2", math.exp(keys["PKX3"] * (ratio - 1)))
-    for stem, count in ("PDX", 2), ("PEX", 3), ("PKX", 2), ("PHX", 2), ("PVX", 2), ("REX", 2):
-        names = [f"{stem}{i + 1}" for i in range(count)]
-        keys |= zip(names, _shifted([keys[name] for name in names], ratio), strict=True)
+    keys = _shifted_in_load(keys, _FX_IN_LOAD, ratio)
     return keys | {"FNOMIN": load, "LFZO": 1.0, "PKX3": keys["PKX3"] * ratio}
+
+
+def at_load(keys: Keys, load: float) -> Keys:
+    """Refer both forces to another nominal load [N], by LFZO. Of the moments, not all is exact."""
+    ratio = load / (keys["FNOMIN"] * keys["LFZO"])
+    moved = _shifted_in_load(fx_at_load(keys, load), _OTHERS_IN_LOAD, ratio)
+    moved = times(moved, "PKY1 PKY2 PKY5", 1 / ratio)
+    return moved | {"FNOMIN": keys["FNOMIN"], "LFZO": load / keys["FNOMIN"]}
 
 
 def fx_at_reference_pressure(keys: Keys, pressure: float) -> Keys:
