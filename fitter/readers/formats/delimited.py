@@ -104,7 +104,8 @@ def _read(
 
 def _has_words_further_down(path: Path) -> bool:
     """Tell at a glance most files on which pandas would fail, after it had parsed them twice."""
-    return np.memmap(path, np.uint8, "r")[_TOP:].max(initial=0) > ord("e")
+    parts = np.array_split(np.memmap(path, np.uint8, "r")[_TOP:], 16)  # To stop at the first word.
+    return any(part.max(initial=0) > ord("e") for part in parts)
 
 
 def _is_a_row(cell: str) -> bool:

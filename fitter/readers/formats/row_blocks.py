@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _ASCII = bytes(range(128))
 _DIGIT = re.compile(rb"\d|\xef\xbc[\x90-\x99]")  # Or a full-width one.
 _WRAPPED = re.compile(r'"(?<![^\t;,|\n]")[^"\n]*+\n(?:[^"]|""){0,2000}+"(?![^\t;,|\n])')
-_BLOCK = 2_000_000  # Bytes: enough that a call to pandas costs little beside its work.
+_BLOCK = 3_000_000  # Bytes: enough that a call to pandas costs little beside its work.
 _SMALL_BLOCK = 250_000  # Bytes that NumPy parses in the time that pandas needs to start.
 _MOST_WRAPPED_LINES = 20  # Of one quoted cell.
 _MOST_TEXT_LINES = 20_000  # Different ones in a block.
