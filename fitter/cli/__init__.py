@@ -13,7 +13,6 @@ from importlib import import_module
 import click
 
 from fitter.cli import interrupts
-from fitter.cli.ending import brisk_exit
 from fitter.cli.flags import FLAGS
 from fitter.errors import FitterError
 from fitter.findings import speaking, spelled
@@ -107,8 +106,7 @@ def run() -> None:
     gc.set_threshold(600_000)
     try:
         # Click would expand every argument on Windows, also the `*` of a pattern or a formula.
-        with brisk_exit():
-            on_roomy_stack(lambda: main(prog_name="fitter", windows_expand_args=False))
+        on_roomy_stack(lambda: main(prog_name="fitter", windows_expand_args=False))
     finally:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Nothing is left to clean up.
         gc.freeze()
