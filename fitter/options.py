@@ -39,6 +39,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _LARGEST = 1e12  # Of any number that a user means.
 _DIGITS = 4  # Of a limit in a refusal.
+_PAIR = r"[\w.]+=[^\s,`]*[\w%]"
+_PAIRS = re.compile(rf"(?<= ){_PAIR}(?:, {_PAIR})*")
 _ACCEPTS = {
     "flag": "bool",
     "text": "str | int",
@@ -85,6 +87,8 @@ class Kind:
     names: Names = ()
     """The choices, or the built-in names of something `described`."""
     many: Literal["list", "mapping"] | None = None
+    narrowed: str = ""
+    """The type of one value, if Python may give less than the form allows."""
 
     def __call__(self, given: object, key: str) -> Any:
         return self.read(given, key)
@@ -96,7 +100,7 @@ class Kind:
     @property
     def accepts(self) -> str:
         """The type of what Python may give."""
-        one = _ACCEPTS[self.form]
+        one = self.narrowed or _ACCEPTS[self.form]
         if self.many == "mapping":
             return f"Mapping[str, {one}] | str | Sequence[str]"
         return f"{one} | Sequence[{one}]" if self.many else one
@@ -128,6 +132,8 @@ def _as_given(given: object, _: str) -> object:
 
 flag = Kind("flag", _read_flag)
 text = Kind("text", lambda given, _: str(given), "TEXT")
+words = replace(text, narrowed="str")
+"""Text for which no number can stand, as one can for a column or a sheet."""
 a_set = Kind("set", _as_given, "SET")
 """A set itself or, where there is a store, its id or name."""
 a_file = Kind("file", _as_given, "FILE")
@@ -300,7 +306,18 @@ class Option:
         """It in the Parameters section of a docstring."""
         is_said = self.default in (None, (), {}) or "default" in self.help.lower()
         default = "optional" if is_said else f"default {self.default!r}"
-        return f"{self.name} : {self.kind.in_words}, {default}\n    {self.description}"
+        said = self.description
+        said = _PAIRS.sub(_as_dict, said) if self.kind.many == "mapping" else said
+        return f"{self.name} : {self.kind.in_words}, {default}\n    {said}"
+
+
+def _as_dict(example: re.Match[str]) -> str:
+    """Return a help's `a=1, b=kN` as Python writes it."""
+    entries = (
+        f'"{name}": {value}' if re.fullmatch(r"-?[\d.]+", value) else f'"{name}": "{value}"'
+        for name, value in pairs(example[0].split(", ")).items()
+    )
+    return f"{{{', '.join(entries)}}}"
 
 
 def declare(

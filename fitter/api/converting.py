@@ -14,7 +14,7 @@ from fitter.api.exchange import as_set
 from fitter.api.fitting import used_data
 from fitter.arrays import Array
 from fitter.errors import DataError
-from fitter.findings import Finding
+from fitter.findings import Finding, option
 from fitter.fitting.data.runs import straight_sweeps
 from fitter.fitting.measured_table import table_tyre, two_sided_grid
 from fitter.fitting.solve.matching import closest
@@ -24,11 +24,12 @@ from fitter.results.goodness import Residuals
 from fitter.text import number
 from fitter.tyres.characteristics import pure_force
 from fitter.tyres.models import TABLE, find_model
-from fitter.tyres.point import INPUTS, OUTPUTS, Span
+from fitter.tyres.point import FORCES, INPUTS, OUTPUTS, Span
 from fitter.tyres.region import (
     Region,
     describe,
     forces_of,
+    is_one_load,
     largest_gap,
     points,
     slips_between,
@@ -95,7 +96,12 @@ def sample(
 
 
 def convert(
-    subject: SetLike, model: str, *, loads: ArrayLike | None = None, lateral: bool = False
+    subject: SetLike,
+    model: str,
+    *,
+    loads: ArrayLike | None = None,
+    lateral: bool = False,
+    symmetric: bool = False,
 ) -> Fit:
     """Find the set of another model that is closest to a set.
 
@@ -112,8 +118,10 @@ def convert(
         Loads [N], or text such as "4 kN". The sets are matched from the least to the greatest.
         Default: as in `sample`.
     lateral : bool, default False
-        Give a model of one force the set's Fy, in place of its Fx. A set without Fx always gives
+        Convert Fy and not Fx, if the new model has only one force. A set without Fx always gives
         Fy.
+    symmetric : bool, default False
+        Make the curves symmetric in positive and negative slip, with no offsets.
 
     Returns
     -------
@@ -135,7 +143,9 @@ def convert(
     lateral = lateral or "Fx" not in tyre.outputs
     at_loads = _loads(tyre, loads)
     load_span, measured = (at_loads.min(), at_loads.max()), None
-    if model == tyre.model != TABLE and lateral == ("Fx" not in tyre.outputs):
+    if symmetric and model == TABLE:
+        raise DataError(f"A table cannot be made symmetric. Leave out {option('symmetric')}.")
+    if model == tyre.model != TABLE and lateral == ("Fx" not in tyre.outputs) and not symmetric:
         result, region = tyre, _shared_region(tyre, tyre, load_span)
     elif model == TABLE:
         measured = None if lateral else measured_table(source)
@@ -148,9 +158,13 @@ def convert(
         if loads is None and "Fz" not in tyre.ranges and other.definition.same_at_every_load:
             load_span = (tyre.nominal_load, tyre.nominal_load)  # One curve can match only one load.
         region = _shared_region(tyre, other, load_span)
-        result = _with_ranges(closest(tyre, other, region), tyre)
+        result = _with_ranges(closest(tyre, other, region, symmetric), tyre)
     errors, loss = _loss(source, result, region)
     has_load_terms = any("loads" in k.needs for k in result.definition.coefficients)
+    is_one_curve = result.definition.same_at_every_load and not tyre.definition.same_at_every_load
+    if loss.code == "conversion-loss" and is_one_curve and not is_one_load(region["Fz"]):
+        remedy = f"This model has no load terms: {option('loads')} can match it at one load."
+        loss = replace(loss, remedy=remedy)
     own_loads = loads is None and "Fz" in tyre.ranges
     # What was refitted holds where it was matched, and no further.
     if loss.code == "conversion-loss" and has_load_terms and not own_loads:
@@ -251,7 +265,8 @@ def _loss(source: Fit, result: Tyre, region: Region) -> tuple[list[Residuals], F
     """Compare the two at other points than were matched."""
     tyre, at = source.tyre, points(region, 4000)
     errors, losses = [], []
-    for output in (name for name in tyre.outputs if name in result.outputs):
+    shared = [name for name in tyre.outputs if name in result.outputs]
+    for output in shared:
         unit = OUTPUTS[output].unit
         error = partial(gap, result, tyre, output)
         peak = np.max(abs(tyre.forces(at, [output])[output]) / at.Fz) + 1e-300
@@ -261,29 +276,34 @@ def _loss(source: Fit, result: Tyre, region: Region) -> tuple[list[Residuals], F
         errors.append(Residuals(label=output, rows=len(at.Fz), rmse=rmse, unit=unit))
         most = largest_gap(error, forces_of(tyre), output, region)
         if most.share > NO_LOSS:
-            slip = OUTPUTS[output].slip
-            losses.append(
-                f"{output} by {typical:.2%} of the peak (RMS), and at most by {most.share:.2%}, "
-                f"at {INPUTS[slip].label} {INPUTS[slip].shown(float(most.place.get(slip)))}. "
-                f"The largest difference is {number(most.size, 3)} {unit}."
-            )
+            loss = f"{output} {most.share:.2%} ({number(most.size, 3)} {unit})"
+            if output in FORCES:
+                slip = OUTPUTS[output].slip
+                loss += (
+                    f" at {INPUTS[slip].label} {INPUTS[slip].shown(float(most.place.get(slip)))}"
+                )
+            # Of several outputs, a table has the RMS errors.
+            losses.append(loss + f", with an RMS of {typical:.2%}" * (len(shared) == 1))
     origin = f"Converted from {source.name} ({tyre.model})"
     if not losses:
         return errors, Finding(
             "converted", "note", f"{origin} with no loss over {describe(region)}."
         )
-    text = f"{origin}. Over {describe(region)}, it differs in {' In '.join(losses)}"
+    text = (
+        f"{origin}, over {describe(region)}. Largest conversion error, as a share of the peak: "
+        f"{'; '.join(losses)}."
+    )
     return errors, Finding("conversion-loss", "note", text)
 
 
 def _left_behind(source: Fit, result: Tyre) -> Iterator[Finding]:
     tyre = source.tyre
     if lost := [output for output in tyre.outputs if output not in result.outputs]:
-        yield Finding("outputs-lost", "note", f"It has no {', '.join(lost)}.")
+        yield Finding("outputs-lost", "note", f"The new set has no {', '.join(lost)}.")
     conditions = {"alpha": 0.0, "kappa": 0.0, "gamma": 0.0} | tyre.own_conditions
     ignored = [name for name in tyre.inputs if name not in result.definition.inputs]
     if fixed := {name: (conditions[name],) * 2 for name in ignored if name in conditions}:
-        yield Finding("inputs-lost", "note", f"It holds only for {describe(fixed)}.")
+        yield Finding("inputs-lost", "note", f"The new set assumes {describe(fixed)}.")
     if result.model == TABLE and source.data_hint:
         text = f"The table is of the formula, not of data.{source.data_hint}"
         yield Finding("table-of-formula", "note", text)

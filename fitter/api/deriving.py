@@ -38,12 +38,14 @@ def derived(child: Fit, parent: Fit, losses: Mapping[str, Accuracy], stretch: fl
     combined = {"kappa", "alpha"} <= set(child.tyre.inputs) & set(parent.tyre.inputs)
     for output in losses:
         total = totals[output]
-        if (level := total.verdict(output, combined)) != "good":
+        level, limit = total.graded(output, combined)
+        if level != "good":
             level = level if output in FORCES else "caution"  # The forces make a tyre usable.
             text = (
-                f"With what this step loses, {output} may miss the tyre's by {total.value:.1%} of "
-                f"the peak; most at {total.place(output, 'Fz' in child.tyre.ranges)}."
+                f"With the conversion error, {output} may be off by {total.value:.1%} of the peak, "
+                f"near {total.place(output, 'Fz' in child.tyre.ranges)}."
             )
+            text += f" {limit}" * (output in FORCES)
             findings.append(Finding("inaccurate", level, text, output=output, load=total.load))
     verdict = worst(finding.level for finding in findings)
     return replace(child, findings=tuple(findings), verdict=verdict, accuracy=accuracy)
@@ -76,7 +78,7 @@ def _unmeasured_loads(child: Tyre, parent: Tyre) -> list[Finding]:
     if not np.any(parent.outside(claimed).get("Fz", False)):
         return []
     measured = describe({"Fz": parent.ranges["Fz"]})
-    text = f"Its parent holds only for {measured}. Beyond that, this set is a guess."
+    text = f"The original set is valid only for {measured}. Beyond that, this set is a guess."
     return [Finding("outside-loads", "caution", text)]
 
 

@@ -43,6 +43,9 @@ def fit(
 
     No starting values are needed. Nothing is stored; `Project.fit` does that.
 
+    Every option may be left out. From `formula` to `symmetric` they describe the model and its
+    constraints, from `slip_offset` to `keep_ripple` the rig, and from `columns` on the file.
+
     Parameters
     ----------
     data : path, DataFrame, dict of arrays or Measurement, or a list of them
@@ -199,10 +202,19 @@ def _fit(measurements: Sequence[Measurement], options: FitOptions, name: str | N
     return replace(
         result,
         name=name or measurements[0].name,
-        findings=(*_reading_findings(measurements), *result.findings),
+        findings=(*_reading_findings(measurements), *_with_filter(result.findings, measurements)),
         options=options.to_dict(),
         measurements=tuple(measurements),
     )
+
+
+def _with_filter(findings: Sequence[Finding], measurements: Sequence[Measurement]) -> list[Finding]:
+    """A fit sees only the selected rows, so it may advise a sweep that the file has already."""
+    is_filtered = any(part.reading.options.get("where") for part in measurements)
+    remedy = f"Check first whether {option('where')} left it out."
+    return [
+        replace(x, remedy=remedy) if is_filtered and x.level == "advice" else x for x in findings
+    ]
 
 
 def _focused(measurements: Sequence[Measurement], focus: str | None) -> Sequence[Measurement]:

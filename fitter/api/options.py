@@ -37,7 +37,9 @@ class AddOptions(ListOptions):
     """What typed coefficients are of."""
 
     formula: str | None = declare(
-        FORMULA, "Or your own friction curve, such as D*tanh(B*kappa).", metavar="TEXT"
+        FORMULA,
+        "Your own friction curve in place of a model, such as D*tanh(B*kappa).",
+        metavar="TEXT",
     )
 
 
@@ -46,7 +48,9 @@ class SampleOptions(Options):
     """Where a set is sampled."""
 
     loads: tuple[float, ...] = declare(
-        several(LOAD), "A load, such as 4kN. Default: five over its range.", flag="--load"
+        several(LOAD),
+        "A vertical load, such as 4kN, or several. Default: five over the set's range.",
+        flag="--load",
     )
 
 
@@ -58,31 +62,38 @@ class ConvertOptions(SampleOptions):
         choice(lambda: dict.fromkeys([*model_names(), "table"]), "model"),
         "The model to convert to.",
     )
-    lateral: bool = declare(flag, "Give a model of one force the set's Fy, in place of its Fx.")
+    lateral: bool = declare(flag, "Convert Fy and not Fx, if the new model has only one force.")
+    symmetric: bool = declare(flag, "Make the curves symmetric in positive and negative slip.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScaleOptions(Options):
     """How much grip the road has: give a factor, a peak friction or a stop."""
 
-    factor: float | None = declare(quantity(), "Multiply the friction by this.")
-    peak_friction: float | None = declare(FRICTION, "Or scale to reach this peak friction.")
-    load: float | None = declare(LOAD, "The load of that peak. Default: the nominal load.")
-    stopping_distance: float | None = declare(
-        positive("m"), "Or scale to match this measured stop."
+    factor: float | None = declare(quantity(), "The factor on the friction.")
+    peak_friction: float | None = declare(
+        FRICTION, "The peak friction to reach, in place of a factor."
     )
-    speed: float | None = declare(STOP_SPEED, "The speed that the stop began at.")
-    vehicle: Source | None = declare(VEHICLE, "The vehicle of the stop. Default: sedan.")
-    brakes: str | None = declare(BRAKES, "How the brakes were regulated in the stop.")
-    stiffness_factor: float = declare(quantity(), "Multiply the slip stiffness by this.", 1.0)
-    remove_offsets: bool = declare(flag, "Remove the rig's force at zero slip.")
+    load: float | None = declare(
+        LOAD, "The load at which the peak friction is reached. Default: the nominal load."
+    )
+    stopping_distance: float | None = declare(
+        positive("m"), "A measured stopping distance to match, in place of a factor."
+    )
+    speed: float | None = declare(STOP_SPEED, "The speed at the start of the measured stop.")
+    vehicle: Source | None = declare(VEHICLE, "The vehicle of the measured stop. Default: sedan.")
+    brakes: str | None = declare(BRAKES, "How the brakes were controlled in the measured stop.")
+    stiffness_factor: float = declare(quantity(), "The factor on the slip stiffness.", 1.0)
+    remove_offsets: bool = declare(flag, "Remove the force offsets at zero slip.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(Options):
     """How the points are read."""
 
-    slip_definition: str | None = declare(SLIP_DEFINITION, f"The points' slip: {SLIP_NAMES}")
+    slip_definition: str | None = declare(
+        SLIP_DEFINITION, f"How the points' slip ratio is defined: {SLIP_NAMES}"
+    )
     load: float | None = declare(LOAD, "The load, for points without one: 4kN.")
     columns: Mapping[str, str] = declare(
         _READING["columns"].kind, _READING["columns"].help, flag="--column"
@@ -90,7 +101,9 @@ class EvaluateOptions(Options):
     units: Mapping[str, str] = declare(
         _READING["units"].kind, _READING["units"].help, flag="--unit"
     )
-    star: bool = declare(flag, "Use tan(alpha) and sin(gamma) in a whole tyre.")
+    star: bool = declare(
+        flag, "Give the Magic Formula tan(alpha) and sin(gamma), and not the angles."
+    )
 
 
 def _levels(kind: Kind) -> Kind:
@@ -124,7 +137,9 @@ class MetricsOptions(Options):
         flag="--camber",
     )
     pressures: tuple[float, ...] = declare(
-        _levels(PRESSURE), "A pressure, or several. Default: the set's own.", flag="--pressure"
+        _levels(PRESSURE),
+        "An inflation pressure, or LOW:HIGH:COUNT. Default: the set's own.",
+        flag="--pressure",
     )
 
 
@@ -146,7 +161,9 @@ class PlanOptions(Options):
 
     sweeps: int = declare(whole(1, 200), "How many sweeps there is time for, repeats included.", 12)
     fresh: bool = declare(
-        flag, "Plan for a new tyre that is like this set.", label="For a new, similar tyre"
+        flag,
+        "Plan for an unmeasured tyre that is similar to this set.",
+        label="For a new, similar tyre",
     )
     loads: tuple[float, ...] = declare(
         _levels(LOAD),
@@ -160,10 +177,11 @@ class PlanOptions(Options):
         _levels(PRESSURE), "A pressure that the rig can set.", flag="--pressure"
     )
     slips: Span | None = declare(
-        _reach("", 1.0), "How far it can sweep the slip: -0.3:0.2. Default: on to lock if need be."
+        _reach("", 1.0),
+        "The rig's range of slip ratio: -0.3:0.2. Default: as far as lock, if needed.",
     )
     slip_angles: Span | None = declare(
-        _reach("rad", 1.0), "How far it can sweep the slip angle: -12:12deg."
+        _reach("rad", 1.0), "The rig's range of slip angle: -12:12deg."
     )
 
 
@@ -171,8 +189,8 @@ class PlanOptions(Options):
 class DrawOptions(Options):
     """Which possible tyres are drawn."""
 
-    count: int = declare(whole(1, 10_000), "How many tyres to draw.", 100)
-    seed: int = declare(whole(0, 2**32), "Another seed gives other draws.", 0)
+    count: int = declare(whole(1, 10_000), "The number of draws (Monte Carlo samples).", 100)
+    seed: int = declare(whole(0, 2**32), "The random seed. Another one gives other draws.", 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,10 +198,12 @@ class ConditionOptions(Options):
     """The one condition at which sets are drawn or compared."""
 
     load: float | None = declare(
-        LOAD, "At this load. Default for several sets: the first one's nominal load."
+        LOAD, "The vertical load. Default for several sets: the first one's nominal load."
     )
-    camber: float | None = declare(CAMBER, 'At this camber, such as "2 deg". Default: upright.')
-    pressure: float | None = declare(PRESSURE, "At this pressure. Default: the first set's own.")
+    camber: float | None = declare(CAMBER, 'The camber, such as "2 deg". Default: upright.')
+    pressure: float | None = declare(
+        PRESSURE, "The inflation pressure. Default: the first set's own."
+    )
 
     @property
     def conditions(self) -> dict[str, float]:
@@ -200,7 +220,7 @@ class CompareOptions(ConditionOptions):
         STOP_SPEED, 'Add stopping distances from this speed: "50 km/h".', label="Stop from"
     )
     vehicle: Source | None = declare(
-        VEHICLE, "The vehicle of the stops. Default: sedan, scaled to the load."
+        VEHICLE, "The vehicle for the stopping distances. Default: sedan, scaled to the load."
     )
 
 
@@ -208,7 +228,9 @@ class CompareOptions(ConditionOptions):
 class ReportOptions(ConditionOptions):
     """How a set is drawn."""
 
-    slip_definition: str | None = declare(SLIP_DEFINITION, f"Show slip as {SLIP_NAMES}")
+    slip_definition: str | None = declare(
+        SLIP_DEFINITION, f"The definition of slip ratio to plot: {SLIP_NAMES}"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -216,5 +238,5 @@ class PlotOptions(ReportOptions):
     """How sets are drawn."""
 
     view: str | None = declare(
-        choice(("longitudinal", "cornering", "combined"), "view"), "Draw only this view of a set."
+        choice(("longitudinal", "cornering", "combined"), "view"), "Plot only this view of a set."
     )

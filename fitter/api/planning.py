@@ -82,8 +82,8 @@ def plan(subject: SetLike, sweeps: int | None = None, **options: Any) -> SweepPl
     findings += [] if fresh else _diminishing(fit, chosen, now)
     if not posteriors:
         text = (
-            f"{fit.name} has no record of a rig's sweeps, so the plan starts afresh, with a usual "
-            "rig's noise and a usual tyre's misfit."
+            f"{fit.name} has no record of a rig's sweeps, so the plan assumes a typical "
+            "rig's noise and a typical model error."
         )
         findings.append(Finding("no-posterior", "note", text))
     inputs = tyre.formula_alone().definition.inputs
@@ -102,7 +102,7 @@ def plan(subject: SetLike, sweeps: int | None = None, **options: Any) -> SweepPl
 def _diminishing(fit: Fit, sweeps: Sequence[Sweep], now: float) -> Iterator[Finding]:
     is_missed = any(finding.code == "flexible-is-better" for finding in fit.findings)
     if is_missed and sweeps[-1].accuracy > _LITTLE_GAIN * now:
-        text = "The formula misses the tyre's shape, so more sweeps hardly improve the accuracy."
+        text = "The model cannot follow this tyre's curve, so more sweeps hardly cut the error."
         yield Finding("little-gain", "note", text, f"{option('model', 'flexible')} follows it.")
 
 

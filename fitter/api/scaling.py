@@ -110,23 +110,25 @@ def scale(
         factor, stop = _factor_for_stop(
             scaled, distance, start, vehicle, brakes, resolve=resolve, paths=paths
         )
-        how = f"{stop.vehicle}, brakes {stop.brakes}"
+        how = f" (brakes: {stop.brakes})"
         warnings = [
             replace(finding, text=f"The stop on {stop.vehicle}: {finding.text}", level="warning")
             for finding in stop.findings
             if finding.level in ("warning", "caution", "poor")
         ]
-        reason = f", for a stop in {distance:g} m from {start:.3g} m/s ({how})"
+        reason = (
+            f", so that {stop.vehicle} stops from {3.6 * start:.4g} km/h in {distance:g} m{how}"
+        )
     factor = 1.0 if factor is None else factor
     _require_factor(factor, "The friction factor")
 
     check_possible(scaled(factor))
     source = f"set {parent.id}, {parent.name}" if parent.id else parent.name
-    notes = [f"Scaled from {source}: friction by {factor:.4g}{reason}."]
+    notes = [f"Scaled from {source}: friction × {factor:.4g}{reason}."]
     notes += [f"Slip stiffness is scaled by {stiffness_factor:g}."] * (stiffness_factor != 1)
     notes += ["The offsets at zero slip are removed."] * remove_offsets
     notes += ["The lateral terms are scaled alike."] * ("Fy" in tyre.outputs)
-    notes += ["Its accuracy and intervals take the factor as exact."] * bool(parent.accuracy)
+    notes += ["Errors and intervals exclude the factor's own uncertainty."] * bool(parent.accuracy)
     child = Fit(
         tyre=scaled(factor),
         name=name or f"{parent.name}-scaled",

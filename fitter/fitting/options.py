@@ -17,7 +17,7 @@ from fitter.options import (
     quantity,
     refusal,
     span,
-    text,
+    words,
 )
 from fitter.options import Span as Span
 from fitter.units import POSSIBLE, as_written, conversion, to_si
@@ -49,7 +49,7 @@ def _figure(label: str, example: str, most: float = 1e12, *, signed: bool = Fals
             raise DataError(f"{key} cannot be {wrong:g}. Give a positive fraction, not percent.")
         return low, high
 
-    help = f"Hold this at the nominal load, such as {example}."
+    help = f"Fix or bound the {label.lower()} at the nominal load: {example}."
     return declare(span().then(check), help, label=label, metavar="VALUE|LOW:HIGH")
 
 
@@ -59,7 +59,7 @@ def _formula(given: Any, key: str) -> str:
     return formula_model(given).text
 
 
-FORMULA = replace(text, read=_formula)
+FORMULA = replace(words, read=_formula)
 
 
 def _tyre(given: Any, key: str) -> "Tyre":
@@ -87,8 +87,8 @@ class RigOptions(Options):
 
     slip_offset: float | str | None = declare(
         replace(quantity(), read=_slip_offset),
-        "What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without "
-        "it, a shift is the tyre's.",
+        "What the sensor reads at zero slip: 0.02 for slip ratio, or 1.3deg for slip angle. "
+        "Otherwise any offset is fitted as a horizontal shift.",
         metavar="VALUE",
     )
     longitudinal_relaxation: float | None = declare(
@@ -97,9 +97,13 @@ class RigOptions(Options):
     lateral_relaxation: float | None = declare(
         _RELAXATION, "The relaxation length of Fy, if known.", label="Relaxation length of Fy"
     )
-    keep_warm_up: bool = declare(flag, "Keep warm-up sweeps.", label="Keep warm-up sweeps")
-    no_lag: bool = declare(flag, "Do not allow for a force lag.", label="No lag correction")
-    keep_ripple: bool = declare(flag, "Keep the ripple of the turning wheel.", label="Keep ripple")
+    keep_warm_up: bool = declare(flag, "Fit the warm-up sweeps too.", label="Keep warm-up sweeps")
+    no_lag: bool = declare(
+        flag, "Do not correct a lag of the force behind the slip.", label="No lag correction"
+    )
+    keep_ripple: bool = declare(
+        flag, "Do not remove the force ripple of the turning wheel.", label="Keep ripple"
+    )
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,15 +129,16 @@ class _ModelOptions(Options):
 
     model: str = declare(
         choice(lambda: ("auto", ALL, "flexible", *model_names()), "model"),
-        "Default: auto, the simplest Pacejka form that the data supports. all ranks every model.",
+        "The tyre model. Default: auto, the simplest Pacejka form that the data supports. With "
+        "all, every model is fitted and the best is kept.",
         "auto",
     )
     formula: str | None = declare(
-        FORMULA, "Fit your own friction curve instead, such as D*tanh(B*kappa).", metavar="TEXT"
+        FORMULA, "Your own friction curve to fit, such as D*tanh(B*kappa).", metavar="TEXT"
     )
     curve: str | None = declare(
         choice(("longitudinal", "lateral"), "curve"),
-        "Which curve a model of one force describes. Default: the one that the data sweeps.",
+        "Which force to fit, if the model has only one. Default: the one that the data sweeps.",
     )
     fix: Mapping[str, float] = declare(
         mapping(quantity()), "Fix a coefficient: pCx1=1.6.", label="Fixed coefficients"
@@ -141,27 +146,34 @@ class _ModelOptions(Options):
     bounds: Mapping[str, Span] = declare(
         mapping(span(), "NAME=LOW:HIGH"), "Bound a coefficient: pCx1=1.4:1.8.", flag="--bound"
     )
-    peak_friction: Span | None = _figure("Peak friction", "1.0:1.2", most=8)
-    peak_slip: Span | None = _figure("Slip at the peak", "0.12", most=1, signed=True)
-    slip_stiffness: Span | None = _figure("Slip stiffness per load", "22")
-    locked_friction: Span | None = _figure("Locked friction", "0.75", most=8)
+    peak_friction: Span | None = _figure("Peak friction", "1.1, or 1.0:1.2", most=8)
+    peak_slip: Span | None = _figure("Peak slip ratio", "0.12", most=1, signed=True)
+    slip_stiffness: Span | None = _figure("Slip stiffness per load", "22, as Kx/Fz")
+    locked_friction: Span | None = _figure("Locked-wheel friction", "0.75", most=8)
     lateral_friction: Span | None = _figure("Peak lateral friction", "1.4", most=8)
-    cornering_stiffness: Span | None = _figure("Cornering stiffness per load", "18 (per radian)")
+    cornering_stiffness: Span | None = _figure(
+        "Cornering stiffness per load", "18, as |Ky|/Fz in 1/rad"
+    )
     fz_nom: float | None = declare(
         NOMINAL_LOAD, "The nominal load. Default: the median load.", label="Nominal load"
     )
     start: "Tyre | None" = declare(
-        a_set.then(_tyre), "Start from this set, and lean on it in gaps.", label="Start from set"
+        a_set.then(_tyre),
+        "A similar tyre's set. It gives the starting values, and what the data cannot determine.",
+        label="Start from set",
     )
     loss: str = declare(
         choice(LOSSES, "loss"),
-        "linear is plain least squares: no outlier rule, priors or weights. Default: robust.",
+        "How errors count. Default: robust. With linear, the fit is plain least squares: no "
+        "outlier rule, priors or weights.",
         "robust",
     )
     focus: str | None = declare(
-        text, "The rows that matter most, such as 'load < 900 N'.", metavar="CONDITION"
+        words,
+        "Give more weight to the rows that meet a condition, such as 'load < 900 N'.",
+        metavar="CONDITION",
     )
-    symmetric: bool = declare(flag, "Fit a tyre that is the same both ways.")
+    symmetric: bool = declare(flag, "Make the curves symmetric in positive and negative slip.")
 
 
 @dataclass(frozen=True, kw_only=True)

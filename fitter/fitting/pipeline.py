@@ -50,7 +50,7 @@ def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
 
     findings, first = [*prepared.findings, *radius_findings], staging.finished[0].rows
     if "loads" not in first.excited and first.load_follows_slip:
-        text = "The load moves with the slip, so its own effect cannot be told, and is left out."
+        text = "The load moves with the slip, so load sensitivity cannot be fitted."
         findings.append(Finding("load-follows-slip", "warning", text))
     tyre = _finished_tyre(staging, prepared)
     assumed = [
@@ -75,7 +75,7 @@ def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
 def _candidate(model: str, compared: Mapping[str, StageFit], per: float, chosen: bool) -> Candidate:
     """`compared` has the fit of each form, with the richest last."""
     fit, is_richest = compared[model], model == [*compared][-1]
-    reason = "its further terms clearly help" if is_richest else "further terms do not clearly help"
+    reason = "clearly the best fit" if is_richest else "more terms do not clearly help"
     evidence, rows = fit.evidence, fit.solution.cells.compared.sum()
     return Candidate(
         model=model,

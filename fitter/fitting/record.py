@@ -16,7 +16,7 @@ from fitter.fitting.solve.plan import FIXED
 from fitter.fitting.solve.problem import predict
 from fitter.fitting.solve.staging import StageFit, Staging
 from fitter.results.figures import Estimate, estimates
-from fitter.results.fit import Fit
+from fitter.results.fit import FIXED_WITHIN, Fit
 from fitter.results.goodness import GOOD_ACCURACY
 from fitter.results.posterior import Posterior
 from fitter.results.uncertainty import Uncertainty
@@ -28,7 +28,6 @@ from fitter.tyres.tyre import Tyre
 
 _FROM_START = "the data cannot show it, so it is that of the set to start from"
 _ASSUMED = "assumed from the pure curves, by the friction ellipse"
-_HELD_WITHIN = 0.02  # A penalty holds a figure nearly, and never exactly.
 
 
 def recorded(formula: Tyre, staging: Staging, assumed: Sequence[Part]) -> Fit:
@@ -103,7 +102,7 @@ def _predictions(formula: Tyre, stages: Sequence[StageFit]) -> Predictions:
 def _anchored(posterior: Posterior, tyre: Tyre, known: Mapping[str, Span]) -> Posterior:
     """Return it with uncertainty that grows from a friction which the user states, as from data."""
     force = posterior.output
-    exact = {name for name, (low, high) in known.items() if high <= (1 + _HELD_WITHIN) * low}
+    exact = {name for name, (low, high) in known.items() if high <= (1 + FIXED_WITHIN) * low}
     stated = [-1.0] if force == "Fx" and "locked_friction" in exact else []
     if PEAK_OF.get(force) in exact:
         stated += main_peaks(tyre, force, Point(tyre.nominal_load)).slip.tolist()
@@ -148,13 +147,13 @@ def _remarks(reviews: Sequence[Review], symmetric: bool) -> Iterator[Finding]:
         possible, now = review.true_errors, review.accuracy.value
         if "focus" in possible.inputs and (in_focus := possible.inputs["focus"] > 0.5).any():
             within = possible.bound(in_focus)
-            text = f"In the rows in focus, {output} is within {within:.1%} of the peak."
+            text = f"{output} error in the rows in focus: up to {within:.1%} of peak force."
             yield Finding("focus", "note", text, output=output)
         # It is worth a word where it would halve an error that matters.
         matters = now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric)
         if matters and (corrected := possible.bound(corrected=True)) < now / 2:
-            text = f"A smooth correction would bring {output} within {corrected:.1%}."
-            remedy = f"{option('model', 'flexible')} adds one."
+            text = f"A more flexible model would cut the {output} error to {corrected:.1%}."
+            remedy = f"Try {option('model', 'flexible')}."
             yield Finding("flexible-is-better", "note", text, remedy, output)
 
 
@@ -162,11 +161,11 @@ def _unheld(known: Mapping[str, Span], figures: Mapping[str, Estimate]) -> Itera
     """Yield a finding for each figure that is not where the user set it."""
     for name, (low, high) in known.items():
         if (
-            not (1 - _HELD_WITHIN) * low
+            not (1 - FIXED_WITHIN) * low
             <= abs(figures[name].value or 0.0)
-            <= (1 + _HELD_WITHIN) * high
+            <= (1 + FIXED_WITHIN) * high
         ):
-            text = f"The {FIGURES[name]} could not be held where you set it."
+            text = f"The {FIGURES[name]} could not be fixed at the value that you gave."
             yield Finding("not-held", "caution", text)
 
 
@@ -204,7 +203,7 @@ def _scope(
         remedy = f"{option('start')} can supply it from a similar tyre."
         yield Finding("no-combined-slip", "caution", text, remedy, "Fx")
     if taken := [part.name for part in staging.supplied if part not in staging.fitted]:
-        text = f"Taken from the set to start from, and not from this data: {', '.join(taken)}."
+        text = f"Taken from the starting set, and not from this data: {', '.join(taken)}."
         yield Finding("from-start", "warning", text)
 
 
@@ -213,7 +212,7 @@ def _held_findings(held: Mapping[str, str], warn: bool) -> Iterator[Finding]:
     for cause in dict.fromkeys(held.values()):
         if cause in NEEDS.values():
             names = ", ".join(name for name in held if held[name] == cause)
-            text = f"Held {names} fixed, since {cause}."
+            text = f"Fixed {names}, since {cause}."
             yield Finding("held", "warning" if warn else "note", text)
 
 
@@ -223,11 +222,13 @@ def _bound_findings(tyre: Tyre, bounds: Mapping[str, Span]) -> list[Finding]:
         for name, span in bounds.items()
         if any(abs(tyre.coefficients[name] - end) <= 1e-6 * abs(end) < np.inf for end in span)
     ]
-    text = f"On a bound, which set the value: {', '.join(names)}."
+    text = f"Stopped at a bound: {', '.join(names)}."
     return [Finding("on-bound", "note", text)] if names else []
 
 
 def _agreement(stages: Sequence[StageFit]) -> Finding:
-    error = max(each.evidence.held_out_share for each in stages)
-    text = f"Held-out data is predicted within {error:.1%} of the peak (RMS)."
+    stage = max(stages, key=lambda each: each.evidence.held_out_share)
+    which = f" (worst: {stage.stage.output})" * (len(stages) > 1)
+    share = stage.evidence.held_out_share
+    text = f"Cross-validation RMS error, noise included: {share:.1%} of the peak{which}."
     return Finding("agrees", "good", text)

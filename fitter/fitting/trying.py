@@ -70,7 +70,7 @@ def _fit_formula(measurements: Sequence[Measurement], options: FitOptions, model
     mirrored = fit_tyre(measurements, replace(options, formula=model.mirrored()))
     if skew < _LOPSIDED and (mirrored.rmse or 0) > _CLEARLY_BETTER * (literal.rmse or 0):
         return literal
-    text = "The formula holds for positive slip only, so it is mirrored for negative slip."
+    text = "The formula is valid for positive slip only, so it is mirrored for negative slip."
     return replace(
         mirrored, findings=(Finding("formula-mirrored", "note", text), *mirrored.findings)
     )
@@ -177,11 +177,11 @@ def _fit_all(
 def _reason(chosen: Candidate, others: Sequence[Candidate], sound: Sequence[Candidate]) -> str:
     """Say why a model won. The `others` are in order of their errors."""
     if not others or chosen.held_out_rmse <= (lowest := others[0]).held_out_rmse:
-        return "lowest held-out error"
+        return "lowest cross-validated error"
     if sound and lowest not in sound:
         return "the best that is not poor"
     is_simpler = chosen.coefficients < lowest.coefficients
-    return f"ties with {lowest.model}, and is {'simpler' if is_simpler else 'as accurate'}"
+    return f"as good as {lowest.model}{', and simpler' * is_simpler}"
 
 
 def _candidate(fit: Fit, runs: Sequence[RigRun]) -> Candidate:

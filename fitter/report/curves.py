@@ -174,6 +174,8 @@ def _set_sheets(subject: Fit | Score, options: PlotOptions) -> dict[str, Sheet]:
     if options.view not in (None, *views):
         raise unknown(f"view of {fit.name}:", options.view, views)
     title, facts, result = fit.name, _facts(subject, scene.asked), {}
+    if definition == "symmetric" and not options.slip_definition:
+        facts += f"{_BETWEEN}the slip axis is not κ: 1 is full spin"
     if isinstance(subject, Score):
         title += f" against {', '.join(dict.fromkeys(part.name for part in parts))}"
     for view in [options.view] if options.view else views:

@@ -201,7 +201,7 @@ def _key(sheet: Sheet) -> _Entries:
     if any(curve.extrapolated.any() for curve in curves):
         key.append(("extrapolated", Line2D([], [], color=INK, lw=1.2, linestyle=_DASHES)))
     if any(map(_uncovered, sheet.panels)):
-        key.append(("outside the set's range", Patch(facecolor=_SHADE, edgecolor="#d5d9de")))
+        key.append(("outside the valid range", Patch(facecolor=_SHADE, edgecolor="#d5d9de")))
     return key
 
 

@@ -170,7 +170,7 @@ def _file(measurement: Measurement) -> _File:
         name=PurePath(reading.file).name if reading.file else measurement.name,
         conditions=", ".join(conditions),
         channels=Table(
-            ["Channel", "Meaning", "Column", "Read as", "From", "To"], channels, "llllrr"
+            ["Channel", "Meaning", "Column", "Unit in file", "From", "To"], channels, "llllrr"
         ).html(),
         options=_option_text(reading.options),
     )

@@ -40,7 +40,7 @@ def plan_sheet(plan: SweepPlan) -> Sheet:
         x, y = np.append(0, runs), np.append(100 * plan.accuracy, accuracy)
     along = padded([np.zeros(1), runs])
     expected = Panel(
-        title="Accuracy to expect",
+        title="Expected error",
         x_label="Sweeps run",
         y_label="Largest error [% of the peak]",
         curves=[Curve(x=x, y=y)],
@@ -92,10 +92,10 @@ def draws_sheet(draws: Draws, at: Point) -> Sheet:
     for force in draws.pure_forces:
         slip = OUTPUTS[force].slip
         low, high = slip_span(draws.fit.tyre, slip, "kappa")
-        views = {"the rise": (_NEAR_RISE * low, _NEAR_RISE * high), "sliding": SLIDING[slip]}
+        views = {"linear range": (_NEAR_RISE * low, _NEAR_RISE * high), "full range": SLIDING[slip]}
         lines.append([_family(draws, at, force, name, span) for name, span in views.items()])
     subtitle = f"{draws.fit.tyre.description}, at {conditions_text([draws.fit.tyre], at)}"
-    return Sheet(f"{len(draws)} draws about {draws.fit.name}", subtitle, stacked(lines, _HEIGHT))
+    return Sheet(f"{len(draws)} draws of {draws.fit.name}", subtitle, stacked(lines, _HEIGHT))
 
 
 def _family(draws: Draws, at: Point, force: str, view: str, span: Span) -> Panel:
@@ -115,7 +115,7 @@ def _family(draws: Draws, at: Point, force: str, view: str, span: Span) -> Panel
             x=x,
             y=up.show(tyre.forces(at, [pure])[pure]),
             colour=INK,
-            label="the set",
+            label="fitted",
             extrapolated=extrapolated(tyre, at),
         ),
     ]

@@ -52,7 +52,7 @@ def _figures(tyre: Tyre) -> dict[str, float]:
 class Draws(Shown):
     """Tyres that a set's data allows, from `draws`. Index or iterate it for each `Tyre`.
 
-    Use the coefficients of one draw together, since they make up for each other.
+    Each is a Monte Carlo sample. Its coefficients are correlated, so do not mix different draws.
 
     Attributes
     ----------
@@ -187,7 +187,7 @@ class Draws(Shown):
 
     @property
     def warnings(self) -> list[str]:
-        text = f"The verdict of {self.fit.name} is poor, so even this family may miss the tyre."
+        text = f"The verdict of {self.fit.name} is poor, so even these draws may not cover the real tyre."
         return [text] * (self.fit.verdict == "poor")
 
     @cached_property
@@ -213,22 +213,32 @@ class Draws(Shown):
         ]
         listed = [Table(["Draw", *varied], rows, "r" * (len(varied) + 1))]
         figures = [
-            [FIGURES[name].capitalize(), number(fit.characteristics[name].value), interval(*band)]
+            [FIGURES[name].capitalize(), number(x.value), interval(*band), interval(x.low, x.high)]
             for name, band in self.bands.items()
+            for x in [fit.characteristics[name]]
         ]
-        header = [f"At {number(tyre.nominal_load)} N", "The set", "95 % of the draws"]
+        header = [
+            f"At {number(tyre.nominal_load)} N",
+            "Fitted",
+            "95 % of the draws",
+            "Fit's interval",
+        ]
         is_whole = len(self) <= SHORT_TABLE and len(varied) <= _MOST_COLUMNS
-        few = f"With under {_FEW} draws, the bands hold less than 95 % of the possible tyres."
+        differ = "A draw has only the model's shapes, so the two ranges differ. Allow for both."
+        few = f"With under {_FEW} draws, the ranges cover less than 95 % of the possible tyres."
         return Card(
-            f"{len(self)} draws about {fit.name}: {tyre.description} ({tyre.model})",
-            "Each is a tyre that the data allows. Use a draw's coefficients together, since they "
-            "make up for each other.",
+            f"{len(self)} draws of {fit.name}: {tyre.description} ({tyre.model})",
+            "Each is a Monte Carlo sample of the coefficients. They are correlated, so do not mix "
+            "those of different draws.",
             [
-                Table(header, figures, "lrr"),
+                Table(header, figures, "lrrr"),
                 *map(self._curve_table, self.pure_forces),
                 *listed * is_whole,
             ],
             [few] * (len(self) < _FEW),
+            footnotes=[
+                "The two ranges differ, as draws keep to the model's shapes. Design for both."
+            ],
             warnings=self.warnings,
         )
 
@@ -246,5 +256,5 @@ class Draws(Shown):
             ]
             for slip, least, most, own in zip(slips, *envelope, fitted, strict=True)
         ]
-        header = [INPUTS[name].label.capitalize(), f"Lowest {force} [N]", "The set", "Highest", ""]
+        header = [INPUTS[name].label.capitalize(), f"Lowest {force} [N]", "Fitted", "Highest", ""]
         return Table(header, rows, "rrrr")

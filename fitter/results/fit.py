@@ -37,6 +37,9 @@ LagKind = Literal["delay", "filter", "relaxation"]
 Origin = Literal["fit", "identified", "typed", "preset", "import", "converted", "scaled"]
 _FORM = ("lateral", "formula", "base", "correction", "variant")
 _COSTS = ("converted", "conversion-loss", "scaled")  # What a derived set says first.
+_TRIED = ("Model tried", "Coefficients", "RMSE", "Cross-validated", "Error bound", "")
+FIXED_WITHIN = 0.02
+"""A penalty fixes a figure to within this share, and never exactly."""
 
 
 @dataclass(frozen=True)
@@ -266,7 +269,7 @@ class Fit(Judged, Shown):
         header, rows, right = tyre.coefficient_table(self.intervals, self.held)
         # A terminal has no room for why each is held; the notes say that.
         rows = [
-            [name, value, "held" if why_held else span, meaning]
+            [name, value, "fixed" if why_held else span, meaning]
             for name, value, span, meaning, why_held in rows
         ]
         coefficients, few = Table(header[:4], rows, right), len(rows) <= SHORT_TABLE
@@ -307,7 +310,7 @@ class Fit(Judged, Shown):
         text += f"RMSE of {self.by_output[0].label} " if several else "RMSE "
         text += error(self.rmse, self.rmse_unit)
         if self.held_out_rmse is not None:
-            text += f", on held-out data {error(self.held_out_rmse, self.rmse_unit)}"
+            text += f", cross-validated {error(self.held_out_rmse, self.rmse_unit)}"
         return f"{text}."
 
     def figure_table(self) -> Table:
@@ -316,8 +319,7 @@ class Fit(Judged, Shown):
             [
                 FIGURES[name].capitalize() + f", {side}" * (name == "peak_friction"),
                 number(figure.value),
-                interval(figure.low, figure.high),
-                ", ".join(filter(None, [figure.bias, "extrapolated" * figure.extrapolated])),
+                *self._interval_cells(name, figure),
             ]
             for name, figure in self.characteristics.items()
             if figure.value is not None or "Fx" in self.tyre.outputs
@@ -325,30 +327,42 @@ class Fit(Judged, Shown):
         header = [f"At {number(self.tyre.nominal_load)} N", "Value", "95 % interval", ""]
         return Table(header, rows, "lrr")
 
+    def _interval_cells(self, name: str, figure: Estimate) -> tuple[str, str]:
+        """Return a figure's interval, and a remark on it."""
+        size = abs(figure.value or 0.0)
+        match self.options.get(name):
+            case [low, high] if low == high and abs(size - low) <= FIXED_WITHIN * low:
+                return "", "fixed by you, and taken as exact"
+        remarks = ["extrapolated"] * figure.extrapolated
+        if figure.bias and size and figure.low is not None and figure.high is not None:
+            way = "low" if figure.bias == "too small" else "high"
+            remarks.insert(0, f"fit may be {(figure.high - figure.low) / size:.1%} {way}")
+        return interval(figure.low, figure.high), ", ".join(remarks)
+
     def error_tables(self, *, every: bool = True) -> list[Table]:
         """Unless `every` one is wanted, leave out those that the others nearly repeat."""
         tried = [
             [each.model, each.coefficients]
             + [error(rmse, self.rmse_unit) for rmse in (each.rmse, each.held_out_rmse)]
             + [None if each.accuracy is None else f"{each.accuracy:.1%}"]
-            + [": ".join(filter(None, ["chosen" * each.chosen, each.reason]))]
+            + [_outcome(each)]
             for each in self.comparison
         ]
-        against = "Against its parent" if self.origin == "converted" else "Output"
+        against = "Conversion error" if self.origin == "converted" else "Output"
         return [
-            load_error_table(self.load_errors),
+            load_error_table(self.load_errors, self.accuracy),
             residual_table(against, self.by_output),
             residual_table("Load", self.by_load if every else ()),
             residual_table("Source", self.by_source if every or not self.by_output else ()),
-            Table(["Model tried", "Fitted", "RMSE", "Held out", "Within", ""], tried, "lrrrr"),
+            Table(_TRIED, tried, "lrrrr"),
         ]
 
     def _traction(self, k_nom: float | None) -> str:
         triple = nominal_traction(self.tyre, k_nom)
         remark = "" if triple.at_peak or k_nom else " (the driving curve has no peak)"
         return (
-            f"Nominal traction: Fx_nom {number(triple.Fx_nom)} N at K_nom {number(triple.K_nom)} "
-            f"and Fz_nom {number(triple.Fz_nom)} N{remark}."
+            f"Nominal traction, for SimInTech: Fx_nom {number(triple.Fx_nom)} N at slip ratio "
+            f"K_nom {number(triple.K_nom)} and Fz_nom {number(triple.Fz_nom)} N{remark}."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -386,6 +400,14 @@ class Fit(Judged, Shown):
         True
         """
         return from_record(cls, record, strict=False)
+
+
+def _outcome(tried: Candidate) -> str:
+    if tried.chosen:
+        return ": ".join(filter(None, ["chosen", tried.reason]))
+    # `auto` finishes only the form that it chooses. The last steps give up some RMSE, for a truer
+    # stiffness and peak.
+    return "trial only; a full fit differs" * (tried.accuracy is None)
 
 
 SetLike = Fit | Tyre | str | os.PathLike[str]

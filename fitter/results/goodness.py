@@ -49,7 +49,7 @@ def residual_table(heading: str, parts: Sequence[Residuals]) -> Table:
         ]
         for part in parts
     ]
-    return Table([heading, "Rows", "RMSE", "Held out", "Bias", "Verdict"], rows, "lrrrr")
+    return Table([heading, "Rows", "RMSE", "Cross-validated", "Bias", "Verdict"], rows, "lrrrr")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,12 +87,19 @@ class Accuracy:
 
     def verdict(self, output: str, combined: bool, misfit: float = 0.0) -> Verdict:
         """It is poor if far off in one place, or if the RMS `misfit` is well off throughout."""
+        return self.graded(output, combined, misfit)[0]
+
+    def graded(self, output: str, combined: bool, misfit: float = 0.0) -> tuple[Verdict, str]:
+        """Return the verdict, with a sentence on the limit that decided it."""
         slack = 1.0 if output in FORCES else _MOMENT_SLACK
-        if self.value <= GOOD_ACCURACY * slack:
-            return "good"
+        if self.value <= (good := GOOD_ACCURACY * slack):
+            return "good", ""
         slack = max(slack, _COMBINED_SLACK if combined else 1.0)
-        is_poor = self.value > _POOR_ACCURACY * slack or misfit > _POOR_MISFIT * slack
-        return "poor" if is_poor else "caution"
+        if self.value > (most := _POOR_ACCURACY * slack):
+            return "poor", f"Over {most:.0%} is poor."
+        if misfit > (most := _POOR_MISFIT * slack):
+            return "poor", f"The RMS model error is {misfit:.1%}, and over {most:.0%} is poor."
+        return "caution", f"Good needs {good:.0%}."
 
     @classmethod
     def of_copy(
@@ -165,12 +172,12 @@ class Judged:
 def accuracy_sentence(accuracy: Mapping[str, Accuracy], with_load: bool = True) -> str:
     """Return the accuracy of each force, with its place, and then that of each moment."""
     forces = [
-        f"{name} is within {x.value:.1%} of the peak; worst at {x.place(name, with_load)}."
+        f"{name} error: up to {x.value:.1%} of peak force; worst near {x.place(name, with_load)}."
         for name, x in accuracy.items()
         if name in FORCES
     ]
-    moments = [f"{name} within {x.value:.0%}" for name, x in accuracy.items() if name not in FORCES]
-    return " ".join(forces + [f"{', '.join(moments)}."] * bool(moments))
+    moments = [f"{name} {x.value:.0%}" for name, x in accuracy.items() if name not in FORCES]
+    return " ".join(forces + [f"Moment errors: {', '.join(moments)}."] * bool(moments))
 
 
 def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], combined: bool) -> str:
@@ -185,15 +192,15 @@ def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], com
             return accuracy_sentence(accuracy)
         most, loads = max(own.values()), sorted(own)
         if combined and accuracy[force].value > _NOTABLY * most:
-            further.append(f"{force} {_share(accuracy[force].value)}")
+            further.append(f"{force} {accuracy[force].value:.1%}")
         else:  # The bound over all loads at once is a little wider than any one load's.
             own[max(own, key=own.__getitem__)] = max(most, accuracy[force].value)
         (near, span), *rest = sorted(
             (max(own[x] for x in part), part) for part in _split(loads, own)
         )
-        peak = " of the peak" * (not sentences)
-        sentences.append(f"{force} is within {_share(near)}{peak} {_loads(span)}")
-        sentences[-1] += "".join(f"; {_share(far)} {_loads(part)}" for far, part in rest) + "."
+        peak = " of peak force" * (not sentences)
+        sentences.append(f"{force} error: up to {near:.1%}{peak} {_loads(span)}")
+        sentences[-1] += "".join(f"; {far:.1%} {_loads(part)}" for far, part in rest) + "."
     sentences += [f"In combined slip: {', '.join(further)}."] * bool(further)
     moments = {name: x for name, x in accuracy.items() if name not in FORCES}
     return " ".join([*sentences, accuracy_sentence(moments)]).strip()
@@ -209,26 +216,28 @@ def _split(loads: list[float], accuracy: Mapping[float, float]) -> list[list[flo
     return best if _NOTABLY * total(best) < total([loads]) else [loads]
 
 
-def _share(value: float) -> str:
-    return f"{value:.1%}" if value < 2 * GOOD_ACCURACY else f"{value:.0%}"
-
-
 def _loads(loads: Sequence[float]) -> str:
     low, high = (
         f"{float(f'{load:.3g}'):.0f}" if load > 100 else f"{load:.3g}"
         for load in (loads[0], loads[-1])
     )
-    return f"at {high} N" if len(loads) == 1 else f"from {low} to {high} N"
+    return f"at Fz {high} N" if len(loads) == 1 else f"at Fz {low} to {high} N"
 
 
-def load_error_table(errors: Sequence[LoadError]) -> Table:
-    rows = [
-        [each.output, INPUTS["Fz"].shown(each.load), f"{each.accuracy:.1%}"]
-        + [signed_share(share) for share in (each.stiffness, each.peak, each.trail)]
-        for each in errors
-    ]
-    header = ["Against the data", "Load", "Within", "Stiffness", "Peak", "Trail"]
-    return Table(header, rows if len(rows) > 1 else [], "lrrrrr")
+def load_error_table(errors: Sequence[LoadError], accuracy: Mapping[str, Accuracy]) -> Table:
+    """An output's `accuracy` gets a row too: a bound on all rows at once is wider than any one."""
+    rows = []
+    for output in dict.fromkeys(each.output for each in errors if len(errors) > 1):
+        own = [each for each in errors if each.output == output]
+        rows += [
+            [output, INPUTS["Fz"].shown(each.load), f"{each.accuracy:.1%}"]
+            + [signed_share(share) for share in (each.stiffness, each.peak, each.trail)]
+            for each in own
+        ]
+        if output in accuracy and len(own) > 1:
+            rows.append([output, "all data", f"{accuracy[output].value:.1%}", "", "", ""])
+    header = ["Error by load", "Load", "95 % bound", "In stiffness", "In peak", "In trail"]
+    return Table(header, rows, "lrrrrr")
 
 
 @dataclass(frozen=True, kw_only=True)

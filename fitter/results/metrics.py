@@ -35,11 +35,11 @@ class Metric(NamedTuple):
 
 METRICS = {
     "peak_friction": Metric("Peak friction", "driving"),
-    "peak_slip": Metric("Slip at the peak", "driving"),
+    "peak_slip": Metric("Peak slip ratio", "driving"),
     "slip_stiffness": Metric("Slip stiffness/Fz", "driving"),
     "braking_friction": Metric("Braking peak", "braking"),
-    "braking_slip": Metric("Braking peak's slip", "braking"),
-    "locked_friction": Metric("Locked friction", "braking"),
+    "braking_slip": Metric("Braking peak slip ratio", "braking"),
+    "locked_friction": Metric("Locked-wheel friction", "braking"),
     "lateral_friction": Metric("Lateral friction", "cornering"),
     "peak_slip_angle": Metric("Peak slip angle", "cornering", "°", 180 / np.pi),
     "cornering_stiffness": Metric("Cornering stiffness/Fz", "cornering", "1/rad"),
@@ -200,7 +200,8 @@ def estimate_text(estimate: Estimate | None, scale: float = 1.0) -> str | None:
         lopsided = abs(above - below) > _EVEN * (above + below)
         width = f"± {number((above + below) / 2, 2)}"
         width = f"+{number(above, 2)} −{number(below, 2)}" if lopsided else width
-        text += (
-            f", up to {number(above + below, 2)} {estimate.bias}" if estimate.bias else f" {width}"
-        )
+        if estimate.bias:
+            way, end = ("up", estimate.high) if above > below else ("down", estimate.low)
+            width = f"(true: {way} to {number(scale * end)})"
+        text += f" {width}"
     return text + "*" * estimate.extrapolated

@@ -79,6 +79,11 @@ class Sweep:
         return f"Sweep the {INPUTS[self.swept].label} from {self.span}{at}."
 
 
+def _error_text(accuracy: float) -> str:
+    """A forecast stops at the whole peak, which means that a curve is not known at all."""
+    return f"{accuracy:.1%}" if accuracy < 1 else "unknown"
+
+
 @dataclass(frozen=True, kw_only=True)
 class SweepPlan(Shown):
     """The sweeps that a rig should run, from `plan`. Index or iterate it for each `Sweep`.
@@ -157,7 +162,7 @@ class SweepPlan(Shown):
                 "" if (x := sweep.point.get(name)) is None else INPUTS[name].shown(x)
                 for name in held
             ]
-            + [f"{sweep.accuracy:.1%}", "reference" * sweep.reference]
+            + [_error_text(sweep.accuracy), "reference" * sweep.reference]
             for place, sweep in enumerate(self, 1)
         ]
         header = [
@@ -165,18 +170,18 @@ class SweepPlan(Shown):
             "Sweep",
             "Over",
             *(INPUTS[n].label.capitalize() for n in held),
-            "Accuracy after",
+            "Error after",
             "",
         ]
-        now = "" if self.accuracy is None else f" from {self.accuracy:.1%}"
+        now = "" if self.accuracy is None else f" It is now {_error_text(self.accuracy)}."
         has_repeats = any(sweep.reference for sweep in self)
-        drift = "The reference sweeps are alike, so that a fit can tell if the tyre drifts."
+        drift = "The reference sweep is repeated, to show whether the tyre changes during the test."
         locks_early = self[0].slips[0] == -1 and self[-1].slips[0] > -1
         flat_spot = "Locking can ruin a tread, so give the first run a tyre of its own."
         return Card(
             self.title,
-            f"Over all that the rig can set, the accuracy should go{now} to "
-            f"{self[-1].accuracy:.1%} of the peak.",
+            "Expected error bound over the rig's whole range, as a share of peak force: "
+            f"{_error_text(self[-1].accuracy)}.{now}",
             [Table(header, rows, "rl" + "r" * (len(held) + 2))],
             notes(self.findings),
             footnotes=[drift] * has_repeats + [flat_spot] * (locks_early and len(self) > 1),

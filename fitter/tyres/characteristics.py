@@ -18,9 +18,9 @@ from fitter.units import MOST_FRICTION, POSSIBLE
 
 CHARACTERISTICS = {
     "peak_friction": "peak friction",
-    "peak_slip": "slip at the peak",
+    "peak_slip": "peak slip ratio",
     "slip_stiffness": "slip stiffness per unit load",
-    "locked_friction": "locked friction",
+    "locked_friction": "locked-wheel friction",
 }
 FIGURES = CHARACTERISTICS | {
     "lateral_friction": "peak lateral friction",

@@ -90,11 +90,11 @@ def at_its_load(tyre: Tyre, *, is_stated: bool) -> tuple[Tyre, list[Finding]]:
     """Return the tyre with a nominal load at which it is one, unless its own `is_stated`."""
     loads, nominal = tyre_loads(tyre), tyre.nominal_load
     if loads is None:
-        return tyre, [Finding("not-a-tyre", "warning", "At no load are these a tyre's forces.")]
+        return tyre, [Finding("not-a-tyre", "warning", "The forces are implausible at every load.")]
     low, high = loads
     ends = [f"from {number(low, 2)} N"] * bool(low > _LOADS[0])
     ends += [f"up to {number(high, 2)} N"] * bool(high < _LOADS[-1])
-    said = f"These are a tyre's forces only {' '.join(ends)}"
+    said = f"The forces are plausible only {' '.join(ends)}"
     if is_stated or "Fz" in tyre.references:
         text = f"{said}, and its nominal load is {number(nominal)} N."
         is_one = is_tyre_at(tyre, nominal)

@@ -106,7 +106,7 @@ class Input(NamedTuple):
 
 
 INPUTS = {
-    "kappa": Input("slip", "-", "", 1.0, ".3g", "kappa"),
+    "kappa": Input("slip ratio", "-", "", 1.0, ".3g", "kappa"),
     "alpha": Input("slip angle", "rad", "°", 180 / math.pi, "z.1f", "alpha"),
     "Fz": Input("load", "N", "N", 1.0, ".0f", "Fz"),
     "gamma": Input("camber", "rad", "°", 180 / math.pi, "z.1f", "gamma"),

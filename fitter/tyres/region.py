@@ -85,7 +85,7 @@ def is_one_load(loads: Span) -> bool:
 
 
 def describe(region: Region) -> str:
-    """Return the spans in ASCII, as in `slip -1 to 1, load 1000 to 8000 N`."""
+    """Return the spans in ASCII, as in `slip ratio -1 to 1, load 1000 to 8000 N`."""
     parts = []
     for name, shown in INPUTS.items():
         if region.get(name) == (AS_TESTED, AS_TESTED):

@@ -543,7 +543,7 @@ class Tyre(Shown):
                 spans.append(
                     f"{shown.label} {'' if one else f'{shown.shown(low, False)} to '}{upper}"
                 )
-        return f"Holds for {', '.join(spans)}." if spans else ""
+        return f"Valid for {', '.join(spans)}." if spans else ""
 
     def coefficient_table(
         self, intervals: Mapping[str, Span] | None = None, held: Mapping[str, str] | None = None
@@ -563,7 +563,7 @@ class Tyre(Shown):
             or k.name in intervals
             or self.coefficients[k.name] != k.default
         ]
-        return Table(["Coefficient", "Value", "95 % interval", "Meaning", "Held"], rows, "lrr")
+        return Table(["Coefficient", "Value", "95 % interval", "Meaning", "Why fixed"], rows, "lrr")
 
     def card(self) -> Card:
         line = f"Nominal load {number(self.nominal_load)} N. {self.range_sentence()}"

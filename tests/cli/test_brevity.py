@@ -45,11 +45,11 @@ def test_a_kind_is_one_line_and_three_things_are_to_do():
 @pytest.mark.parametrize(
     ("shares", "said"),
     [
-        ([0.1, 0.05, 0.04, 0.045], "5.0% of the peak from 1100 to 2700 N; 10% at 500 N."),
-        ([0.02, 0.021, 0.02, 0.022], "2.2% of the peak from 500 to 2700 N."),
+        ([0.1, 0.05, 0.04, 0.045], "5.0% of peak force at Fz 1100 to 2700 N; 10.0% at Fz 500 N."),
+        ([0.02, 0.021, 0.02, 0.022], "2.2% of peak force at Fz 500 to 2700 N."),
         (
             [0.01, 0.01, 0.08, 0.07],
-            "1.0% of the peak from 500 to 1100 N; 8.0% from 1900 to 2700 N.",
+            "1.0% of peak force at Fz 500 to 1100 N; 8.0% at Fz 1900 to 2700 N.",
         ),
     ],
 )
@@ -59,13 +59,14 @@ def test_it_says_what_a_set_is_good_for(shares, said):
         LoadError(output="Fy", load=z, accuracy=x) for z, x in zip(loads, shares, strict=True)
     ]
     assert (
-        good_for({"Fy": Accuracy(max(shares), 500, 0.1)}, errors, False) == f"Fy is within {said}"
+        good_for({"Fy": Accuracy(max(shares), 500, 0.1)}, errors, False)
+        == f"Fy error: up to {said}"
     )
 
 
 def test_a_known_bias_is_printed_as_one():
-    assert estimate_text(Estimate(34.28, 34.28, 52.28)) == "34.28, up to 18 too small"
-    assert estimate_text(Estimate(-0.5, -0.8, -0.5)) == "-0.5, up to 0.3 too small"
+    assert estimate_text(Estimate(34.28, 34.28, 52.28)) == "34.28 (true: up to 52.28)"
+    assert estimate_text(Estimate(-0.5, -0.8, -0.5)) == "-0.5 (true: down to -0.8)"
     assert estimate_text(Estimate(34.28, 33.28, 35.28)) == "34.28 ± 1"
 
 
@@ -81,4 +82,4 @@ def test_a_derived_set_shows_its_cost_first(cli, samples):
     for number, printed, code in (2, converted, "conversion-loss"), (3, scaled, "scaled"):
         said = texts(fitter.Project().get(number), code)
         assert printed.splitlines()[1].startswith(said[:20])
-    assert "Against its parent" in converted
+    assert "Conversion error" in converted

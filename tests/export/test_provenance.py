@@ -188,7 +188,7 @@ def test_relaxation_lengths_go_into_the_versions_own_keys(tyres, format):
 @pytest.mark.parametrize("format", ["tir", "chrono", "c", "carsim"])
 def test_a_file_states_the_accuracy_of_the_set(fit, format):
     text = re.sub(r"\n(!|//)", "", fitter.export_set(fit, format).content.decode())
-    assert f"Fx is within {fit.accuracy['Fx'].value:.1%} of the peak" in text
+    assert f"Fx error: up to {fit.accuracy['Fx'].value:.1%} of peak force" in text
 
 
 @pytest.mark.parametrize("name", ["flexible", "flexible mf61"])

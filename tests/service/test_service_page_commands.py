@@ -128,9 +128,9 @@ def test_an_extrapolated_figure_is_marked_where_it_ranks(page, server):
     for name, low in ("to lock", -1.0), ("short", -0.2):
         project.add(fitter.Tyre("constant", ranges={"kappa": (low, 0.2)}), f"marked {name}")
     page.goto(f"{server.url}#/library?name=marked")
-    press(page, "Locked friction")
+    press(page, "Locked-wheel friction")
     for name, marks in ("to lock", 0), ("short", 1):
-        cell = page.get_by_role("row", name=name).locator("[data-label='Locked friction']")
+        cell = page.get_by_role("row", name=name).locator("[data-label='Locked-wheel friction']")
         expect(cell.get_by_title("Extrapolated")).to_have_count(marks)
     expect(page.locator(".marks")).to_contain_text("~ Extrapolated")
 

@@ -49,7 +49,7 @@ def describe(part: Measurement, correction: Correction) -> list[Finding]:
     """Name what was allowed for in one run."""
     findings = []
     if frequency := correction.ripple:
-        text = f"{part.name}: took out a wheel's ripple at {frequency:.2g} Hz."
+        text = f"{part.name}: removed wheel ripple at {frequency:.2g} Hz."
         findings.append(Finding("ripple", "note", text, f"{option('keep_ripple')} keeps it."))
     if sweeps := correction.warm_up:
         which = f"sweep {sweeps[0]}" if len(sweeps) == 1 else f"sweeps {sweeps[0]}-{sweeps[-1]}"
@@ -67,7 +67,7 @@ def describe(part: Measurement, correction: Correction) -> list[Finding]:
             cause += f" over {length:.2g} m"
         way = "lags" if lag > 0 else "leads"
         text = f"{part.name}: the force {way} the slip by {amount}, through {cause}."
-        remedy = f"This lag is allowed for; {option('no_lag')} turns that off."
+        remedy = f"This lag is corrected; {option('no_lag')} turns that off."
         findings.append(Finding("lag", "warning", text, remedy))
     return findings
 

@@ -90,7 +90,7 @@ def _without_offset(
     shown = INPUTS[name]
     if not any(name in part for part in measurements):
         raise DataError(f"{option('slip_offset')} is a {shown.label}, and the data has none.")
-    text = f"Took an offset of {shown.shown(offset)} out of the {shown.label}, as you asked."
+    text = f"Removed an offset of {shown.shown(offset)} from the {shown.label}, as you asked."
     return [
         part.with_channels({name: part[name] - offset}) if name in part else part
         for part in measurements

@@ -109,12 +109,14 @@ def find_runs(
         runs = [RigRun(part, slips[0]) for part in parts]  # type: ignore[arg-type]
     _check_enough([run.part for run in runs], slips)
     if taken:
-        used, read = sum(len(run.part) for run in runs), sum(part.rows_read for part in parts)
+        used, given = sum(len(run.part) for run in runs), sum(map(len, measurements))
+        # Rows that the user's filters or the reader left out are not the model's doing.
+        which = "selected " * (given < sum(part.rows_read for part in measurements))
         text = (
-            f"Took {used:,} of {read:,} rows: {', '.join(dict.fromkeys(taken))}. The model has "
-            "no terms for the other conditions."
+            f"Used {used:,} of {given:,} {which}rows: {', '.join(dict.fromkeys(taken))}. The model "
+            "has no terms for the other conditions."
         )
-        remedy = f"{option('model', 'mf61')} uses every row."
+        remedy = f"{option('model', 'mf61')} uses them all."
         findings.append(Finding("rows-narrowed", "note", text, remedy))
     return runs, findings
 
@@ -267,11 +269,12 @@ def _without(
     limit = none if least < none else least + none
     if least >= none:
         text = (
-            f"{part.name}: no rows are free of {shown.label}; took those at {shown.shown(least)}."
+            f"{part.name}: no rows are free of {shown.label}; used those at {shown.shown(least)}."
         )
         findings.append(Finding("no-pure-rows", "warning", text))
     if np.any(size >= limit):
-        part = part.keep(size < limit, f"{shown.label} over {shown.shown(limit)}")
+        key = shown.label.removesuffix(" ratio")  # Programs read the keys of `left_out`.
+        part = part.keep(size < limit, f"{key} over {shown.shown(limit)}")
         taken.append(f"{shown.label} under {shown.shown(limit)}")
     return part
 

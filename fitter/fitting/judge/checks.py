@@ -59,14 +59,14 @@ def _graded(code: str, value: float, limits: tuple[float, float], text: str) -> 
 
 def _accuracy_findings(review: Review) -> Iterator[Finding]:
     accuracy, output, cells = review.accuracy, review.output, review.residuals
-    level = accuracy.verdict(output, review.rows.is_combined, cells.misfit(cells.residual))
+    level, limit = accuracy.graded(output, review.rows.is_combined, cells.misfit(cells.residual))
     if level != "good":
         # Either the data shows an error, or it leaves the curve open.
         if accuracy.value > 3 * np.abs(review.true_errors.mean).max():
-            code, text = "open-curve", "The data leaves the curve open by"
+            code, text = "open-curve", "Sparse or noisy data allows an error of"
         else:
-            code, text = "inaccurate", "The curve may miss the tyre's shape by"
-        text += f" {accuracy.value:.1%} of the peak; most at {accuracy.place(output)}."
+            code, text = "inaccurate", "The model may miss the true curve by"
+        text += f" {accuracy.value:.1%} of the peak, near {accuracy.place(output)}. {limit}"
         yield Finding(code, level, text, load=accuracy.load)
 
 
@@ -84,7 +84,7 @@ def _residual_findings(review: Review) -> Iterator[Finding]:
     )
     if OUTLIERS[0] / 25 < share <= OUTLIERS[0]:
         text = (
-            f"{cells.outliers:,} rows ({share:.1%}) are outliers and barely count. The RMSE "
+            f"{cells.outliers:,} rows ({share:.1%}) are outliers and get little weight. The RMSE "
             "includes them."
         )
         yield Finding("outliers", "warning" if what == "force" else "note", text)
@@ -160,7 +160,7 @@ def _coverage_findings(review: Review, figures: Mapping[str, Estimate]) -> Itera
     tyre, force, rows = review.tyre.formula_alone(), review.output, review.rows
     slip, stiffness = OUTPUTS[force].slip, figures[STIFFNESS_OF[force]]
     if rows.is_curve and _is_a_guess(stiffness, review):
-        text = "Too few rows lie on the rise to the peak: the stiffness is a guess."
+        text = "Too few rows lie in the linear range: the stiffness is a guess."
         yield Finding("no-rise", "caution", text)
     if force == "Fx" and (locked := figures["locked_friction"].value) is not None and locked <= 0:
         yield Finding(
@@ -187,5 +187,5 @@ def _coverage_findings(review: Review, figures: Mapping[str, Estimate]) -> Itera
         yield from _graded("peak-not-reached", min(own, max(furthest, limits[1])), limits, text)
     elif own > limits[1] and force == "Fx":
         remedy = f"If that is 1 %, give {option('units', 'slip=%')}."
-        text = "The force rises almost straight up to slip 1."
+        text = "The force rises almost straight up to slip ratio 1."
         yield Finding("slip-in-percent", "caution", text, remedy)

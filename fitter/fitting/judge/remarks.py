@@ -44,8 +44,8 @@ def _shifted_origin(review: Review, slip: Array, force: Array) -> Iterator[Findi
         return
     causes = "a soft ground's resistance" if review.output == "Fx" else "ply steer or camber"
     text = (
-        f"{review.output} is {abs(at_zero):.0%} of its peak at zero {shown.label}. That is taken "
-        f"as the tyre's, as {causes} gives."
+        f"{review.output} is {abs(at_zero):.0%} of its peak at zero {shown.label}. That is fitted "
+        f"as a real offset, such as {causes} gives."
     )
     crossings = np.flatnonzero((force[:-1] < 0) & (force[1:] >= 0))
     offset = None
@@ -62,10 +62,8 @@ def _unequal_sides(review: Review, slip: Array, force: Array) -> Iterator[Findin
     shared = np.abs(away) <= min(-away[0], away[-1])
     sides = [float(np.max(side * force[shared], initial=0.0)) for side in (1, -1)]
     if min(sides) > 0 and (gap := 1 - min(sides) / max(sides)) > 2 * GOOD_ACCURACY:
-        text = (
-            f"The two sides of {review.output} differ by {gap:.0%}, which is taken as the tyre's."
-        )
-        remedy = f"If that is the rig's, {option('symmetric')} fits their mean."
+        text = f"The two sides of {review.output} differ by {gap:.0%}, which is fitted as real."
+        remedy = f"If the rig causes that, {option('symmetric')} fits their mean."
         yield Finding("unequal-sides", "note", text, remedy)
 
 

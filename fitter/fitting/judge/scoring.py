@@ -17,7 +17,7 @@ from fitter.fitting.judge.review import review_all
 from fitter.fitting.options import RigOptions
 from fitter.measurement import Measurement
 from fitter.results.figures import estimates
-from fitter.results.goodness import Score
+from fitter.results.goodness import GOOD_ACCURACY, Score
 from fitter.tyres.point import FORCES, INPUTS, Point
 from fitter.tyres.tyre import Tyre
 
@@ -50,7 +50,8 @@ def score_tyre(
         text = "The RMSE and the errors at each load are those of Fy."
         findings.append(Finding("rmse-of-fy", "note", text))
     if worst(finding.level for finding in findings) == "good":
-        findings.append(Finding("agrees", "good", "Each output follows the data."))
+        text = f"The force error is under the {GOOD_ACCURACY:.0%} limit, and no other check fails."
+        findings.append(Finding("agrees", "good", text))
     return Score(
         name=name,
         tyre=tyre,
@@ -76,5 +77,5 @@ def _outside(tyre: Tyre, parts: Sequence[Measurement]) -> Iterator[Finding]:
     for name, beyond in tyre.outside(at).items():
         if name in names and (share := np.mean(beyond)) >= 0.01:
             label = INPUTS[name].label
-            text = f"{share:.0%} of the rows lie outside the {label}s that the set holds for."
+            text = f"{share:.0%} of the rows lie outside the set's valid range of {label}."
             yield Finding("outside-ranges", "note", text)

@@ -194,7 +194,7 @@ class _Stage:
                 table[WEIGHT] = usual * focus**emphasis
                 terms = [term(equation, table), *guards]
                 if self.is_curve:
-                    terms[0] = self._with_figures(equation, table, mean, emphasis)
+                    terms[0] = self._with_figures(equation, table, mean, emphasis, index)
                 objective = Objective(unknowns, noise, terms)
                 found = descend(objective, start, tolerance=1.0, share=1e-3).x
                 if _largest_error(equation, found, table, usual) <= most:
@@ -229,7 +229,9 @@ class _Stage:
         weights = np.exp(_FOCUS * (of_setting + np.append(of_slip, [0.0] * 3 * self.is_curve)))
         return np.ravel(weights / np.sqrt(np.mean(weights**2)))
 
-    def _with_figures(self, equation: Equation, table: Array, mean: Array, emphasis: float) -> Term:
+    def _with_figures(
+        self, equation: Equation, table: Array, mean: Array, emphasis: float, draw: int
+    ) -> Term:
         """Return the squared errors of the points, and of each setting's figures."""
         rows = np.arange(len(mean)).reshape(len(self.settings.Fz), -1)
         below, above, top = rows[:, _SLIPS:].T
@@ -241,8 +243,10 @@ class _Stage:
         # Or the measured slips would tie every draw to nearly the same locked friction.
         locked, of_lock = rows[:, 0], of_peak * (self.step.stage.slip == "kappa")
 
+        may_peak = self._may_peak[draw % len(self._may_peak)]
+
         def highest(values: Array) -> Indices:
-            return rows[:, 0] + np.argmax(np.abs(values[rows]) * self._may_peak, axis=1)
+            return rows[:, 0] + np.argmax(np.abs(values[rows]) * may_peak, axis=1)
 
         # Its highest point would be too high, since a draw is rougher than a real curve.
         slope, peak = target[above] - target[below], np.abs(target[highest(mean)])
@@ -261,11 +265,22 @@ class _Stage:
         return add
 
     @cached_property
-    def _may_peak(self) -> Mask:
-        """Marks the grid's slips on the sides whose peak a set reports."""
+    def _may_peak(self) -> list[Mask]:
+        """Marks the grid's slips on the sides whose peak a set reports.
+
+        A symmetric curve has one peak for both sides of a tyre that may not be symmetric. Its draws
+        follow each side in turn, or they would all have the better side's grip.
+        """
         force, slip = self.step.stage.output, self.step.stage.slip
         slips = self.grid.get(slip).reshape(len(self.settings.Fz), -1)
-        return np.isin(np.sign(slips), reported_sides(self.tyre, force))
+        sides = reported_sides(self.tyre, force)
+        there, mirrored = (
+            forces_of(self.tyre)(self.settings._replace(**{slip: x}), force)
+            for x in (slips, -slips)
+        )
+        if np.allclose(there, -mirrored) and not any(k.asymmetric for k in self.terms):
+            return [np.sign(slips) == side for side in sides]
+        return [np.isin(np.sign(slips), sides)]
 
 
 def _largest_error(equation: Equation, x: Array, table: Array, weight: Array) -> float:

@@ -57,14 +57,18 @@ _NEEDS = {
 }
 
 
-def closest(tyre: Tyre, other: Tyre, region: Region) -> Tyre:
+def closest(tyre: Tyre, other: Tyre, region: Region, symmetric: bool = False) -> Tyre:
     """Return the set of the model of `other` that comes closest to `tyre` over a region.
 
     It has the outputs that the two have in common. Terms that mean the same are carried over.
+    In a `symmetric` one, the terms that tell the two sides apart are zero.
     """
     model = other.definition
     outputs = [output for output in model.outputs if output in tyre.outputs]
-    values = match(model, _carried(tyre, model), forces_of(tyre), region, outputs)
+    zeros = {k.name: 0.0 for k in model.coefficients if symmetric and k.asymmetric}
+    free = model.declared.keys() - zeros if zeros else None
+    start = {name: zeros.get(name, x) for name, x in _carried(tyre, model).items()}
+    values = match(model, start, forces_of(tyre), region, outputs, free=free) | zeros
     for output in model.output_terms.keys() - outputs:
         values |= dict.fromkeys(values.keys() & model.output_terms[output], 0.0)
     return replace(other, coefficients=values, nominal_load=tyre.nominal_load)

@@ -74,7 +74,7 @@ def plan_coefficients(
         if k.name in fixed:
             plan.held[k.name] = FIXED
         elif options.symmetric and k.asymmetric:
-            plan.values[k.name], plan.held[k.name] = 0.0, "the tyre is to be the same both ways"
+            plan.values[k.name], plan.held[k.name] = 0.0, "you asked for a symmetric tyre"
         elif k.offset and unmet == ["both ways"] and size.offset:
             # One side shows a soil's resistance too. A larger shift would be spent on shape.
             most = min(2 * size.offset, size.offset + size.friction / 20)

@@ -24,7 +24,7 @@ function listed(set, coefficients, state) {
   const doubts = state || Object.keys(set.intervals).length > 0;
   const holders = (name) => (state ? Object.keys(HELD_BY).map((by) => `${by}.${name}`) : []);
   const row = ({ name, meaning, unit }) => {
-    const held = set.held[name] && h("span.muted", { title: set.held[name] }, "held");
+    const held = set.held[name] && h("span.muted", { title: set.held[name] }, "fixed");
     const doubt = held || interval(...(set.intervals[name] ?? []));
     return [
       h("code", name),

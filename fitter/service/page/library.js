@@ -22,7 +22,7 @@ const FIGURES = {
   peak_friction: "Peak friction",
   peak_slip: "Peak slip",
   slip_stiffness: "Stiffness / Fz",
-  locked_friction: "Locked friction",
+  locked_friction: "Locked-wheel friction",
   lateral_friction: "Lateral friction",
   cornering_stiffness: "Cornering / Fz",
 };

@@ -152,7 +152,7 @@ function figures(set) {
         "div.tile",
         h("span", `RMSE ${label}`, set.origin === "converted" && " against its parent"),
         h("strong", error(rmse, unit)),
-        held !== null && h("span.muted", `${error(held, unit)} held out`),
+        held !== null && h("span.muted", `${error(held, unit)} cross-validated`),
       ),
     );
   const doubt = Object.values(set.characteristics).some((figure) => figure.low !== null);
