@@ -211,7 +211,7 @@ def _fit(measurements: Sequence[Measurement], options: FitOptions, name: str | N
 def _with_filter(findings: Sequence[Finding], measurements: Sequence[Measurement]) -> list[Finding]:
     """A fit sees only the selected rows, so it may advise a sweep that the file has already."""
     is_filtered = any(part.reading.options.get("where") for part in measurements)
-    remedy = f"Check first whether {option('where')} left it out."
+    remedy = f"Your {option('where')} may have left out such a sweep."
     return [
         replace(x, remedy=remedy) if is_filtered and x.level == "advice" else x for x in findings
     ]

@@ -152,7 +152,7 @@ def _remarks(reviews: Sequence[Review], symmetric: bool) -> Iterator[Finding]:
         # It is worth a word where it would halve an error that matters.
         matters = now > GOOD_ACCURACY / 2 and not (review.tyre.base or symmetric)
         if matters and (corrected := possible.bound(corrected=True)) < now / 2:
-            text = f"A more flexible model would cut the {output} error to {corrected:.1%}."
+            text = f"The {output} error could fall to {corrected:.1%}."
             remedy = f"Try {option('model', 'flexible')}."
             yield Finding("flexible-is-better", "note", text, remedy, output)
 

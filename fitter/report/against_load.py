@@ -19,7 +19,7 @@ _SIDES = {
 }
 _PEAK_TITLES = {"Fx": "Friction against load", "Fy": "Lateral friction"}
 STIFFNESS_TITLES = {"Fx": "Slip stiffness against load", "Fy": "Cornering stiffness"}
-READ_OFF: dict[str, Any] = {"label": "measured", "marker": "x"}
+READ_OFF: dict[str, Any] = {"label": "read off the data", "marker": "x"}
 _LOADS = 41  # Points of a curve.
 
 
@@ -49,7 +49,7 @@ def stiffness_panel(family: Family) -> Panel:
     # Beyond its range a set keeps the friction curve of the nearest load, which makes a kink here.
     beyond = (line.y / loads)[loads > fit.tyre.held_loads[1]]
     is_proportional = len(beyond) > 1 and np.allclose(beyond, beyond[0])
-    return replace(panel, remark="dashed: taken as proportional to load" * is_proportional)
+    return replace(panel, remark="dashed: ∝ Fz" * is_proportional)
 
 
 def load_scale(load: float) -> Scale:

@@ -236,9 +236,7 @@ class Draws(Shown):
                 *listed * is_whole,
             ],
             [few] * (len(self) < _FEW),
-            footnotes=[
-                "The two ranges differ, as draws keep to the model's shapes. Design for both."
-            ],
+            footnotes=[differ],
             warnings=self.warnings,
         )
 

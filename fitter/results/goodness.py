@@ -177,7 +177,7 @@ def accuracy_sentence(accuracy: Mapping[str, Accuracy], with_load: bool = True) 
         if name in FORCES
     ]
     moments = [f"{name} {x.value:.0%}" for name, x in accuracy.items() if name not in FORCES]
-    return " ".join(forces + [f"Moment errors: {', '.join(moments)}."] * bool(moments))
+    return " ".join(forces + [f"Moments: {', '.join(moments)}."] * bool(moments))
 
 
 def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], combined: bool) -> str:
@@ -198,9 +198,9 @@ def good_for(accuracy: Mapping[str, Accuracy], by_load: Sequence[LoadError], com
         (near, span), *rest = sorted(
             (max(own[x] for x in part), part) for part in _split(loads, own)
         )
-        peak = " of peak force" * (not sentences)
-        sentences.append(f"{force} error: up to {near:.1%}{peak} {_loads(span)}")
-        sentences[-1] += "".join(f"; {far:.1%} {_loads(part)}" for far, part in rest) + "."
+        at = "at" if sentences else "of peak force at Fz"
+        sentences.append(f"{force} error: up to {near:.1%} {at} {_loads(span)}")
+        sentences[-1] += "".join(f"; {far:.1%} at {_loads(part)}" for far, part in rest) + "."
     sentences += [f"In combined slip: {', '.join(further)}."] * bool(further)
     moments = {name: x for name, x in accuracy.items() if name not in FORCES}
     return " ".join([*sentences, accuracy_sentence(moments)]).strip()
@@ -221,7 +221,7 @@ def _loads(loads: Sequence[float]) -> str:
         f"{float(f'{load:.3g}'):.0f}" if load > 100 else f"{load:.3g}"
         for load in (loads[0], loads[-1])
     )
-    return f"at Fz {high} N" if len(loads) == 1 else f"at Fz {low} to {high} N"
+    return f"{high} N" if len(loads) == 1 else f"{low} to {high} N"
 
 
 def load_error_table(errors: Sequence[LoadError], accuracy: Mapping[str, Accuracy]) -> Table:

@@ -45,11 +45,11 @@ def test_a_kind_is_one_line_and_three_things_are_to_do():
 @pytest.mark.parametrize(
     ("shares", "said"),
     [
-        ([0.1, 0.05, 0.04, 0.045], "5.0% of peak force at Fz 1100 to 2700 N; 10.0% at Fz 500 N."),
+        ([0.1, 0.05, 0.04, 0.045], "5.0% of peak force at Fz 1100 to 2700 N; 10.0% at 500 N."),
         ([0.02, 0.021, 0.02, 0.022], "2.2% of peak force at Fz 500 to 2700 N."),
         (
             [0.01, 0.01, 0.08, 0.07],
-            "1.0% of peak force at Fz 500 to 1100 N; 8.0% at Fz 1900 to 2700 N.",
+            "1.0% of peak force at Fz 500 to 1100 N; 8.0% at 1900 to 2700 N.",
         ),
     ],
 )

@@ -112,7 +112,7 @@ def test_a_poor_fit_says_so_in_the_file(fitted):
 
 def test_export_prints_the_error_and_keeps_an_existing_file(cli):
     printed = cli("export", "dry", "-o", "dry.tir").stdout
-    assert "Exact in Fx" in printed and "slip -1 to 1, load 1000 to 8000 N" in printed
+    assert "Exact in Fx" in printed and "slip ratio -1 to 1, load 1000 to 8000 N" in printed
     dry = Path("dry.tir").read_bytes()
     assert "--force" in cli("export", "wet", "-o", "dry.tir", status=1).stderr
     assert Path("dry.tir").read_bytes() == dry
@@ -124,7 +124,7 @@ def test_export_prints_the_error_and_keeps_an_existing_file(cli):
 
 def test_ranges_that_outputs_share_are_said_once(example):
     first, *others = export_set(example("mf61"), "c").accuracy
-    assert "slip -1 to 1" in first
+    assert "slip ratio -1 to 1" in first
     assert others and all(sentence.endswith("for the same ranges.") for sentence in others)
 
 

@@ -76,7 +76,7 @@ def _residual_findings(review: Review) -> Iterator[Finding]:
     mass = cells.count * cells.unit**2
     left, whole = (float(mass @ (x**2 + cells.scatter)) for x in (cells.residual, cells.measured))
     unexplained = min(left / max(whole, 1e-300), 1.0)
-    text = f"The curve explains only {1 - unexplained:.0%} of the variation in {what}."
+    text = f"The curve explains only {1 - unexplained:.0%} of the {what}'s variation."
     yield from _graded("unexplained", unexplained, UNEXPLAINED, text)
     share = cells.outliers / cells.compared.sum()
     yield from _graded(
@@ -180,7 +180,7 @@ def _coverage_findings(review: Review, figures: Mapping[str, Estimate]) -> Itera
         is_beyond = peak and abs(peak) > abs(reach)
         beyond = f"the peak, at {peak:.2g}, is extrapolated" if is_beyond else "it shows no peak"
         text = (
-            f"{force} is still rising where the data ends, at {INPUTS[slip].label} "
+            f"{force} still rises where the data ends, at {INPUTS[slip].label} "
             f"{INPUTS[slip].shown(reach)}: {beyond}."
         )
         # A peak that the other side shows makes this one's no wild guess.

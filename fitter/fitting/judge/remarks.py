@@ -80,6 +80,6 @@ def _heat(review: Review) -> Iterator[Finding]:
                 label = INPUTS[each.name].label
                 text = (
                     f"The tread was {np.ptp(means):.0f} K warmer at one {label}, which may bias "
-                    f"the {label} terms of {review.output}."
+                    f"{review.output}'s {label} terms."
                 )
                 yield Finding("temperature-confounded", "warning", text)

@@ -44,7 +44,7 @@ def fit_radii(parts: Sequence[Measurement], load: float, pressure: float | None)
             parts = [each for each in parts if each is not part]
             text = (
                 f"The free radius is {usual:.3f} m in {first.name} but {free:.3f} m in "
-                f"{part.name}, so these may be different tyres. The set has the first."
+                f"{part.name}, so the tyres may differ. The set has the first."
             )
             warnings.append(Finding("radii-differ", "warning", text))
     if not (found := _loaded(parts, pressure) if parts else None):
