@@ -80,15 +80,15 @@ def compare(
     sets : list of Fit, Tyre, str or path
         From 2 to 200 sets. Differences are taken from the first.
     load : float or str, optional
-        At this load. Default for several sets: the first one's nominal load. [N]
+        The vertical load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
-        At this camber, such as "2 deg". Default: upright. [rad]
+        The camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
-        At this pressure. Default: the first set's own. [Pa]
+        The inflation pressure. Default: the first set's own. [Pa]
     speed : float or str, optional
         Add stopping distances from this speed: "50 km/h". [m/s]
     vehicle : str, path or dict, optional
-        The vehicle of the stops. Default: sedan, scaled to the load.
+        The vehicle for the stopping distances. Default: sedan, scaled to the load.
     resolve, paths : optional
         How other sets and files are found, as in `simulate`.
 
@@ -151,7 +151,7 @@ def critical_step(
 
 class _DrawOptions_no_count(TypedDict, total=False):
     seed: int | None
-    """Another seed gives other draws."""
+    """The random seed. Another one gives other draws."""
 
 def draws(
     subject: SetLike, count: int | None = ..., **options: Unpack[_DrawOptions_no_count]
@@ -207,15 +207,16 @@ def evaluate(
         [m/s] and the tread temperature `T` [°C]. Signs are as in `Point`. A heading may state
         another unit. The path "-" is standard input.
     slip_definition : str, optional
-        The points' slip: kappa, driving, braking or symmetric; each also as NAME-percent.
+        How the points' slip ratio is defined: kappa, driving, braking or symmetric; each also as
+        NAME-percent.
     load : float or str, optional
         The load, for points without one: 4kN. [N]
     columns : dict of str, optional
-        Name a column by heading or number: slip=SR, load=3, force=-Fy.
+        Name a column by heading or number: {"slip": "SR", "load": 3, "force": "-Fy"}.
     units : dict of str, optional
-        A column's unit: load=kN.
+        A column's unit: {"load": "kN"}.
     star : bool, default False
-        Use tan(alpha) and sin(gamma) in a whole tyre.
+        Give the Magic Formula tan(alpha) and sin(gamma), and not the angles.
 
     Returns
     -------
@@ -326,51 +327,52 @@ def export_set(
     """
 
 class _FitOptions_no_model(TypedDict, total=False):
-    formula: str | int | None
-    """Fit your own friction curve instead, such as D*tanh(B*kappa)."""
+    formula: str | None
+    """Your own friction curve to fit, such as D*tanh(B*kappa)."""
     curve: str | None
-    """Which curve a model of one force describes. Default: the one that the data sweeps.
+    """Which force to fit, if the model has only one. Default: the one that the data sweeps.
     (longitudinal | lateral)"""
     fix: Mapping[str, Quantity] | str | Sequence[str] | None
     """Fix a coefficient: pCx1=1.6."""
     bounds: Mapping[str, Quantity | Sequence[Quantity | None]] | str | Sequence[str] | None
     """Bound a coefficient: pCx1=1.4:1.8."""
     peak_friction: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 1.0:1.2."""
+    """Fix or bound the peak friction at the nominal load: 1.1, or 1.0:1.2."""
     peak_slip: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 0.12."""
+    """Fix or bound the peak slip ratio at the nominal load: 0.12."""
     slip_stiffness: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 22."""
+    """Fix or bound the slip stiffness per load at the nominal load: 22, as Kx/Fz."""
     locked_friction: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 0.75."""
+    """Fix or bound the locked-wheel friction at the nominal load: 0.75."""
     lateral_friction: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 1.4."""
+    """Fix or bound the peak lateral friction at the nominal load: 1.4."""
     cornering_stiffness: Quantity | Sequence[Quantity | None] | None
-    """Hold this at the nominal load, such as 18 (per radian)."""
+    """Fix or bound the cornering stiffness per load at the nominal load: 18, as |Ky|/Fz in
+    1/rad."""
     fz_nom: Quantity | None
     """The nominal load. Default: the median load. [N]"""
     start: SetLike | int | None
-    """Start from this set, and lean on it in gaps."""
+    """A similar tyre's set. It gives the starting values, and what the data cannot determine."""
     loss: str | None
-    """linear is plain least squares: no outlier rule, priors or weights. Default: robust.
-    (robust | linear)"""
-    focus: str | int | None
-    """The rows that matter most, such as 'load < 900 N'."""
+    """How errors count. Default: robust. With linear, the fit is plain least squares: no
+    outlier rule, priors or weights. (robust | linear)"""
+    focus: str | None
+    """Give more weight to the rows that meet a condition, such as 'load < 900 N'."""
     symmetric: bool | None
-    """Fit a tyre that is the same both ways."""
+    """Make the curves symmetric in positive and negative slip."""
     slip_offset: Quantity | None
-    """What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without it,
-    a shift is the tyre's."""
+    """What the sensor reads at zero slip: 0.02 for slip ratio, or 1.3deg for slip angle.
+    Otherwise any offset is fitted as a horizontal shift."""
     longitudinal_relaxation: Quantity | None
     """The relaxation length of Fx, if known. [m]"""
     lateral_relaxation: Quantity | None
     """The relaxation length of Fy, if known. [m]"""
     keep_warm_up: bool | None
-    """Keep warm-up sweeps."""
+    """Fit the warm-up sweeps too."""
     no_lag: bool | None
-    """Do not allow for a force lag."""
+    """Do not correct a lag of the force behind the slip."""
     keep_ripple: bool | None
-    """Keep the ripple of the turning wheel."""
+    """Do not remove the force ripple of the turning wheel."""
 
 class _ReadOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
@@ -435,6 +437,9 @@ def fit(
     """Fit one tyre to measurements, and judge how far the result can be trusted.
 
     No starting values are needed. Nothing is stored; `Project.fit` does that.
+
+    Every option may be left out. From `formula` to `symmetric` they describe the model and its
+    constraints, from `slip_offset` to `keep_ripple` the rig, and from `columns` on the file.
 
     Parameters
     ----------
@@ -740,7 +745,7 @@ class _MetricsOptions(TypedDict, total=False):
     cambers: Quantity | Sequence[Quantity] | None
     """A camber, such as '2 deg', or 0:4deg:5. Default: upright. [rad]"""
     pressures: Quantity | Sequence[Quantity] | None
-    """A pressure, or several. Default: the set's own. [Pa]"""
+    """An inflation pressure, or LOW:HIGH:COUNT. Default: the set's own. [Pa]"""
 
 def metrics(subject: SetLike, **options: Unpack[_MetricsOptions]) -> Metrics:
     """Tabulate a set's stiffnesses, peaks, pneumatic trail and load sensitivity.
@@ -767,7 +772,7 @@ def metrics(subject: SetLike, **options: Unpack[_MetricsOptions]) -> Metrics:
 
 class _PlanOptions_no_sweeps(TypedDict, total=False):
     fresh: bool | None
-    """Plan for a new tyre that is like this set."""
+    """Plan for an unmeasured tyre that is similar to this set."""
     loads: Quantity | Sequence[Quantity] | None
     """A load that the rig can set, or LOW:HIGH:COUNT. Default: five over the set's range. [N]"""
     cambers: Quantity | Sequence[Quantity] | None
@@ -775,9 +780,9 @@ class _PlanOptions_no_sweeps(TypedDict, total=False):
     pressures: Quantity | Sequence[Quantity] | None
     """A pressure that the rig can set. [Pa]"""
     slips: Quantity | Sequence[Quantity | None] | None
-    """How far it can sweep the slip: -0.3:0.2. Default: on to lock if need be."""
+    """The rig's range of slip ratio: -0.3:0.2. Default: as far as lock, if needed."""
     slip_angles: Quantity | Sequence[Quantity | None] | None
-    """How far it can sweep the slip angle: -12:12deg. [rad]"""
+    """The rig's range of slip angle: -12:12deg. [rad]"""
 
 def plan(
     subject: SetLike, sweeps: int | None = ..., **options: Unpack[_PlanOptions_no_sweeps]
@@ -830,15 +835,16 @@ def plot(
     force : bool, default False
         Replace a file that exists.
     slip_definition : str, optional
-        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
+        The definition of slip ratio to plot: kappa, driving, braking or symmetric; each also as
+        NAME-percent.
     load : float or str, optional
-        At this load. Default for several sets: the first one's nominal load. [N]
+        The vertical load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
-        At this camber, such as "2 deg". Default: upright. [rad]
+        The camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
-        At this pressure. Default: the first set's own. [Pa]
+        The inflation pressure. Default: the first set's own. [Pa]
     view : str, optional
-        Draw only this view of a set. (longitudinal | cornering | combined)
+        Plot only this view of a set. (longitudinal | cornering | combined)
 
     Returns
     -------
@@ -1024,23 +1030,23 @@ def scale(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     factor : float or str, optional
-        Multiply the friction by this.
+        The factor on the friction.
     peak_friction : float or str, optional
-        Or scale to reach this peak friction.
+        The peak friction to reach, in place of a factor.
     load : float or str, optional
-        The load of that peak. Default: the nominal load. [N]
+        The load at which the peak friction is reached. Default: the nominal load. [N]
     stopping_distance : float or str, optional
-        Or scale to match this measured stop. [m]
+        A measured stopping distance to match, in place of a factor. [m]
     speed : float or str, optional
-        The speed that the stop began at. [m/s]
+        The speed at the start of the measured stop. [m/s]
     vehicle : str, path or dict, optional
-        The vehicle of the stop. Default: sedan.
+        The vehicle of the measured stop. Default: sedan.
     brakes : str, optional
-        How the brakes were regulated in the stop. (abs | locked | open-loop | none)
+        How the brakes were controlled in the measured stop. (abs | locked | open-loop | none)
     stiffness_factor : float or str, default 1.0
-        Multiply the slip stiffness by this.
+        The factor on the slip stiffness.
     remove_offsets : bool, default False
-        Remove the rig's force at zero slip.
+        Remove the force offsets at zero slip.
     name : str, optional
         The name of the new set. Default: NAME-scaled.
     resolve, paths : optional
@@ -1066,18 +1072,18 @@ def scale(
 
 class _RigOptions(TypedDict, total=False):
     slip_offset: Quantity | None
-    """What the slip sensor reads at zero slip: 0.02, or 1.3deg for the slip angle. Without it,
-    a shift is the tyre's."""
+    """What the sensor reads at zero slip: 0.02 for slip ratio, or 1.3deg for slip angle.
+    Otherwise any offset is fitted as a horizontal shift."""
     longitudinal_relaxation: Quantity | None
     """The relaxation length of Fx, if known. [m]"""
     lateral_relaxation: Quantity | None
     """The relaxation length of Fy, if known. [m]"""
     keep_warm_up: bool | None
-    """Keep warm-up sweeps."""
+    """Fit the warm-up sweeps too."""
     no_lag: bool | None
-    """Do not allow for a force lag."""
+    """Do not correct a lag of the force behind the slip."""
     keep_ripple: bool | None
-    """Keep the ripple of the turning wheel."""
+    """Do not remove the force ripple of the turning wheel."""
 
 class _RigOptions_ReadOptions(_RigOptions, _ReadOptions): ...
 
@@ -1286,7 +1292,7 @@ def typed_set(
     lateral : bool, default False
         Take a model of one force as Fy against the slip angle.
     formula : str, optional
-        Or your own friction curve, such as D*tanh(B*kappa).
+        Your own friction curve in place of a model, such as D*tanh(B*kappa).
     slip_unit : str, optional
         The unit of slip that a model of one force is written for. Default: rad or fraction. (rad |
         deg | fraction | percent)
@@ -1378,13 +1384,14 @@ def write_report(
     force : bool, default False
         Replace a file that exists.
     slip_definition : str, optional
-        Show slip as kappa, driving, braking or symmetric; each also as NAME-percent.
+        The definition of slip ratio to plot: kappa, driving, braking or symmetric; each also as
+        NAME-percent.
     load : float or str, optional
-        At this load. Default for several sets: the first one's nominal load. [N]
+        The vertical load. Default for several sets: the first one's nominal load. [N]
     camber : float or str, optional
-        At this camber, such as "2 deg". Default: upright. [rad]
+        The camber, such as "2 deg". Default: upright. [rad]
     pressure : float or str, optional
-        At this pressure. Default: the first set's own. [Pa]
+        The inflation pressure. Default: the first set's own. [Pa]
 
     Returns
     -------
