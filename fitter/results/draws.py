@@ -187,7 +187,7 @@ class Draws(Shown):
 
     @property
     def warnings(self) -> list[str]:
-        text = f"The verdict of {self.fit.name} is poor, so even these draws may not cover the real tyre."
+        text = f"The verdict of {self.fit.name} is poor, so the draws may miss the real tyre."
         return [text] * (self.fit.verdict == "poor")
 
     @cached_property
