@@ -377,37 +377,38 @@ class _FitOptions_no_model(TypedDict, total=False):
 class _ReadOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
     """Name a column by heading or number: slip=SR, load=3, force=-Fy."""
-    units: Mapping[str, str | int] | str | Sequence[str] | None
+    units: Mapping[str, str] | str | Sequence[str] | None
     """A column's unit: load=kN."""
     gains: Mapping[str, Quantity] | str | Sequence[str] | None
-    """Multiply a column of counts, to give its unit or SI: speed=0.00022."""
+    """A factor that turns a column of raw counts into its unit, or SI: speed=0.00022."""
     offsets: Mapping[str, Quantity] | str | Sequence[str] | None
-    """Then add this, in the same unit: steer=-0.53."""
+    """A value to add to a column after any gain, in the column's unit: steer=-0.53."""
     rate: Quantity | None
-    """The rows a second of a file with no time: 125Hz. [Hz]"""
+    """The sample rate, if the file has no time column: 125Hz. [Hz]"""
     slip_definition: str | Sequence[str] | None
-    """kappa, driving, braking or symmetric; each also as NAME-percent."""
+    """How the file defines slip ratio: kappa, driving, braking or symmetric; each also as
+    NAME-percent."""
     axes: str | None
     """The file's axes. Default: sae if the load is negative, else iso. (iso | sae | adapted-
     sae | adapted-iso)"""
     load: Quantity | Sequence[Quantity] | None
-    """The load of a file without one: 4kN. [N]"""
+    """The vertical load, if the file has no load column: 4kN. [N]"""
     slip: Quantity | Sequence[Quantity] | None
-    """The slip κ of a file without one: -5%."""
+    """The slip ratio κ, if the file has no such column: -5%."""
     slip_angle: Quantity | Sequence[Quantity] | None
-    """Likewise its slip angle: 4deg. [rad]"""
+    """The slip angle, if the file has no such column: 4deg. [rad]"""
     camber: Quantity | Sequence[Quantity] | None
-    """Likewise its camber: 2deg. [rad]"""
+    """The camber, if the file has no such column: 2deg. [rad]"""
     radius: Quantity | None
-    """Rolling radius, for slip from wheel speed. [m]"""
+    """The rolling radius, to compute slip ratio from wheel speed. [m]"""
     decimal: str | None
     """The decimal mark. (. | ,)"""
-    encoding: str | int | None
+    encoding: str | None
     """The text's encoding, if misread: cp1251."""
     sheet: str | int | None
     """A workbook's sheet, by name or number, or all."""
-    where: str | int | Sequence[str | int] | None
-    """Keep these rows: 'load > 2 kN'."""
+    where: str | Sequence[str] | None
+    """Use only the rows that meet a condition: 'load > 2 kN'."""
     skip_sweeps: str | int | None
     """Leave out these sweeps: 1-3,7."""
     source: str | Sequence[str] | None
@@ -419,7 +420,8 @@ class _ReadOptions(TypedDict, total=False):
     surface: str | int | None
     """Record the surface."""
     pressure: Quantity | None
-    """Record the pressure, or choose it among the file's: 2.2bar. [Pa]"""
+    """The inflation pressure. If the file has several, only rows at this one are used: 2.2bar.
+    [Pa]"""
     speed: Quantity | None
     """Record the road speed: '60 km/h'. [m/s]"""
     temperature: Quantity | None
@@ -571,25 +573,25 @@ class _IdentifyOptions_no_vehicle(TypedDict, total=False):
 class _LogOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
     """Name a column by heading or number: yaw_rate=gyro, steer_command=4, ay=-acc."""
-    units: Mapping[str, str | int] | str | Sequence[str] | None
+    units: Mapping[str, str] | str | Sequence[str] | None
     """A column's unit: speed=km/h."""
     gains: Mapping[str, Quantity] | str | Sequence[str] | None
-    """Multiply a column of counts, to give its unit or SI: speed=0.00022."""
+    """A factor that turns a column of raw counts into its unit, or SI: speed=0.00022."""
     offsets: Mapping[str, Quantity] | str | Sequence[str] | None
-    """Then add this, in the same unit: steer=-0.53."""
+    """A value to add to a column after any gain, in the column's unit: steer=-0.53."""
     rate: Quantity | None
-    """The rows a second of a file with no time: 125Hz. [Hz]"""
+    """The sample rate, if the file has no time column: 125Hz. [Hz]"""
     axes: str | None
     """The file's axes: in sae, y is to the right. Default: iso. (iso | sae | adapted-sae |
     adapted-iso)"""
     decimal: str | None
     """The decimal mark. (. | ,)"""
-    encoding: str | int | None
+    encoding: str | None
     """The text's encoding, if misread: cp1251."""
     sheet: str | int | None
     """A workbook's sheet, by name or number, or all."""
-    where: str | int | Sequence[str | int] | None
-    """Keep these rows: 't > 60 s'."""
+    where: str | Sequence[str] | None
+    """Use only the rows that meet a condition: 't > 60 s'."""
     tyre: str | int | None
     """Record the tyre's name."""
     size: str | int | None
@@ -680,18 +682,18 @@ class _LapOptions_no_track_no_vehicle(TypedDict, total=False):
 class _TrackOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
     """Name a column of the track by heading or number: x=1, curvature=bend."""
-    units: Mapping[str, str | int] | str | Sequence[str] | None
+    units: Mapping[str, str] | str | Sequence[str] | None
     """A column's unit: x=ft."""
     rate: Quantity | None
-    """The rows a second of a file with no time: 125Hz. [Hz]"""
+    """The sample rate, if the file has no time column: 125Hz. [Hz]"""
     decimal: str | None
     """The decimal mark. (. | ,)"""
-    encoding: str | int | None
+    encoding: str | None
     """The text's encoding, if misread: cp1251."""
     sheet: str | int | None
     """A workbook's sheet, by name or number, or all."""
-    where: str | int | Sequence[str | int] | None
-    """Keep these rows: 'lap = 3'."""
+    where: str | Sequence[str] | None
+    """Use only the rows that meet a condition: 'lap = 3'."""
 
 class _LapOptions_no_track_no_vehicle_TrackOptions(
     _LapOptions_no_track_no_vehicle, _TrackOptions

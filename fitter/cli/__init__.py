@@ -23,10 +23,10 @@ from fitter.workers import on_roomy_stack
 # A section's module loads on demand, and its commands import nothing heavy until they run.
 _SECTIONS = {
     "Read and fit": "read_and_fit",
-    "Judge": "judge",
+    "Assess": "judge",
     "Drive": "drive",
     "Derive and exchange": "derive",
-    "Library": "manage",
+    "Store": "manage",
 }
 
 

@@ -93,7 +93,7 @@ def add_command(
 def convert_command(
     reference: str, verbose: bool, as_json: bool, db: str | None, **options: Any
 ) -> None:
-    """Store the closest set of another model, and state the loss.
+    """Store the closest set of another model, and state the error.
 
     \b
     Example:
@@ -106,10 +106,12 @@ def convert_command(
 
 @commands.command()
 @set_argument
-@click.option("--slips", metavar="LOW:HIGH:COUNT", help="Evenly spaced κ. Default: its range.")
+@click.option(
+    "--slips", metavar="LOW:HIGH:COUNT", help="Evenly spaced slip ratios. Default: the set's range."
+)
 @options_of(SampleOptions)
 @output_option("A CSV file. Default: standard output.")
-@click.option("--name", help="Store it as a measurement of this name.")
+@click.option("--name", help="Store the points under this name, to fit them like a measurement.")
 @force_option
 @db_option
 def sample_command(
@@ -121,7 +123,7 @@ def sample_command(
     force: bool,
     db: str | None,
 ) -> None:
-    """Turn a set into a synthetic measurement.
+    """Compute a set's force at a grid of slips and loads.
 
     \b
     Examples:
@@ -138,7 +140,7 @@ def sample_command(
         note(*points.reading.warnings, label="Warning")
         if name is not None:
             project.load(points, name=name)
-            note(f"Stored as the measurement {name!r}.")
+            note(f"Stored {len(points):,} computed points as {name!r}.")
     if output or name is None:
         names = [channel for channel in CHANNELS if channel in points]
         put_csv(names, np.column_stack([points[channel] for channel in names]), output, force)

@@ -51,7 +51,9 @@ _coefficients_option = click.option(
 
 @commands.command()
 @set_argument
-@click.option("--k-nom", type=float, metavar="SLIP", help="Give nominal traction at this slip.")
+@click.option(
+    "--k-nom", type=float, metavar="SLIP", help="Give nominal traction at this slip ratio."
+)
 @_coefficients_option
 @verbose_option
 @json_option
@@ -128,7 +130,7 @@ def eval_command(
 @commands.command()
 @set_argument
 @files_argument
-@plot_option("Draw the set over the data.")
+@plot_option("Plot the set over the data.")
 @force_option
 @options_of(RigOptions, ReadOptions)
 @verbose_option
@@ -144,7 +146,7 @@ def score_command(
     db: str | None,
     **reading: Any,
 ) -> None:
-    """Judge any set against new data.
+    """Check any set against new data.
 
     \b
     Example:
@@ -198,7 +200,7 @@ def compare_command(
 @commands.command()
 @set_argument
 @options_of(MetricsOptions)
-@plot_option("Draw carpet plots to this file.")
+@plot_option("Write carpet plots to this file.")
 @force_option
 @json_option
 @listing.csv_option
@@ -232,7 +234,7 @@ def metrics_command(
 @commands.command()
 @set_argument
 @options_of(PlanOptions)
-@plot_option("Draw the plan to this file.")
+@plot_option("Plot the plan to this file.")
 @force_option
 @json_option
 @listing.csv_option
@@ -267,8 +269,10 @@ def plan_command(
 @commands.command()
 @set_argument
 @options_of(DrawOptions)
-@click.option("--curves", is_flag=True, help="Give the lowest and highest curve instead, as CSV.")
-@plot_option("Draw the family to this file.")
+@click.option(
+    "--curves", is_flag=True, help="Print the lowest and highest force of any draw, as CSV."
+)
+@plot_option("Plot the draws to this file.")
 @force_option
 @json_option
 @listing.csv_option
@@ -283,7 +287,7 @@ def draws_command(
     db: str | None,
     **options: Any,
 ) -> None:
-    """Draw the family of sets that the data allows.
+    """Generate Monte Carlo samples of a set's coefficients.
 
     \b
     Examples:
@@ -315,7 +319,7 @@ def draws_command(
 def plot_command(
     references: tuple[str, ...], output: str | None, force: bool, db: str | None, **look: str | None
 ) -> None:
-    """Draw a set over its data, or several sets together.
+    """Plot a set over its data, or several sets together.
 
     \b
     Example:

@@ -90,7 +90,9 @@ def _print_rows_and_channels(summary: dict[str, Any]) -> None:
         + [shown_unit(c["unit"])]
         for c in summary["channels"]
     ]
-    print_table(["Channel", "Column", "Read as", "From", "To", "Unit"], rows, right="   rr")
+    print_table(
+        ["Channel", "Column", "Unit in file", "From", "To", "Converted to"], rows, right="   rr"
+    )
     if summary["unused_columns"]:
         click.echo(plain(f"Not used: {', '.join(summary['unused_columns'])}"))
 
@@ -277,7 +279,11 @@ def refit_command(
 
 @commands.command()
 @files_argument
-@click.option("--jobs", type=click.IntRange(1, 1024), help="Processes. Default: one for each core.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    help="The number of processes. Default: one for each core.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Fit on this Dask cluster: tcp://HOST:8786.")
 @tag_option
 @options_of(FitOptions, ReadOptions)

@@ -303,7 +303,7 @@ def _finish(
         said = {re.sub(r"\d+$", "", word) for word in words(draft.context)}
         source = next((kind for kind, clues in _SOURCE_WORDS.items() if said & clues), None)
         if source:
-            draft.note("source", f"The source was taken as {source}, from the name or the title.")
+            draft.note("source", f"Treated as {source} data, because of the file's name or title.")
     channels = draft.finished_channels(CHANNELS)
     reading = draft.reading(file, table.format, rows.left_out)
     return Measurement(channels=channels, name=name, source=source or "rig", reading=reading)

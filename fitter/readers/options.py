@@ -25,6 +25,7 @@ from fitter.options import (
     refusal,
     several,
     text,
+    words,
 )
 from fitter.readers.headings import NAMES, parse_heading
 from fitter.units import SLIP_DEFINITIONS
@@ -107,49 +108,61 @@ class ReadOptions(Options):
         flag="--column",
     )
     units: Mapping[str, str] = declare(
-        _by_quantity("QUANTITY=UNIT"), "A column's unit: load=kN.", flag="--unit"
+        _by_quantity("QUANTITY=UNIT", words), "A column's unit: load=kN.", flag="--unit"
     )
     gains: Mapping[str, float] = declare(
         _by_quantity("QUANTITY=FACTOR", quantity()),
-        "Multiply a column of counts, to give its unit or SI: speed=0.00022.",
+        "A factor that turns a column of raw counts into its unit, or SI: speed=0.00022.",
         flag="--gain",
     )
     offsets: Mapping[str, float] = declare(
         _by_quantity("QUANTITY=NUMBER", quantity()),
-        "Then add this, in the same unit: steer=-0.53.",
+        "A value to add to a column after any gain, in the column's unit: steer=-0.53.",
         flag="--offset",
     )
     rate: float | None = declare(
         positive("Hz", 1e-3, 1e7),
-        "The rows a second of a file with no time: 125Hz.",
+        "The sample rate, if the file has no time column: 125Hz.",
         metavar="RATE",
     )
-    slip_definition: tuple[str, ...] = declare(several(SLIP_DEFINITION), SLIP_NAMES)
+    slip_definition: tuple[str, ...] = declare(
+        several(SLIP_DEFINITION), f"How the file defines slip ratio: {SLIP_NAMES}"
+    )
     axes: str | None = declare(
         choice(AXES, "axis convention"),
         "The file's axes. Default: sae if the load is negative, else iso.",
     )
-    load: tuple[float, ...] = declare(several(LOAD), "The load of a file without one: 4kN.")
-    slip: tuple[float, ...] = declare(
-        several(quantity("", -1, 1)), "The slip κ of a file without one: -5%.", metavar="SLIP"
+    load: tuple[float, ...] = declare(
+        several(LOAD), "The vertical load, if the file has no load column: 4kN."
     )
-    slip_angle: tuple[float, ...] = declare(several(ANGLE), "Likewise its slip angle: 4deg.")
-    camber: tuple[float, ...] = declare(several(ANGLE), "Likewise its camber: 2deg.")
+    slip: tuple[float, ...] = declare(
+        several(quantity("", -1, 1)),
+        "The slip ratio κ, if the file has no such column: -5%.",
+        metavar="SLIP",
+    )
+    slip_angle: tuple[float, ...] = declare(
+        several(ANGLE), "The slip angle, if the file has no such column: 4deg."
+    )
+    camber: tuple[float, ...] = declare(
+        several(ANGLE), "The camber, if the file has no such column: 2deg."
+    )
     radius: float | None = declare(
-        RADIUS, "Rolling radius, for slip from wheel speed.", label="Rolling radius"
+        RADIUS,
+        "The rolling radius, to compute slip ratio from wheel speed.",
+        label="Rolling radius",
     )
     decimal: str | None = declare(
         choice((".", ","), "decimal mark"), "The decimal mark.", label="Decimal mark"
     )
     encoding: str | None = declare(
-        text.then(_text_encoding), "The text's encoding, if misread: cp1251.", metavar="NAME"
+        words.then(_text_encoding), "The text's encoding, if misread: cp1251.", metavar="NAME"
     )
     sheet: str | None = declare(
         text, "A workbook's sheet, by name or number, or all.", metavar="NAME"
     )
     where: tuple[str, ...] = declare(
-        several(text),
-        'Keep these rows: "load > 2 kN".',
+        several(words),
+        'Use only the rows that meet a condition: "load > 2 kN".',
         label="Only rows where",
         metavar="CONDITION",
     )
@@ -163,7 +176,8 @@ class ReadOptions(Options):
     size: str | None = declare(text, "Record the tyre's size.")
     surface: str | None = declare(text, "Record the surface.")
     pressure: float | None = declare(
-        PRESSURE, "Record the pressure, or choose it among the file's: 2.2bar."
+        PRESSURE,
+        "The inflation pressure. If the file has several, only rows at this one are used: 2.2bar.",
     )
     speed: float | None = declare(SPEED, 'Record the road speed: "60 km/h".')
     temperature: float | None = declare(TEMPERATURE, "Record the temperature, in °C.")
@@ -223,7 +237,9 @@ class LogOptions(Options):
     decimal: str | None = _as_for_any_file("decimal")
     encoding: str | None = _as_for_any_file("encoding")
     sheet: str | None = _as_for_any_file("sheet")
-    where: tuple[str, ...] = _as_for_any_file("where", 'Keep these rows: "t > 60 s".')
+    where: tuple[str, ...] = _as_for_any_file(
+        "where", 'Use only the rows that meet a condition: "t > 60 s".'
+    )
     tyre: str | None = _as_for_any_file("tyre")
     size: str | None = _as_for_any_file("size")
     surface: str | None = _as_for_any_file("surface")
@@ -245,4 +261,6 @@ class TrackOptions(Options):
     decimal: str | None = _as_for_any_file("decimal")
     encoding: str | None = _as_for_any_file("encoding")
     sheet: str | None = _as_for_any_file("sheet")
-    where: tuple[str, ...] = _as_for_any_file("where", 'Keep these rows: "lap = 3".')
+    where: tuple[str, ...] = _as_for_any_file(
+        "where", 'Use only the rows that meet a condition: "lap = 3".'
+    )

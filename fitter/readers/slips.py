@@ -98,7 +98,7 @@ def settle_braking_sheets(draft: MeasurementDraft, rows: Mask) -> None:
         values = draft.channels[name]
         if quantile(sample(values[rows])) > 0:
             draft.channels[name] = np.where(rows, -values, values)
-    draft.note("braking-slip", "A sheet's name speaks of braking, so its slip was read as −κ.")
+    draft.note("braking-slip", "A sheet's name mentions braking, so its slip was read as −κ.")
 
 
 def settle_slip(draft: MeasurementDraft, computed: bool) -> None:
@@ -127,7 +127,7 @@ def settle_slip(draft: MeasurementDraft, computed: bool) -> None:
     elif is_open and way > 0 and speaks_of_braking(draft.context):
         kind = "braking"
         draft.note(
-            "braking-slip", "The name or the title speaks of braking, so the slip was read as −κ."
+            "braking-slip", "The name or the title mentions braking, so the slip was read as −κ."
         )
     elif is_open and way > 0:
         # At a slip of 0.5, κ and the driving slip differ by a factor of two.

@@ -74,7 +74,8 @@ def test_a_conversion_states_its_largest_difference_in_newtons(fit):
     constant = fitter.convert(fit, "constant")
     slips, loads = np.linspace(-1, 1, 2001)[:, None], np.linspace(*fit.tyre.ranges["Fz"], 9)
     largest = np.abs(constant.tyre.fx(slips, loads) - fit.tyre.fx(slips, loads)).max()
-    assert float(texts(constant, "conversion-loss").split()[-2]) == pytest.approx(largest, rel=0.02)
+    (stated,) = re.findall(r"\(([\d.]+) N\)", texts(constant, "conversion-loss"))
+    assert float(stated) == pytest.approx(largest, rel=0.02)
 
 
 def value_of(content, key):
