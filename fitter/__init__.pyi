@@ -90,7 +90,7 @@ def compare(
     vehicle : str, path or dict, optional
         The vehicle for the stopping distances. Default: sedan, scaled to the load.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -125,17 +125,17 @@ def critical_step(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     speed : float or str, optional
-        Default: 100 km/h. [m/s]
+        The road speed. Default: 100 km/h. [m/s]
     vehicle : str, path or dict, optional
-        A built-in name or a TOML file. Default: sedan.
+        The vehicle: a built-in name or a TOML file. Default: sedan.
     load : float or str, optional
-        The wheel's load, in place of the vehicle's. [N]
+        The wheel's load. Default: the vehicle's. [N]
     radius : float or str, optional
-        The wheel's radius, likewise. [m]
+        The wheel's radius. Default: the vehicle's. [m]
     inertia : float or str, optional
-        The wheel's moment of inertia, likewise. [kg*m^2]
+        The wheel's moment of inertia. Default: the vehicle's. [kg*m^2]
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -239,46 +239,48 @@ def evaluate(
 
 class _ExportOptions(TypedDict, total=False):
     loads: Quantity | Sequence[Quantity | None] | None
-    """Loads to cover. Default: measured. [N]"""
+    """The load range of the file. Default: as measured. [N]"""
     slips: Quantity | Sequence[Quantity | None] | None
-    """Slips to cover. Default: -1:1, or as far as the data went."""
+    """The slip ratio range of the file. Default: -1 to 1, or more if measured."""
     pressure: Quantity | None
-    """The pressure at which to take the set. Default: its own. [Pa]"""
+    """The inflation pressure to export for. Default: the set's. [Pa]"""
     temperature: Quantity | None
-    """The tread temperature at which to take it. Default: as tested. [degC]"""
+    """The tread temperature to export for. Default: as tested. [degC]"""
     refit: bool | None
     """Refit where the simulator's formula differs (default)."""
     radius: Quantity | None
     """The unloaded radius, where the format needs one. [m]"""
     properties: Mapping[str, str | int] | str | Sequence[str] | None
-    """tir, chrono, gazebo: another value, such as WIDTH=225mm."""
+    """tir, chrono, gazebo: a tyre property, such as WIDTH=225mm."""
     side: str | None
     """tir, chrono: the side that the tyre was measured for. Default: the set's, else left.
     (left | right | symmetric)"""
     base: DataLike | None
-    """tir: put the longitudinal terms into a copy of this file, and keep the rest. forzaeth:
-    likewise the tyre."""
+    """An existing file to copy. tir replaces only its longitudinal coefficients, and forzaeth
+    only its tyre."""
     parameterisation: str | int | None
-    """simscape, simintech: constant, load-dependent or, for simintech, nominal."""
+    """simscape, simintech: the block's mode, constant or load-dependent. simintech also has
+    nominal."""
     k_nom: Quantity | None
-    """simintech: the slip of nominal traction. Default: peak."""
+    """simintech: the slip ratio of nominal traction. Default: the peak's."""
     load: Quantity | None
-    """commonroad, gazebo, forzaeth: the load to match. Default: nominal. [N]"""
+    """commonroad, gazebo, forzaeth: the wheel load to match the curve at. Default: nominal.
+    [N]"""
     axle: str | None
     """forzaeth: the axle that gets this tyre. Default: both. (front | rear)"""
     road_friction: Quantity | None
     """chrono: your terrain's friction. Default: 0.8."""
     template: str | None
-    """chrono: its tyre model. Default: the set's own, else pac02. (pac02 | pac89 | tmeasy |
-    fiala)"""
+    """chrono: the Chrono tyre model to write. Default: the set's own, else pac02. (pac02 |
+    pac89 | tmeasy | fiala)"""
     points: int | None
-    """Tables: the number of slips. Default: 201."""
+    """Tables: the number of slip values. Default: 201."""
     camber: Quantity | None
-    """Tables: the camber. Default: 0. [rad]"""
+    """Tables: the camber angle. Default: 0. [rad]"""
     source_only: bool | None
     """fmu: do not compile a binary."""
     adjustable: bool | None
-    """python, casadi, c: take the coefficients as an argument."""
+    """python, casadi, c: make the coefficients an argument of the function."""
     with_data: bool | None
     """json: include the measurements."""
 
@@ -298,8 +300,9 @@ def export_set(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     format : str, optional
-        A key of `fitter.export.FORMATS`, such as "tir", "chrono" or "python". Default: by the
-        ending of `path`.
+        One of tir, tir52, tir62, simscape, simintech, chrono, commonroad, gazebo, gazebo-classic,
+        forzaeth, simulink, modelica, carsim, table, fmu, c, matlab, python, casadi, csv, json.
+        Default: by the ending of `path`.
     path : str or path, optional
         The file to write. Without it, nothing is written.
     force : bool, default False
@@ -520,15 +523,19 @@ def fit_groups(
 
 class _HandlingOptions_no_vehicle(TypedDict, total=False):
     speed: Quantity | None
-    """Of the gradient, the limit and the g-g diagram. Default: 80 km/h. [m/s]"""
+    """The speed for the understeer gradient, cornering limit and g-g diagram. Default: 80
+    km/h. [m/s]"""
     load: Quantity | None
-    """Scale the vehicle to this mean load on a wheel. [N]"""
+    """Scale the vehicle to this mean static load per wheel. [N]"""
     pressure: Quantity | Sequence[Quantity] | None
-    """One for every figure, or several to sweep. Default: sweep those measured. [Pa]"""
+    """Inflation pressure: one for all results, or several to compare on the skidpad. Default:
+    compare the measured ones. [Pa]"""
     camber: Quantity | Sequence[Quantity] | None
-    """Likewise. Negative leans the wheels' tops inwards. [rad]"""
+    """Static camber, negative with the tops inwards: one for all results, or several to
+    compare on the skidpad. Default: compare the measured ones. [rad]"""
     lateral: SetLike | int | None
-    """Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."""
+    """The set to take Fy and Mz from, if the tyre has only Fx. Default: assume that Fy follows
+    the same curve as Fx."""
 
 def handling(
     sets: SetLike | Sequence[SetLike],
@@ -547,7 +554,7 @@ def handling(
     sets : Fit, Tyre, str or path, or a list of them
         The sets. Text is the name of a preset, or a file that holds a set.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -564,11 +571,11 @@ def handling(
 
 class _IdentifyOptions_no_vehicle(TypedDict, total=False):
     start: SetLike | int | None
-    """Keep this set's shape, and find its grip and stiffness."""
+    """A set whose curve shape is kept, so that only grip and stiffness are fitted."""
     fix: Mapping[str, str | int] | str | Sequence[str] | None
-    """Hold a quantity: steer_delay=20ms, or rear.PCY1=1.4."""
+    """Fix a parameter, such as steer_delay at 20 ms or rear.PCY1 at 1.4."""
     free: str | int | Sequence[str | int] | None
-    """Find a quantity though the vehicle gives it: yaw_inertia."""
+    """Fit a parameter even though the vehicle file gives it, such as yaw_inertia."""
 
 class _LogOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
@@ -628,7 +635,7 @@ def identify(
     name : str, optional
         The sets are called NAME-front and NAME-rear. Default: the name of the first log.
     paths : bool, default True
-        With False, `vehicle` cannot name a file.
+        For servers: False forbids `vehicle` to name a file.
 
     Returns
     -------
@@ -671,13 +678,14 @@ class _LapOptions_no_track_no_vehicle(TypedDict, total=False):
     vary: Mapping[str, str | int] | str | Sequence[str] | None
     """Sweep a vehicle's setting: front.pressure=70:100kPa:4, body.mass=260,280."""
     load: Quantity | None
-    """Scale the vehicle to this mean load on a wheel. [N]"""
+    """Scale the vehicle to this mean static load per wheel. [N]"""
     ends: str | None
     """Whether the track is a circuit. Default: closed if its ends meet. (closed | open)"""
     start_speed: Quantity | None
-    """Default: a flying lap if the track is closed, else from rest. [m/s]"""
+    """The initial speed. Default: a flying lap if the track is closed, else from rest. [m/s]"""
     lateral: SetLike | int | None
-    """Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."""
+    """The set to take Fy and Mz from, if the tyre has only Fx. Default: assume that Fy follows
+    the same curve as Fx."""
 
 class _TrackOptions(TypedDict, total=False):
     columns: Mapping[str, str | int] | str | Sequence[str] | None
@@ -722,7 +730,7 @@ def lap(
         Values to try for settings of the vehicle, as in `{"front.pressure": "70:100 kPa:4",
         "body.mass": [260, 280]}`. Every combination is timed.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -944,18 +952,18 @@ def read_log(data: DataLike, **options: Unpack[_ReadOptions]) -> list[Measuremen
 
 class _ImportOptions(TypedDict, total=False):
     model: str | None
-    """Default: the model that has these coefficients. (nominal | constant | load-dependent |
-    brush | rational | burckhardt | dugoff | fiala | tmeasy | bakker87 | pacejka89 |
-    pacejka94 | mf52 | mf61)"""
+    """The tyre model. Default: the one that has these coefficients. (nominal | constant |
+    load-dependent | brush | rational | burckhardt | dugoff | fiala | tmeasy | bakker87 |
+    pacejka89 | pacejka94 | mf52 | mf61)"""
     fz_nom: Quantity | None
-    """The nominal load. Default: 4000 N, or one at which the coefficients are a tyre's. [N]"""
+    """The nominal load. Default: 4000 N, or one at which the forces are plausible. [N]"""
     lateral: bool | None
-    """Take a model of one force as Fy against the slip angle."""
+    """Read a single-force model as Fy against slip angle, not as Fx."""
     slip_unit: str | None
-    """The unit of slip that a model of one force is written for. Default: rad or fraction.
-    (rad | deg | fraction | percent)"""
+    """The slip unit of a single-force model's coefficients. Default: rad or fraction. (rad |
+    deg | fraction | percent)"""
     axle: str | None
-    """Of a ForzaETH file, take only this axle's tyre. Default: both. (front | rear)"""
+    """The axle to read from a ForzaETH file. Default: both. (front | rear)"""
 
 def read_set(
     path: str | os.PathLike[str], *, quiet: bool = ..., **options: Unpack[_ImportOptions]
@@ -1139,7 +1147,7 @@ def simulate(
     interval: Quantity | None = ...,
     **changes: Any,
 ) -> Run:
-    """Drive a vehicle through a manoeuvre on a set.
+    """Simulate a vehicle manoeuvre with this tyre.
 
     Parameters
     ----------
@@ -1154,43 +1162,44 @@ def simulate(
     estimate_error : bool, default True
         Repeat the run at half the step, to estimate its integration error.
     resolve : callable, optional
-        Returns the set for a name that a wheel or a patch of road gives, as `Project.get` does.
-        Presets and files need none.
+        Looks up a stored set by name, such as `Project.get`. It is needed only if the vehicle or
+        the run names a stored set, for a wheel or for a patch of road.
     paths : bool, default True
-        With False, the vehicle and the run cannot make it open a file. Then pass a `resolve` that
-        opens none either.
+        For servers: False forbids the vehicle and the run to refer to files. It does not restrict
+        what `resolve` opens.
     speed : float or str, optional
-        At the start, such as "80 km/h". [m/s]
+        The initial speed, such as "80 km/h". [m/s]
     gear : str, optional
-        A gear to hold, auto or neutral.
+        The gear: a number, auto or neutral.
     grade : float or str, optional
-        Uphill is positive: "8 %" or "5 deg". [rad]
+        The road gradient, positive uphill: "8 %" or "5 deg". [rad]
     friction : float or str, optional
-        A factor on the tyre's force.
+        Road friction, as a factor on the tyre's forces.
     step : float or str, optional
         The integration step. Default: 1 ms. [s]
     lateral : Fit, Tyre or str, optional
-        Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too.
+        The set to take Fy and Mz from, if the tyre has only Fx. Default: assume that Fy follows the
+        same curve as Fx.
     brakes : str, path or dict, optional
-        abs, locked, open-loop or none. Default: the run's, else abs.
+        Brake control: abs, locked, open-loop or none. Default: the run's, else an ideal ABS.
     duration : float or str, optional
         End the run at this time at the latest. [s]
     until : str, optional
         End the run at "rest", at its "limit", at a speed, or at a distance such as "75 m".
     steer : float or str, optional
-        The front wheels' angle to the left, such as "2 deg". [rad]
+        The road-wheel steer angle, positive to the left, such as "2 deg". [rad]
     radius : float or str, optional
-        Of a circle to follow. Negative turns right. [m]
+        The radius of a circle to follow. Negative turns right. [m]
     hold_speed : bool, default False
         Keep the speed until the brake is pressed.
     straight : bool, default False
         Hold the vehicle straight, as on rails.
     trace : path or table, optional
-        Follow this log: its steering and speed, or else its pedals.
+        A log whose steering and speed, or else pedals, the vehicle follows.
     replay : bool, default False
-        Follow the log that the set was identified from, on its vehicle.
+        Replay the log that the set was identified from, on the identified vehicle.
     interval : float or str, optional
-        Between the rows of the time series. [s]
+        The time step of the output. [s]
     **changes
         Any other key of a run's TOML file, to replace the run's own value.
 
@@ -1238,23 +1247,25 @@ def tune_abs(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     vehicle : str, path or dict, optional
-        A built-in name, a TOML file, or identified for the set's own. Default: sedan.
+        The vehicle: a built-in name, a TOML file, or identified for the one found from a log.
+        Default: sedan.
     run : str, path or dict, optional
-        A built-in name or a TOML file. Default: brake.
+        The manoeuvre: a built-in name or a TOML file. Default: brake.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
     speed : float or str, optional
-        At the start, such as "80 km/h". [m/s]
+        The initial speed, such as "80 km/h". [m/s]
     gear : str, optional
-        A gear to hold, auto or neutral.
+        The gear: a number, auto or neutral.
     grade : float or str, optional
-        Uphill is positive: "8 %" or "5 deg". [rad]
+        The road gradient, positive uphill: "8 %" or "5 deg". [rad]
     friction : float or str, optional
-        A factor on the tyre's force.
+        Road friction, as a factor on the tyre's forces.
     step : float or str, optional
         The integration step. Default: 1 ms. [s]
     lateral : Fit, Tyre or str, optional
-        Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too.
+        The set to take Fy and Mz from, if the tyre has only Fx. Default: assume that Fy follows the
+        same curve as Fx.
     **changes
         Any other key of a run's TOML file, to replace the run's own value.
 
@@ -1286,18 +1297,18 @@ def typed_set(
         Values by name, or texts such as "B=10". Names may be spelled as in a .tir file or as in
         Pacejka's book, such as `p_Dx1`. They imply the model.
     model : str, optional
-        Default: the model that has these coefficients. (nominal | constant | load-dependent | brush
-        | rational | burckhardt | dugoff | fiala | tmeasy | bakker87 | pacejka89 | pacejka94 | mf52
-        | mf61)
+        The tyre model. Default: the one that has these coefficients. (nominal | constant | load-
+        dependent | brush | rational | burckhardt | dugoff | fiala | tmeasy | bakker87 | pacejka89 |
+        pacejka94 | mf52 | mf61)
     fz_nom : float or str, optional
-        The nominal load. Default: 4000 N, or one at which the coefficients are a tyre's. [N]
+        The nominal load. Default: 4000 N, or one at which the forces are plausible. [N]
     lateral : bool, default False
-        Take a model of one force as Fy against the slip angle.
+        Read a single-force model as Fy against slip angle, not as Fx.
     formula : str, optional
         Your own friction curve in place of a model, such as D*tanh(B*kappa).
     slip_unit : str, optional
-        The unit of slip that a model of one force is written for. Default: rad or fraction. (rad |
-        deg | fraction | percent)
+        The slip unit of a single-force model's coefficients. Default: rad or fraction. (rad | deg |
+        fraction | percent)
 
     Returns
     -------
@@ -1336,15 +1347,16 @@ def validate(
     subject : Fit, Tyre, str or path
         The set. One from `Project.get` needs `data=True`.
     vehicle : str, path or dict, optional
-        A built-in name, a TOML file, or identified. Default: one that suits the set's loads.
+        The vehicle: a built-in name, a TOML file, or identified for the one found from a log.
+        Default: a generic car, scaled to the set's loads.
     speed : float or str, optional
-        Stop from this speed. Default: 100 km/h. [m/s]
+        The initial speed of the stops. Default: 100 km/h. [m/s]
     measured : path or table, optional
-        A real run: time and speed, with any pedals, or with steering and yaw rate.
+        A log to compare with: time and speed, plus pedals or steering and yaw rate.
     run : str, path or dict, optional
-        The road, gear and pedals of the measured run.
+        A run file with the road, gear and pedals of the measured run.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------

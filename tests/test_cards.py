@@ -18,7 +18,7 @@ RESULTS = {
     "validation": (fitter.validate, "ABS stop"),
     "tuning": (lambda fit: fitter.tune_abs(fit, speed=6), "Friction limit"),
     "steps": (fitter.critical_step, "Predicted [ms]"),
-    "export": (lambda fit: fitter.export_set(fit, "c"), "Exact in Fx"),
+    "export": (lambda fit: fitter.export_set(fit, "c"), "reproduces the set's Fx exactly"),
 }
 
 

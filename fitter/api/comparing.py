@@ -52,7 +52,7 @@ def compare(
     sets : list of Fit, Tyre, str or path
         From 2 to 200 sets. Differences are taken from the first.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------

@@ -8,7 +8,7 @@ from typing import Any
 
 from fitter.api.exchange import as_set
 from fitter.api.partners import Resolver, own_log
-from fitter.api.scenarios import build_scenario, check_driven, on_one_vehicle
+from fitter.api.scenarios import build_scenario, check_driven, on_one_vehicle, one_log
 from fitter.errors import DataError
 from fitter.findings import option
 from fitter.options import Quantity, quantity, takes
@@ -31,6 +31,7 @@ from fitter.vehicle.simulator import Stepper, drive
 from fitter.vehicle.studies.brake_search import tune
 from fitter.vehicle.studies.chassis import study
 from fitter.vehicle.studies.critical_step import METHODS, RollingWheel
+from fitter.vehicle.studies.replay import against_log
 from fitter.vehicle.studies.trials import CORNERING_SPEED
 
 _CRUISE = {"name": "steady speed", "speed": CORNERING_SPEED, "duration": 10.0}
@@ -47,7 +48,7 @@ def simulate(
     paths: bool = True,
     **changes: Any,
 ) -> Run:
-    """Drive a vehicle through a manoeuvre on a set.
+    """Simulate a vehicle manoeuvre with this tyre.
 
     Parameters
     ----------
@@ -62,11 +63,11 @@ def simulate(
     estimate_error : bool, default True
         Repeat the run at half the step, to estimate its integration error.
     resolve : callable, optional
-        Returns the set for a name that a wheel or a patch of road gives, as `Project.get` does.
-        Presets and files need none.
+        Looks up a stored set by name, such as `Project.get`. It is needed only if the vehicle or
+        the run names a stored set, for a wheel or for a patch of road.
     paths : bool, default True
-        With False, the vehicle and the run cannot make it open a file. Then pass a `resolve` that
-        opens none either.
+        For servers: False forbids the vehicle and the run to refer to files. It does not restrict
+        what `resolve` opens.
     **changes
         Any other key of a run's TOML file, to replace the run's own value.
 
@@ -98,9 +99,14 @@ def simulate(
         run = {"name": "trace"}
     elif run is None:
         run = _CRUISE if changes.get("hold_speed") else "brake"
+    log = None
+    if changes.get("trace") is not None:
+        log = changes["trace"] = one_log(changes["trace"], paths=paths)
     scenario = build_scenario(subject, vehicle, run, changes, resolve=resolve, paths=paths)
     check_driven(scenario)
-    return drive(scenario, estimate_error=estimate_error)
+    driven = drive(scenario, estimate_error=estimate_error)
+    errors = [] if log is None else against_log(scenario, log, driven)
+    return replace(driven, findings=(*driven.findings, *errors))
 
 
 @takes(RunOptions, more=True)
@@ -122,7 +128,7 @@ def tune_abs(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
     **changes
         Any other key of a run's TOML file, to replace the run's own value.
 
@@ -160,7 +166,7 @@ def handling(
     sets : Fit, Tyre, str or path, or a list of them
         The sets. Text is the name of a preset, or a file that holds a set.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -199,7 +205,7 @@ class RealTime(Stepper):
     run : str, path or dict, optional
         Gives the starting speed, the gear, the brakes, the road and the step.
     resolve : callable, optional
-        How other sets are found, as in `simulate`.
+        Looks up stored sets by name. See `simulate`.
     **changes
         Settings of the run, such as `speed="50 km/h"` or `step="2 ms"`.
 
@@ -267,7 +273,7 @@ def critical_step(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------

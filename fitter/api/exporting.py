@@ -147,8 +147,9 @@ def export_set(
     subject : Fit, Tyre, str or path
         The set: a result, a bare tyre, the name of a preset, or a file that holds a set.
     format : str, optional
-        A key of `fitter.export.FORMATS`, such as "tir", "chrono" or "python". Default: by the
-        ending of `path`.
+        One of tir, tir52, tir62, simscape, simintech, chrono, commonroad, gazebo, gazebo-classic,
+        forzaeth, simulink, modelica, carsim, table, fmu, c, matlab, python, casadi, csv, json.
+        Default: by the ending of `path`.
     path : str or path, optional
         The file to write. Without it, nothing is written.
     force : bool, default False

@@ -48,7 +48,7 @@ def identify(
     name : str, optional
         The sets are called NAME-front and NAME-rear. Default: the name of the first log.
     paths : bool, default True
-        With False, `vehicle` cannot name a file.
+        For servers: False forbids `vehicle` to name a file.
 
     Returns
     -------

@@ -53,7 +53,7 @@ def lap(
         Values to try for settings of the vehicle, as in `{"front.pressure": "70:100 kPa:4",
         "body.mass": [260, 280]}`. Every combination is timed.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------

@@ -151,7 +151,7 @@ def on_one_vehicle(
         if load:
             car = replace(car, vehicle=car.vehicle.scaled_to(load))
         elif vehicle is None:
-            car = replace(car, vehicle=default_vehicle(fits[0].tyre, own_speed))
+            car = replace(car, vehicle=default_vehicle(fits[0].tyre))
         yield fit, car, own_speed
 
 

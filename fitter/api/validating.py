@@ -43,7 +43,7 @@ def validate(
     subject : Fit, Tyre, str or path
         The set. One from `Project.get` needs `data=True`.
     resolve, paths : optional
-        How other sets and files are found, as in `simulate`.
+        Look up stored sets by name, and allow references to files. See `simulate`.
 
     Returns
     -------
@@ -85,8 +85,8 @@ def validate(
         replayed = replay.replay(scenario, log)
         remarks = [*replayed.scenario.manoeuvre.findings]
         if any(read.digest == own.digest for own in fit.measurements):
-            text = "The set was identified from this very log, so the log is no test of it."
-            remarks.append(Finding("same-log", "caution", text, "Give another of the vehicle's."))
+            text = "The set was identified from this log, so it is not an independent check."
+            remarks.append(Finding("same-log", "caution", text, "Use another log."))
         beside, runs["measured run"] = replay.compare(replayed)
         driven = replayed, runs["measured run"]
     outcomes = list(run_trials(standard_runs(stop), fit, reference_tyres(fit)))

@@ -168,9 +168,8 @@ def write_simintech(job: ExportJob) -> bytes:
     groups[f"Every ModelType. R is the free radius, {remark or 'as known'}."] = {"R": f"{radius:g}"}
     job.note(
         "formulas-assumed",
-        "SimInTech's help publishes the block's formulas, but our copy of that page lacks them. "
-        "The errors assume those of Simscape, whose names and defaults the block shares. Sv and "
-        "p_Vx are 0, as we do not know their form.",
+        "Not checked in SimInTech. The errors assume Simscape's equations, whose names and "
+        "defaults the block shares. The vertical shifts Sv and p_Vx are set to 0.",
     )
     lines = job.comments("//", "Enter one group of values in the block «Трение сцепления».")
     for title, values in groups.items():
@@ -183,7 +182,9 @@ def _nominal(job: ExportJob, required: bool) -> dict[str, str]:
     texts = {k: f"{x:.8g}" for k, x in zip(("Fz_nom", "Fx_nom", "K_nom"), point, strict=True)}
     values = {name: float(text) for name, text in texts.items()}
     if not values["Fx_nom"] > 0:
-        lack = f"The set does not pull at slip {values['K_nom']:g}: no nominal traction there."
+        lack = (
+            f"The set has no driving force at slip {values['K_nom']:g}: no nominal traction there."
+        )
         remedy = f"Give a larger {option('k_nom')}."
         if required:
             raise DataError(f"{lack} {remedy}")
@@ -195,7 +196,7 @@ def _nominal(job: ExportJob, required: bool) -> dict[str, str]:
         job.check_conditions([forces_of(block)])
     job.note(
         "nominal-traction",
-        f"Nominal traction is {'the peak' if at_peak else 'one point'} of the curve. Its error "
-        "assumes that the block gives the rest the shape of its dry preset.",
+        f"Nominal traction is {'the peak' if at_peak else 'one point'} of the curve. The error "
+        "of the nominal mode assumes that SimInTech uses its dry-road curve shape.",
     )
     return texts

@@ -6,6 +6,19 @@ from dataclasses import dataclass
 
 from fitter.tyres.point import OUTPUTS
 from fitter.tyres.region import Region, describe, digits
+from fitter.units import SPIN_SLIP
+
+LIGHTEST = 1e-3
+"""Of the highest load. Errors count per unit load, so a check from zero load starts here."""
+
+
+def in_words(region: Region) -> str:
+    """Describe a region, and name the stand-ins for zero load and for full spin."""
+    low, high = region.get("Fz", (1.0, 1.0))
+    text = describe({**region, "Fz": (0.0, high)} if low == LIGHTEST * high else region)
+    if "kappa" in region and region["kappa"][1] >= SPIN_SLIP:  # It is described first.
+        return text.replace(digits(region["kappa"][1], 4), "full spin", 1)
+    return text
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Deviation:
     """The set's accuracy with this error added, as a share of the peak, if the set has one."""
 
     def __str__(self) -> str:
-        return self.sentence(describe(self.region))
+        return self.sentence(in_words(self.region))
 
     @property
     def is_rounding(self) -> bool:
@@ -42,7 +55,7 @@ def error_sentences(deviations: Iterable[Deviation]) -> Iterator[str]:
     """Say each deviation, without repeating the ranges of the one before."""
     before = None
     for deviation in deviations:
-        ranges = describe(deviation.region)
+        ranges = in_words(deviation.region)
         yield deviation.sentence("the same ranges" if ranges == before else ranges)
         before = ranges
 
@@ -52,8 +65,11 @@ def brief_error_sentences(deviations: Sequence[Deviation]) -> list[str]:
     exact: dict[str, list[str]] = {}
     for each in (each for each in deviations if each.is_rounding):
         name = each.output + f" ({each.part})" * bool(each.part)
-        exact.setdefault(describe(each.region), []).append(name)
-    said = [f"Exact in {', '.join(names)}, for {ranges}." for ranges, names in exact.items()]
+        exact.setdefault(in_words(each.region), []).append(name)
+    said = [
+        f"The file reproduces the set's {', '.join(names)} exactly. Checked for {ranges}."
+        for ranges, names in exact.items()
+    ]
     return [*said, *error_sentences(each for each in deviations if not each.is_rounding)]
 
 

@@ -16,6 +16,7 @@ _NUMBER = r"(\d{1,3}(?:[.,]\d{1,2})?)"
 _SIZE = re.compile(rf"(?i)(?<![\d.,]){_NUMBER} ?[/x×х*] ?{_NUMBER}(?: ?(?:-|Z?R|B|D) ?| ){_NUMBER}")
 _LEAST_MILLIMETRES = 70  # No tyre is as many inches wide, and none fewer millimetres.
 _MOST_NAMED = 4
+_FROM_VEHICLE = "the wheel radius of the identified vehicle"
 
 
 class Known(NamedTuple):
@@ -55,6 +56,12 @@ def dimensions(job: ExportJob) -> dict[str, Known]:
     names = [*PROPERTIES, *RELAXATION_KEYS.values()]
     known = {key: Known(x, FROM_SIZE) for key, x in marked.items()}
     known |= {key: Known(float(x)) for key, x in tyre.properties.items() if key in names and x > 0}
+    if (
+        job.fit.origin == "identified"
+        and "UNLOADED_RADIUS" in known
+        and not job.fit.options.get("start")
+    ):
+        known["UNLOADED_RADIUS"] = known["UNLOADED_RADIUS"]._replace(remark=_FROM_VEHICLE)
     known |= {key: Known(float(x), GIVEN) for key, x in job.options.properties.items()}
     usual_radius = PROPERTIES["UNLOADED_RADIUS"].default
     reference = (tyre.formula_alone().magic_keys() or {}).get("UNLOADED_RADIUS", usual_radius)

@@ -90,7 +90,7 @@ def _matched(job: ExportJob, forces: list[str], load: float) -> Values:
         job.note(
             "not-the-peak",
             "Gazebo's force rises in a straight line and then stays flat, so the friction and "
-            "compliance that fit best are not the set's peak and first slope.",
+            "compliance that fit best are not the set's peak friction and slip stiffness.",
             f"For those, give no {option('refit')}.",
         )
     for force in (force for force in FORCES if force not in forces):

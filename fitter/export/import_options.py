@@ -16,17 +16,18 @@ class ListOptions(Options):
     """What a list of coefficients is of."""
 
     model: str | None = declare(
-        choice(model_names, "model"), "Default: the model that has these coefficients."
+        choice(model_names, "model"),
+        "The tyre model. Default: the one that has these coefficients.",
     )
     fz_nom: float | None = declare(
         NOMINAL_LOAD,
-        "The nominal load. Default: 4000 N, or one at which the coefficients are a tyre's.",
+        "The nominal load. Default: 4000 N, or one at which the forces are plausible.",
         label="Nominal load",
     )
-    lateral: bool = declare(flag, "Take a model of one force as Fy against the slip angle.")
+    lateral: bool = declare(flag, "Read a single-force model as Fy against slip angle, not as Fx.")
     slip_unit: str | None = declare(
         choice(tuple(SLIP_UNITS), "slip unit"),
-        "The unit of slip that a model of one force is written for. Default: rad or fraction.",
+        "The slip unit of a single-force model's coefficients. Default: rad or fraction.",
     )
 
 
@@ -37,5 +38,5 @@ class ImportOptions(ListOptions):
     noun = "import option"
 
     axle: str | None = declare(
-        choice(AXLES, "axle"), "Of a ForzaETH file, take only this axle's tyre. Default: both."
+        choice(AXLES, "axle"), "The axle to read from a ForzaETH file. Default: both."
     )

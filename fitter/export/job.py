@@ -12,7 +12,15 @@ import numpy as np
 
 from fitter.arrays import Array
 from fitter.errors import DataError
-from fitter.export.deviations import Deviation, amount, error_sentences, rounded_up, sizes
+from fitter.export.deviations import (
+    LIGHTEST,
+    Deviation,
+    amount,
+    error_sentences,
+    in_words,
+    rounded_up,
+    sizes,
+)
 from fitter.export.options import ExportOptions
 from fitter.export.stamps import stamp_lines
 from fitter.findings import Finding, Level, option, spelled
@@ -69,7 +77,7 @@ class ExportJob:
         if fit.verdict == "poor":
             self.warn("poor-fit", "The set's verdict is poor, and the export is no better.")
         if validation and validation.verdict != "good":
-            verdict = f"Its validation on {validation.vehicle} was {validation.verdict}."
+            verdict = _validation_sentence(validation)
             concerns = [f.text for f in validation.findings if f.level == validation.verdict]
             self.warn("failed-validation", " ".join([verdict, *concerns]))
 
@@ -88,7 +96,7 @@ class ExportJob:
             low, high = tyre.held_ranges.get(name, (wanted, wanted))
             value = min(max(wanted, low), high) if name in tyre.inputs else wanted
             if value != wanted or given is not None:
-                self.note("condition", f"The set is taken at {describe({name: (value, value)})}.")
+                self.note("condition", f"Exported for {describe({name: (value, value)})}.")
             yield name, float(value)
 
     def _check_condition(self, name: str, given: float, field: str) -> None:
@@ -301,7 +309,7 @@ class ExportJob:
     ) -> None:
         """Find how far outside the region each input can go before the error grows large."""
         forces = [output for output in outputs if output in FORCES and output in self.tyre.outputs]
-        inside, sound = points(region, 100), {}
+        inside, sound, limits = points(region, 100), {}, []
 
         def misses(at: Point) -> Array:
             """The largest error of each line of points, as a share of the peak per unit load."""
@@ -315,24 +323,28 @@ class ExportJob:
         allowed = misses(inside) + _MOST_GROWTH
         for name, span in region.items():
             far = _ENDS_BEYOND.get(name) or np.multiply(span, _SHARES_BEYOND.get(name, 1.0))
-            (low, high), (lowest, highest), ends, fails = span, far, [], False
+            (low, high), (lowest, highest), ends, fails = span, far, [], []
             for end, far_end in (low, min(low, lowest)), (high, max(high, highest)):
                 steps = np.linspace(end, far_end, _STEPS_BEYOND)
                 failing = misses(inside._replace(**{name: steps[:, None]})) > allowed
-                fails |= bool(failing.any()) and end != far_end
+                fails.append(bool(failing.any()) and end != far_end)
                 ends.append(
                     float(steps[max(int(failing.argmax()) - 1, 0) if failing.any() else -1])
                 )
-            if fails:
+            if any(fails):
                 low, high = (float(digits(end, 3)) for end in ends)
                 sound[name] = (low, high)
+                below, above = fails
+                limits.append(
+                    _limit_in_words(name, low if below else None, high if above else None)
+                )
         if sound:
             self.sound |= sound
             self.note(
                 "receiver-range",
-                f"Beyond the ranges above, {who} stays accurate only for {describe(sound)}. "
-                f"Further out, its error grows by more than {100 * _MOST_GROWTH:g} % of the peak.",
-                f"To cover more loads, give {option('loads')}." if "Fz" in sound else "",
+                f"With {who}, keep {', '.join(limits)}. Beyond that, its difference from the set "
+                f"grows by more than {100 * _MOST_GROWTH:g} % of the peak.",
+                f"To widen the load range, give {option('loads')}." if "Fz" in sound else "",
             )
 
     def header(self) -> list[str]:
@@ -340,12 +352,12 @@ class ExportJob:
         fit, ranges = self.fit, self.tyre.valid_ranges
         verdict = f", verdict {fit.verdict}" if fit.verdict else ""
         lines = [
-            f"Written by fitter {__version__}. SI units and ISO axes; positive slip drives.",
+            f"Written by fitter {__version__}. SI units and ISO axes; slip is positive in driving.",
             f"Model: {self.tyre.definition.description}. Origin: {fit.origin}{verdict}.",
             f'Set: "{fit.name[:200]}"',
             *stamp_lines(fit),
         ]
-        lines += [f"Its ranges: {describe(ranges)}."] * bool(ranges)
+        lines += [f"Valid for {in_words(ranges)}."] * bool(ranges)
         lines += self._evidence()
         lines += error_sentences(self.deviations)
         lines += self._total_accuracy()
@@ -371,7 +383,7 @@ class ExportJob:
         lines = [f"Accuracy of the set, at 95 %: {accuracy}"] * bool(accuracy)
         lines += [f"Warning: {warning}" for warning in fit.warnings]
         if validation and validation.verdict == "good":
-            lines.append(f"Its validation on {validation.vehicle} was good.")
+            lines.append(_validation_sentence(validation))
         by_reason: dict[str, list[str]] = {}
         for name, reason in fit.held.items():
             by_reason.setdefault(reason, []).append(name)
@@ -390,10 +402,22 @@ class ExportJob:
         return lines
 
 
+def _validation_sentence(validation: Validation) -> str:
+    return f"Validation verdict: {validation.verdict} (on {validation.vehicle})."
+
+
+def _limit_in_words(name: str, low: float | None, high: float | None) -> str:
+    """Return such as `load below 8260 N`. An end that is None is no limit."""
+    shown = INPUTS[name]
+    ends = " and ".join(digits(x * shown.shown_per_si, 3) for x in (low, high) if x is not None)
+    side = "below" if low is None else "above" if high is None else "between"
+    return f"{shown.label} {side} {ends} {shown.shown_unit}".strip().replace("°", "deg")
+
+
 def _on_the_ground(loads: Span) -> Span:
     """Errors count per unit load, so a span must not reach zero."""
     low, high = loads
-    return max(low, high / 1000), high
+    return max(low, LIGHTEST * high), high
 
 
 def identifier(name: str) -> str:

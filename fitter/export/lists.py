@@ -248,7 +248,9 @@ def _completed(model: Model, given: dict[str, float], load: float) -> Found:
     if lacking := [k.name for k in unlisted if k.name not in corrections]:
         raise DataError(f"It lacks {listed(lacking)}, which {model.description} needs.")
     if corrections:
-        said = f"Coefficients that the file lacks are given no effect: {listed(corrections)}."
+        said = (
+            f"Coefficients missing from the file are set to have no effect: {listed(corrections)}."
+        )
         findings.append(Finding("missing-terms", "note", said))
     if set(model.references) - given.keys():
         findings.append(

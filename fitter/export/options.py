@@ -67,16 +67,18 @@ class ExportOptions(Options):
     noun = "export option"
 
     loads: Span | None = declare(
-        span("N", 0, POSSIBLE["N"][1]).then(_loads), "Loads to cover. Default: measured."
+        span("N", 0, POSSIBLE["N"][1]).then(_loads),
+        "The load range of the file. Default: as measured.",
     )
     slips: Span | None = declare(
-        span().then(_slips), "Slips to cover. Default: -1:1, or as far as the data went."
+        span().then(_slips),
+        "The slip ratio range of the file. Default: -1 to 1, or more if measured.",
     )
     pressure: float | None = declare(
-        PRESSURE, "The pressure at which to take the set. Default: its own."
+        PRESSURE, "The inflation pressure to export for. Default: the set's."
     )
     temperature: float | None = declare(
-        quantity("degC", -50, 250), "The tread temperature at which to take it. Default: as tested."
+        quantity("degC", -50, 250), "The tread temperature to export for. Default: as tested."
     )
     refit: bool = declare(flag, "Refit where the simulator's formula differs (default).", True)
     radius: float | None = declare(
@@ -84,7 +86,7 @@ class ExportOptions(Options):
     )
     properties: Mapping[str, float] = declare(
         mapping(text, "KEY=VALUE").then(_properties),
-        "tir, chrono, gazebo: another value, such as WIDTH=225mm.",
+        "tir, chrono, gazebo: a tyre property, such as WIDTH=225mm.",
         flag="--property",
     )
     side: str | None = declare(
@@ -93,22 +95,26 @@ class ExportOptions(Options):
     )
     base: str | os.PathLike[str] | bytes | None = declare(
         a_file,
-        "tir: put the longitudinal terms into a copy of this file, and keep the rest. "
-        "forzaeth: likewise the tyre.",
+        "An existing file to copy. tir replaces only its longitudinal coefficients, and forzaeth "
+        "only its tyre.",
         label="Base file",
         metavar="FILE.tir",
     )
     parameterisation: str | None = declare(
         text,
-        "simscape, simintech: constant, load-dependent or, for simintech, nominal.",
+        "simscape, simintech: the block's mode, constant or load-dependent. simintech also has "
+        "nominal.",
         flag="--parameterisation --parameterization",
         metavar="NAME",
     )
     k_nom: float | None = declare(
-        quantity(), "simintech: the slip of nominal traction. Default: peak.", label="Nominal slip"
+        quantity(),
+        "simintech: the slip ratio of nominal traction. Default: the peak's.",
+        label="Nominal slip",
     )
     load: float | None = declare(
-        LOAD, "commonroad, gazebo, forzaeth: the load to match. Default: nominal."
+        LOAD,
+        "commonroad, gazebo, forzaeth: the wheel load to match the curve at. Default: nominal.",
     )
     axle: str | None = declare(
         choice(AXLES, "axle"), "forzaeth: the axle that gets this tyre. Default: both."
@@ -118,12 +124,16 @@ class ExportOptions(Options):
     )
     template: str | None = declare(
         choice(("pac02", "pac89", "tmeasy", "fiala"), "template"),
-        "chrono: its tyre model. Default: the set's own, else pac02.",
+        "chrono: the Chrono tyre model to write. Default: the set's own, else pac02.",
     )
-    points: int = declare(whole(5, MOST_POINTS), "Tables: the number of slips. Default: 201.", 201)
-    camber: float = declare(CAMBER, "Tables: the camber. Default: 0.", 0.0)
+    points: int = declare(
+        whole(5, MOST_POINTS), "Tables: the number of slip values. Default: 201.", 201
+    )
+    camber: float = declare(CAMBER, "Tables: the camber angle. Default: 0.", 0.0)
     source_only: bool = declare(flag, "fmu: do not compile a binary.")
-    adjustable: bool = declare(flag, "python, casadi, c: take the coefficients as an argument.")
+    adjustable: bool = declare(
+        flag, "python, casadi, c: make the coefficients an argument of the function."
+    )
     with_data: bool = declare(flag, "json: include the measurements.")
 
     def __post_init__(self) -> None:

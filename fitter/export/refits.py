@@ -83,7 +83,10 @@ def refitted(
         if required or abs((after(at, output) - before(at, output)) / at.Fz).max() > ROUNDING
     ]
     if changed:
-        job.note("refitted", f"Refitted to this format's tyre model: {', '.join(changed)}.")
+        job.note(
+            "refitted",
+            f"Refitted, as this format's formula is not the set's: {', '.join(changed)}.",
+        )
     return found
 
 

@@ -25,11 +25,12 @@ from fitter.tyres.models.magic_algebra import (
     with_radius,
 )
 from fitter.tyres.point import Point, Span
-from fitter.tyres.region import ForceFunction, Region, describe, forces_of, is_one_load
+from fitter.tyres.region import ForceFunction, Region, describe, digits, forces_of, is_one_load
 from fitter.tyres.tyre import RELAXATION_KEYS, Tyre
 
 # The customary limits, for what the set has no terms or no range of.
 _ANY_SLIP, _ANY_CAMBER, _ANY_PRESSURE = 1.5, 0.175, (1e4, 1e6)
+_LOPSIDED_CAMBER = 0.005  # rad. Ends that differ by less are one setting and a rig's scatter.
 _ANY_LOAD = (0.05, 3)  # Times the set's load.
 
 
@@ -56,7 +57,7 @@ def _write(job: ExportJob, fit_type: int) -> bytes:
     values = {key: entry.value for key, entry in entries.items()}
     remarks = {key: entry.remark for key, entry in entries.items()}
     ranges = _ranges(job, model, region, keys | values)
-    remarks |= _beside_limits(job, ranges)
+    remarks |= _beside_limits(job, ranges) | _mirrored_camber(job, ranges["gamma"])
     settings: dict[str, int | str] = {"USE_MODE": use_mode(job), "TYRESIDE": side(job)}
     text = partial(tir_text, fit_type, settings | switches, values, ranges, remarks)
 
@@ -66,7 +67,7 @@ def _write(job: ExportJob, fit_type: int) -> bytes:
     job.check_conditions([forces_of(read_back)])
     _note_tangents(job, read_back, region)
     # Limits that we chose lie beyond the region, so heeding them does not help.
-    who = "a simulator that ignores the file's limits" if ranges["Fz"] == job.loads else "the file"
+    who = "a simulator that does not clip its inputs" if ranges["Fz"] == job.loads else "this file"
     job.check_beyond(receiver(model, keys), region, who)
     if fit_type == 6:
         note_as_tir(job, keys, model.variant, int((settings | switches)["USE_MODE"]))
@@ -114,10 +115,11 @@ def _relaxation(
                 remark = remark or f"from a relaxation length of {length:.4g} m"
                 entries |= {key: Known(value, remark) for key, value in terms.items()}
     if entries:
+        mode = use_mode(job)
         job.note(
             "relaxation-off",
-            "The file has the set's relaxation length. Most simulators apply it only once 10 is "
-            "added to USE_MODE.",
+            "The file has the set's relaxation length. To turn relaxation on in most simulators, "
+            f"change USE_MODE from {mode} to {mode + 10}.",
         )
     if entries.keys() & RELAXATION_TERMS:  # Or readers would supply the others.
         return (
@@ -160,6 +162,19 @@ def _beside_limits(job: ExportJob, ranges: Region) -> dict[str, str]:
     }
 
 
+def _mirrored_camber(job: ExportJob, limits: Span) -> dict[str, str]:
+    """Say so if a camber limit is the mirror image of the other, and return its remark."""
+    own, keys = job.tyre.ranges.get("gamma"), (RANGES["gamma"].low, RANGES["gamma"].high)
+    if own is None or "gamma" not in job.tyre.inputs or abs(sum(own)) < _LOPSIDED_CAMBER:
+        return {}
+    job.note(
+        "camber-mirrored",
+        f"The set's data covers {describe({'gamma': own})}. The file's limits are symmetric, "
+        f"{describe({'gamma': limits})}, since a wheel leans both ways.",
+    )
+    return {keys[sum(own) < 0]: "not measured: mirrors the other limit"}
+
+
 def _note_limits(job: ExportJob, formula: ForceFunction, region: Region, ranges: Region) -> None:
     """State the errors out to each limit that had to be wider than the region."""
     wider = {name: x for name, x in ranges.items() if name in region and x != region[name]}
@@ -180,10 +195,11 @@ def _load_range(job: ExportJob) -> Span:
         job.note(
             "load-limits-chosen", f"The set {cause}, so FZMIN and FZMAX are chosen, not measured."
         )
+    wider = f"{low:.0f}:{digits(1.5 * high, 2)}"
     job.note(
         "load-limit",
-        f"Above FZMAX, {high:.0f} N, simulators may stop the force growing with load.",
-        f"If your wheels carry more, give {option('loads')}.",
+        f"Simulators may clip the load at FZMAX, {high:.0f} N.",
+        f"To raise it, give a range such as {option('loads', wider)}.",
     )
     return low, high
 
@@ -200,6 +216,7 @@ def _note_tangents(job: ExportJob, read_back: Tyre, region: Region) -> None:
     ):
         job.note(
             "tangent-readers",
-            "These errors are for simulators that take plain angles. For those that take "
-            f"tan(alpha) and sin(gamma), as MFeval's mode 121 and OpenTire do, they are {errors}.",
+            "The file is for simulators that use alpha and gamma directly. One that uses "
+            "tan(alpha) and sin(gamma), such as MFeval in mode 121 or OpenTire, differs from the "
+            f"set by up to {errors}.",
         )

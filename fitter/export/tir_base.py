@@ -96,7 +96,7 @@ def write_into_base(job: ExportJob) -> bytes:
             f"{errors}.",
         )
     if "p" not in region:
-        job.check_beyond(bare, region, "a simulator that ignores the file's limits", ["Fx"])
+        job.check_beyond(bare, region, "a simulator that does not clip its inputs", ["Fx"])
     job.note(
         "base-kept",
         "The version, the lateral terms, the moments and all else are the base file's own.",

@@ -300,7 +300,7 @@ def at_wheel_load(start: Tyre, load: float) -> Tyre:
     range, the friction at its nearest end is scaled to the wheel's load.
     """
     nearest = float(np.clip(load, *start.held_loads))
-    keys = at_load(NEUTRAL | start.coefficients, nearest)
+    keys = at_load({**NEUTRAL, **start.coefficients}, nearest)
     keys["LFZO"] *= load / nearest
     ranges = {name: span for name, span in start.ranges.items() if name != "Fz"}
     return replace(start, coefficients={n: keys[n] for n in start.coefficients}, ranges=ranges)

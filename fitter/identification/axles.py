@@ -17,7 +17,7 @@ from fitter.identification.keys import Part
 from fitter.identification.wheels import Axle
 from fitter.results.figures import Estimate, estimates
 from fitter.results.fit import Fit
-from fitter.results.identification import Cloud
+from fitter.results.identification import Cloud, unseen_margin
 from fitter.results.uncertainty import Uncertainty
 from fitter.text import number
 from fitter.tyres.characteristics import FIGURES_OF, PEAK_OF, STIFFNESS_OF, pure_force
@@ -28,9 +28,6 @@ from fitter.units import GRAVITY
 _REACHED, _NEARED = 0.95, 0.8  # The share of its peak that an axle's curve was seen to give.
 _VAGUE, _UNKNOWN = 0.15, 0.5  # Half an interval, as a share of its figure.
 _VAGUE_ON_BANK = 0.05  # Less is allowed of a peak there, since much of its error is a bias.
-# The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
-# which covers the tyres of an independent single-track model.
-_UNSEEN_RISE = 0.5
 # Standard deviations, as shares. No stretch tells an error that all of them have alike, from the
 # body's roll and pitch and from the formula's shape.
 _PEAK_MODEL_ERROR, _STIFFNESS_MODEL_ERROR = 0.012, 0.014
@@ -131,7 +128,7 @@ def _as_far_as_shown(evidence: LogEvidence, force: str, used: float, peak: Estim
     """Return a peak whose interval allows for the rise beyond `used`, and for hidden body roll."""
     if not peak.value or peak.low is None or peak.high is None:
         return peak
-    unseen = NORMAL_95 * _UNSEEN_RISE * max(peak.value - used, 0.0)
+    unseen = float(unseen_margin(peak.value, used))
     below, above = (math.hypot(end - peak.value, unseen) for end in (peak.low, peak.high))
     low = max(peak.value - below, peak.low * min(used / peak.value, 1.0))  # It was used, at least.
     return replace(peak, low=low * evidence.body_roll.share_left(force), high=peak.value + above)
@@ -174,7 +171,11 @@ def _with_sizes(tyre: Tyre, evidence: LogEvidence, axle: Axle) -> Tyre:
     if radius is None and str(keys.RADIUS) not in estimator.vehicle.assumed:
         radius = estimator.vehicle.wheels[axle.left].radius
     if radius and not estimator.curves.start:
-        tyre = replace(tyre, coefficients=tyre.definition.with_radius(tyre.coefficients, radius))
+        tyre = replace(
+            tyre,
+            coefficients=tyre.definition.with_radius(tyre.coefficients, radius),
+            properties={**tyre.properties, "UNLOADED_RADIUS": radius},
+        )
     if not evidence.shows(key := keys.RELAXATION_LENGTH.of(axle)):
         return tyre
     return replace(tyre, properties={**tyre.properties, RELAXATION_KEYS["Fy"]: values[key]})
@@ -221,12 +222,15 @@ def _findings(
     claim, low, high = figures[PEAK_OF[force]], peak.estimate.low, peak.estimate.high
     curve = f"The {axle} axle's {_CURVES[force]} curve"
     if claim.value is None and peak.is_neared and low and high:
-        span = f"from {number(low, 2)} to {number(high, 2)}"
-        text = f"{curve} was driven near its peak, which may be anything {span}."
+        cause = "is poorly defined at" if peak.is_reached else "was not driven to"
+        text = (
+            f"{curve} {cause} its peak, so the peak friction is only known to be between "
+            f"{number(low, 2)} and {number(high, 2)}."
+        )
         yield Finding("peak-vague", "caution", text, output=force)
     elif claim.value is None:
-        bound = f"It is at least {number(peak.used, 2)}. " if claim.low else ""
-        text = f"{curve} has no peak that the log shows. {bound}Beyond that, the curve is a guess."
+        bound = f"The peak friction is at least {number(peak.used, 2)}. " if claim.low else ""
+        text = f"{curve} shows no peak in this log. {bound}The rest of the curve is a guess."
         yield Finding("peak-not-reached", "caution", text, output=force)
     elif claim.extrapolated:
         share = peak.used / claim.value

@@ -53,8 +53,8 @@ class BodyRoll:
     def findings(self) -> Iterator[Finding]:
         if self._is_hidden:
             text = (
-                "A bank hides how far the body rolls, so no peak is claimed. The sets have the "
-                "grip of a stiff car, and a car that rolls further has less."
+                "Banking cannot be separated from body roll, so no peak friction is given. The "
+                "sets assume little roll; with more, the true grip is lower."
             )
             yield Finding("lean-hidden", "caution", text, "Give body.roll_per_g, even if it is 0.")
         if self._missing:

@@ -345,7 +345,7 @@ class Estimator:
 
         if cost(-1) < cost(1) / 2:
             self._hold(keys.SIDESLIP_SIGN, -self.vehicle.sensors.sideslip_sign)
-            text = "The sideslip ran against the other channels, and was negated."
+            text = "The sideslip's sign disagreed with the other channels, and was reversed."
             self.findings.append(Finding("negated", "note", text))
 
     def _settle_driven_axle(self) -> None:

@@ -73,8 +73,8 @@ def drift_findings(evidence: LogEvidence) -> Iterator[Finding]:
             return None
         change = value / (1 - value)  # A drift is a share of the value at the end.
         return (
-            f"The {what} changed by {change:+.1%} (±{margin:.1%}) during the log, as warmth or "
-            "wear does. The sets are as at its end."
+            f"The {what} changed by {change:+.1%} (±{margin:.1%}) during the log, perhaps from "
+            "temperature or wear. The sets describe the end of the log."
         )
 
     for axle in Axle:

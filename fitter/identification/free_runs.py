@@ -115,7 +115,7 @@ def _judged(
             )
         )
         text = (
-            f"On stretches that were held out, the RMS error in {label} is "
+            f"In cross-validation, the RMS error in {label} is "
             f"{number(error.rms * per_si, 2)} {unit}, or {error.share:.1%} of its peak, not "
             "counting vibration."
         )
@@ -153,7 +153,7 @@ def _spins(share: float) -> Iterator[Finding]:
         yield Finding(
             "spins",
             "poor" if share > 0.5 else "caution",
-            f"Left to run freely, the vehicle spins in {share:.0%} of the held-out stretches, "
+            f"Simulated open loop, the vehicle spins in {share:.0%} of the test segments, "
             "which the errors leave out. The rear's peak is too low, or only the driver kept the "
             "vehicle straight.",
             output="Fy",

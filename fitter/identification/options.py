@@ -15,17 +15,22 @@ class IdentifyOptions(Options):
 
     vehicle: Source | None = declare(
         VEHICLE,
-        "A TOML file with at least its mass, wheelbase and front share. What it gives is held.",
+        "The vehicle's TOML file, with at least mass, wheelbase and front_share. Values that it "
+        "gives are not fitted.",
     )
     start: Any = declare(
-        a_set, "Keep this set's shape, and find its grip and stiffness.", label="Start from set"
+        a_set,
+        "A set whose curve shape is kept, so that only grip and stiffness are fitted.",
+        label="Start from set",
     )
     fix: Mapping[str, str] = declare(
-        mapping(text), "Hold a quantity: steer_delay=20ms, or rear.PCY1=1.4.", label="Held values"
+        mapping(text),
+        "Fix a parameter, such as steer_delay at 20 ms or rear.PCY1 at 1.4.",
+        label="Fixed values",
     )
     free: tuple[str, ...] = declare(
         several(text),
-        "Find a quantity though the vehicle gives it: yaw_inertia.",
-        label="Find anyway",
+        "Fit a parameter even though the vehicle file gives it, such as yaw_inertia.",
+        label="Fit anyway",
         metavar="NAME",
     )

@@ -18,13 +18,16 @@ from fitter.identification.unknowns import FURTHEST
 from fitter.identification.vehicle_file import identified_settings, set_name
 from fitter.identification.wheels import Axle
 from fitter.results.figures import Estimate
-from fitter.results.identification import BODY, Identification, IdentifiedQuantity
+from fitter.results.identification import BODY, Identification, IdentifiedQuantity, setting_in_words
 from fitter.text import number
 from fitter.vehicle.options import IDENTIFIED
 
 _VAGUE_HEIGHT = 1.3  # The ratio of its interval's ends, beyond which load transfer is in doubt.
 _UNUSUAL = 0.5 * FURTHEST
 _MOST_FRICTION = 2.6  # More than a racing slick gives.
+# These act only through the force that load transfer costs an axle, so they take up any error in
+# the tyres' load terms. The curvature of the cost then gives an interval that misses the truth.
+_EFFECTIVE = (keys.TRACK, keys.ROLL_SHARE)
 _BRIEF = 250  # Rows. Fewer leave too little to hold out.
 
 
@@ -80,8 +83,8 @@ def gathered(
 
 def _partner(name: str) -> Finding:
     text = (
-        f"Its partner is {name}. {option('vehicle', IDENTIFIED)} drives both on their "
-        f"vehicle, and {option('replay')} through their log."
+        f"The other axle's set is {name}. To simulate both, give {option('vehicle', IDENTIFIED)}, "
+        f"or {option('replay')} to follow their log."
     )
     return Finding("partner", "note", text)
 
@@ -91,19 +94,19 @@ def _cautions(evidence: LogEvidence) -> Iterator[Finding]:
     if not evidence.converged:
         yield Finding("not-converged", "caution", "The search stopped before it had converged.")
     if sum(term.grid.rows for term in estimator.terms.values()) < _BRIEF:
-        text = "The log is too brief to hold much of it out, so the intervals may be too narrow."
+        text = "The log is too short for cross-validation, so the intervals may be too narrow."
         yield Finding("brief-log", "caution", text)
     for key, score in zip(estimator.plan.places, estimator.x, strict=True):
         if abs(score) > _UNUSUAL:
             yield Finding(
                 "unusual",
                 "caution",
-                f"{key} came out at {number(values[key], 3)}, which is most unusual.",
-                f"Check the log's channels, or hold it with {option('fix', f'{key}=VALUE')}.",
+                f"{key} came out at {number(values[key], 3)}, which is implausible.",
+                f"Check the log's channels, or fix it with {option('fix', f'{key}=VALUE')}.",
             )
     peak = max(estimator.curves.size(values, Axle.FRONT, force).peak for force in estimator.terms)
     if peak > _MOST_FRICTION:
-        text = f"The friction came out at {number(peak, 2)}, which is most unusual."
+        text = f"The friction came out at {number(peak, 2)}, which is implausible."
         yield Finding("unusual", "caution", text, "Check the log's rate and its units.")
 
 
@@ -118,29 +121,45 @@ def _notes(evidence: LogEvidence) -> Iterator[Finding]:
         yield Finding("start-lacks-force", "warning", text, output=force)
     if not found_whole:
         text = (
-            "The sets are the start's bare tyres, scaled. The factor on the stiffness takes up any "
-            "compliance that the vehicle's file leaves out."
+            "The sets are the starting tyre, scaled in grip and stiffness. The stiffness factor "
+            "includes any compliance that the vehicle file leaves out."
         )
     else:
         text = (
-            "The sets are axle curves, given for one wheel, and no bare tyres: they include the "
-            "compliance and camber that the vehicle's file leaves out. The lateral peak is the "
-            "axle's, with its lateral load transfer."
+            "The sets are effective axle characteristics, per wheel. They include any compliance "
+            "and camber that the vehicle file leaves out. The lateral peak friction shown is the "
+            "whole axle's, with load transfer."
         )
     yield Finding("axle-curves", "note", text)
     if evidence.cornering and not estimator.has_sideslip:
         text = (
-            "With no sideslip, the cornering stiffnesses rest on how quickly the yaw rate follows "
-            "the steering. Both may be off alike, even by more than their intervals."
+            "Sideslip was not logged, so the cornering stiffnesses come from the yaw response. "
+            "Both may have the same bias, which can exceed their intervals."
         )
         yield Finding("no-sideslip", "note", text)
     yield from evidence.body_roll.findings()
+    yield from _load_transfer_findings(evidence)
     if evidence.straight and keys.CENTRE_HEIGHT in estimator.plan.places:
         low, high = evidence.interval(keys.CENTRE_HEIGHT)
         if high > _VAGUE_HEIGHT * low:
-            text = "The longitudinal curves rest on the load transfer, which the log leaves vague."
-            remedy = "Give the height of the centre of mass, body.centre_height, if it is known."
+            text = "The longitudinal curves depend on the CG height, which is poorly identified."
+            remedy = "Give body.centre_height, if it is known."
             yield Finding("height-vague", "note", text, remedy)
+
+
+def _load_transfer_findings(evidence: LogEvidence) -> Iterator[Finding]:
+    """Say that a fitted track and roll share are no measurements, and if they lift a wheel."""
+    sought = [str(key) for key in _EFFECTIVE if key in evidence.estimator.plan.places]
+    if not (sought and (runs := evidence.cornering)):
+        return
+    names = " and ".join(map(setting_in_words, sought))
+    text = f"The fit cannot tell the {names} from the tyres' load sensitivity"
+    remedy = f"Give {' and '.join(sought)}, if known."
+    if any(loads[runs.term.counted].min() <= 0 for loads in runs.fitted.load):
+        text += ". With the values found, the car lifts a wheel, which yours may not."
+        yield Finding("wheel-lift", "warning", text, remedy)
+    elif any(map(evidence.shows, _EFFECTIVE)):
+        yield Finding("load-transfer", "note", f"{text}, so they may be far off.", remedy)
 
 
 def _quantities(evidence: LogEvidence) -> dict[str, IdentifiedQuantity]:
@@ -153,6 +172,8 @@ def _quantities(evidence: LogEvidence) -> dict[str, IdentifiedQuantity]:
         if key in estimator.plan.places:
             low, high = evidence.interval(key)
             basis = "log" if evidence.shows(key) else "usual"
+            if key in _EFFECTIVE and basis == "log":
+                low = high = None
         else:
             basis = "given" if key in estimator.stated | estimator.fixed else "log"
         found[str(key)] = IdentifiedQuantity(values[key], low, high, one.unit, basis)

@@ -190,7 +190,7 @@ class Signals:
         spin = per_wheel(lambda corner: own[corner if corner in own else corner.opposite])
         if len(own) < len(Corner) or not _are_swapped(log, spin):
             return spin
-        text = f"{log.name}: left and right wheels changed sides, to agree with the yaw rate."
+        text = f"{log.name}: left and right wheel speeds were swapped, to agree with the yaw rate."
         self.findings.append(Finding("wheels-swapped", "note", text))
         return per_wheel(lambda corner: spin[corner.opposite])
 

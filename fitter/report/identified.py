@@ -18,13 +18,20 @@ from fitter.report.sheet import (
     thin_line,
 )
 from fitter.results.fit import Fit
-from fitter.results.identification import CHANNELS, Cloud, Identification, LoggedChannel
+from fitter.results.identification import (
+    CHANNELS,
+    Cloud,
+    Identification,
+    LoggedChannel,
+    unseen_margin,
+)
 from fitter.text import error, number
 from fitter.tyres.point import OUTPUTS, Point
 
 _LOGGED, _DOTS = "#a9b4bf", 3000
 _BEYOND = 1.6  # How far past the visited slips a curve is drawn, as a factor.
 _LEAST_SLIP = 0.12  # A curve is drawn at least to here, where most peak.
+_DOTS_DIFFER = "Lines: a tyre at static load. Dots: the axle, which loses force to load transfer."
 _BREAK = 20  # Steps. A line is not drawn across a longer pause.
 
 
@@ -39,9 +46,13 @@ def identification_sheets(found: Identification) -> dict[str, Sheet]:
     starts = _starts(found)
     runs = [[_trace(trace, starts, held_out)] for trace in found.traces]
     return {
-        "axles": Sheet(f"{found.name}: the axles' curves", facts, stacked(curves, 1.1)),
+        "axles": Sheet(
+            f"{found.name}: axle characteristics",
+            f"{facts}  ·  {_DOTS_DIFFER}",
+            stacked(curves, 1.1),
+        ),
         "log": Sheet(
-            f"{found.name}: held-out rows, logged and simulated", facts, stacked(runs, 0.7)
+            f"{found.name}: logged and simulated (cross-validation)", facts, stacked(runs, 0.7)
         ),
     } | ({"laps": _lap_sheet(found, facts)} if found.laps else {})
 
@@ -109,7 +120,8 @@ def _curve(fit: Fit, cloud: Cloud) -> Panel:
     slips = np.linspace(*ends, 301)
     at, output = Point(cloud.load, **{OUTPUTS[force].slip: slips}), f"{force}0"
     friction = sign * fit.tyre.forces(at, [output])[output] / cloud.load
-    band = fit.band(at, output)
+    band, beyond = fit.band(at, output), (slips < low) | (slips > high)
+    unseen = unseen_margin(friction, np.abs(friction[~beyond]).max(initial=0.0))
     x, y = scale.show(cloud.slips), sign * cloud.frictions
     x_span, y_span = scale.span(ends), padded([friction], 0.2)
     rows = thin_dots(x, y, x_span, y_span, _DOTS)
@@ -118,8 +130,8 @@ def _curve(fit: Fit, cloud: Cloud) -> Panel:
         y=friction,
         label="identified",
         colour=INK,
-        band=None if band is None else band / cloud.load,
-        extrapolated=(slips < low) | (slips > high),
+        band=None if band is None else np.hypot(band / cloud.load, unseen),
+        extrapolated=beyond,
     )
     return Panel(
         title=f"{cloud.axle.capitalize()} axle, {OUTPUTS[force].label}",

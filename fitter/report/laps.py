@@ -29,7 +29,7 @@ _HEIGHT, _MAP_WIDTH = 0.95, 1.3
 
 
 def lap_sheet(study: LapStudy) -> Sheet:
-    """Return the speed traces, the map, the gaps, and the lap time over each setting varied."""
+    """Return the speed traces, the map, the gaps, and the time lost over each setting."""
     laps, names = study.bests, [lap.name for lap in study.bests]
     colours = dict(zip(names, distinct_colours(len(laps)), strict=True))
     if len(laps) == 1 and len(study) > 1:
@@ -87,7 +87,7 @@ def lap_sheet(study: LapStudy) -> Sheet:
     panels += stacked([sweeps[i : i + 3] for i in range(0, len(sweeps), 3)], _HEIGHT, 2 * _HEIGHT)
     times = [f"{lap.name}: {lap.lap_time.value:.3f} s" for lap in study.bests]
     times += [study.label(study.best)] * bool(study.swept and len(study.bests) == 1)
-    title = f"{study.track.name} on {laps[0].vehicle}"
+    title = f"Lap of {study.track.name}. Vehicle: {laps[0].vehicle}"
     return Sheet(title, "  ·  ".join([study.conditions, *times]), panels)
 
 
@@ -127,13 +127,13 @@ def _gain_map(laps: Sequence[Lap], looks: Sequence[Curve], rows: Indices) -> Pan
     kinds = np.digitize(-gain / max(np.abs(gain).max(), 1e-12), [-_MUCH, -_EVEN, _EVEN, _MUCH])
     (ahead, its_colour), (behind, colour) = ((look.label, look.colour) for look in looks)
     named = [
-        (f"{ahead}, much", its_colour),
-        (f"{ahead}, a little", _paler(its_colour)),
-        ("level", _PALE),
-        (f"{behind}, a little", _paler(colour)),
-        (f"{behind}, much", colour),
+        (f"{ahead}: large gain", its_colour),
+        (f"{ahead}: small gain", _paler(its_colour)),
+        ("equal", _PALE),
+        (f"{behind}: small gain", _paler(colour)),
+        (f"{behind}: large gain", colour),
     ]
-    return _map("Where each gains", "", laps[0], rows, kinds, named)
+    return _map("Where time is gained", "", laps[0], rows, kinds, named)
 
 
 def _paler(colour: str) -> str:
@@ -154,7 +154,7 @@ def _is_drawn(swept: Swept) -> bool:
 
 
 def _sweep_panel(study: LapStudy, swept: Swept, colours: dict[str, str]) -> Panel:
-    """Lap times over one setting, with any others at their best. The band is that of the loss."""
+    """The time that each set loses over one setting, with any others at their best."""
     curves = []
     for best in study.bests:
         own = [
@@ -166,7 +166,7 @@ def _sweep_panel(study: LapStudy, swept: Swept, colours: dict[str, str]) -> Pane
         curves.append(
             Curve(
                 x=np.array(swept.values) * swept.factor,
-                y=np.array([x.lap_time.value for x in own]),
+                y=np.array([x.setup_loss.value for x in own]),
                 label=best.name * (len(colours) > 1),
                 colour=colours[best.name],
                 band=None if best.lap_time.low is None else np.array(halves),
@@ -176,7 +176,7 @@ def _sweep_panel(study: LapStudy, swept: Swept, colours: dict[str, str]) -> Pane
     return Panel(
         title=swept.name.capitalize(),
         x_label=swept.name.capitalize() + f" [{swept.unit}]" * bool(swept.unit),
-        y_label="Lap [s]",
+        y_label="Behind the best setup [s]",
         remark="the others at their best" * (len(study.swept) > 1),
         curves=curves,
     )

@@ -57,6 +57,8 @@ def run_sheet(run: Run, definition: str) -> Sheet:
         "slip_power": ("Power lost to slip", times("Power [kW]", 1e-3)),
         "pedals": ("Throttle and brake", pedal),
     }
+    if not (run.series["throttle"].any() or run.series["brake"].any()):
+        del scales["pedals"]  # A speed that is held or follows a log needs neither.
     panels, across = [], 2
     if turns := bool(run.series["yaw_rate"].any()):
         del scales["torque"], scales["slip_power"]

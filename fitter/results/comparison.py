@@ -20,7 +20,8 @@ COMPARED = FIGURES | {
     "aligning_moment": "peak aligning moment [N·m]",
     "trail": "pneumatic trail [m]",
 }
-STOPS = {"abs_distance": "ABS stop [m]", "locked_distance": "locked stop [m]"}
+STOPS = {"abs_distance": "ABS stop [m]", "locked_distance": "locked-wheel stop [m]"}
+_BRAKED = {"abs_distance": "With ABS", "locked_distance": "With locked wheels"}
 _SHORT_SET = 20  # Coefficients. A whole tyre's hundreds would bury the figures.
 
 
@@ -180,7 +181,7 @@ class Comparison(Shown):
             return ""
         (best, first, one), (next_best, second, other) = sorted(made, key=lambda x: x[0])[:2]
         gap = next_best - best
-        text = f"In the {STOPS[stop].removesuffix(' [m]')}, {first} is {gap:.2f} m shorter than "
+        text = f"{_BRAKED[stop]}, {first} stops {gap:.2f} m shorter than "
         return text + f"{second}{chance_clause(gap, one, other)}."
 
 
@@ -192,4 +193,11 @@ def chance_clause(gap: float, one: Estimate, other: Estimate) -> str:
         return ""
     if abs(gap) <= math.hypot(*halves):
         return ", which is within the fits' uncertainty"
-    return ", which is beyond chance" + " if the set with no interval is exact" * (len(halves) < 2)
+    proviso = " if the set with no interval is exact" * (len(halves) < 2)
+    return f", which is more than the uncertainty{proviso}"
+
+
+def ties_sentence(count: int) -> str:
+    """Say how many other setups are as fast as the best, as far as the fit can tell."""
+    others = "One other setup (≈) is" if count == 1 else f"{count} other setups (≈) are"
+    return f" {others} equally fast within the uncertainty." * bool(count)

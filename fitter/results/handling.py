@@ -7,7 +7,7 @@ from typing import Any, overload
 
 from fitter.cards import Card, Shown
 from fitter.findings import Finding, lines, of_sets
-from fitter.results.comparison import chance_clause
+from fitter.results.comparison import chance_clause, ties_sentence
 from fitter.results.figures import Estimate
 from fitter.results.run import TURNING_FIGURES, Display, Run
 from fitter.text import Table, number, told_apart
@@ -36,10 +36,10 @@ class Setup:
 
     @property
     def label(self) -> str:
-        return " and ".join(_conditions(self.pressure, self.camber))
+        return " and ".join(setup_in_words(self.pressure, self.camber))
 
 
-def _conditions(pressure: float | None, camber: float | None) -> list[str]:
+def setup_in_words(pressure: float | None, camber: float | None) -> list[str]:
     parts = [] if pressure is None else [f"{pressure / 1e3:.0f} kPa"]
     return parts + ([] if camber is None else [f"{math.degrees(camber):z.1f}° camber"])
 
@@ -81,6 +81,10 @@ class Handling:
         The `skidpad_time` [s] at each `pressure` [Pa] and `camber` [rad] that was tried.
     best : Setup or None
         The fastest of those.
+    baseline : str
+        Where setups were tried: the pressure and camber of all the other results, in words.
+    engine_assumed : bool
+        Whether the vehicle gave no engine, so that its acceleration is that of a typical one.
     run : Run
         The slow steering ramp that gave the gradient and the limit.
     findings : tuple of Finding
@@ -105,6 +109,8 @@ class Handling:
     limiting_axle: str | None
     gg: tuple[tuple[float, float], ...]
     setups: tuple[Setup, ...] = ()
+    baseline: str = ""
+    engine_assumed: bool = False
     findings: tuple[Finding, ...] = ()
     run: Run = field(repr=False, compare=False)
 
@@ -184,15 +190,12 @@ class Handling:
         near = [
             s for s in self.setups if s is not best and s.loss.low is not None and s.loss.low <= 0
         ]
-        if near:
-            text += f" The data cannot tell it from {len(near)} more, marked ≈."
-        at_end = {
-            "pressure": _is_at_end(best.pressure, [setup.pressure for setup in self.setups]),
-            "camber": _is_at_end(best.camber, [setup.camber for setup in self.setups]),
-        }
-        if ends := [name for name in at_end if at_end[name]]:
-            text += f" It is at an end of the {' and the '.join(f'{x}s' for x in ends)} swept."
-        return text
+        ends = [
+            *_end("pressure", best.pressure, [setup.pressure for setup in self.setups]),
+            *_end("camber", best.camber, [setup.camber for setup in self.setups]),
+        ]
+        text += f" That is {' and '.join(ends)} tried." * bool(ends)
+        return text + ties_sentence(len(near))
 
     def setup_table(self) -> Table:
         """Return the skidpad times, with a row for each pressure and a column for each camber."""
@@ -205,7 +208,7 @@ class Handling:
         pressures, cambers = (list(dict.fromkeys(x)) for x in zip(*cells, strict=True))
         header = ["time" if c is None else f"{math.degrees(c):z.1f}°" for c in cambers]
         rows = [
-            ["its own pressure" if p is None else f"{p / 1e3:.0f} kPa"]
+            ["default pressure" if p is None else f"{p / 1e3:.0f} kPa"]
             + [cells.get((p, c), "-") for c in cambers]
             for p in pressures
         ]
@@ -283,11 +286,12 @@ class HandlingStudy(Shown, Sequence[Handling]):
         findings = of_sets({one.name: one.findings for one in self.sets})
         figures = [figure for one in self.sets for figure in one.figures.values()]
         footnotes = ["± is the fit's 95 % interval."] * any(x.low is not None for x in figures)
-        footnotes += ["* mostly outside the data."] * any(x.extrapolated for x in figures)
+        footnotes += ["* mostly extrapolated."] * any(x.extrapolated for x in figures)
         first = self.sets[0]
+        footnotes += ["Acceleration is left out, as no engine was given."] * first.engine_assumed
         conditions = [f"{3.6 * first.speed:.3g} km/h"]
-        conditions += [f"{number(first.load)} N a wheel"] if first.load else []
-        conditions += _conditions(first.pressure, first.camber)
+        conditions += [f"{number(first.load)} N per wheel"] if first.load else []
+        conditions += setup_in_words(first.pressure, first.camber)
         return Card(
             f"Handling on {first.vehicle}, at {', '.join(conditions)}",
             " ".join(filter(None, [self._ranking(), *(x.best_sentence() for x in self.sets)])),
@@ -305,26 +309,33 @@ class HandlingStudy(Shown, Sequence[Handling]):
         gap = (second.skidpad_time.value or 0.0) - (first.skidpad_time.value or 0.0)
         if not round(gap, _TIME_DIGITS):
             return f"{first.name} and {second.name} are equally fast."
-        text = f"{first.name} is {gap:.{_TIME_DIGITS}f} s a lap ahead of {second.name}"
+        text = f"{first.name} is {gap:.{_TIME_DIGITS}f} s per lap faster than {second.name}"
         return f"{text}{chance_clause(gap, first.skidpad_time, second.skidpad_time)}."
 
     def _table(self) -> Table:
         sets = self.sets
         rows: list[list[object]] = [["Rank", *self.ranks]] * (len(sets) > 1)
+        rows += [["Setup", *(x.baseline or "-" for x in sets)]] * any(x.baseline for x in sets)
+        has_engine = not any(x.engine_assumed for x in sets)
         for name, (label, unit, factor) in HANDLING_FIGURES.items():
+            if name == "acceleration_time" and not has_engine:
+                continue
             rows.append([f"{label} [{unit}]", *(_shown(x.figures[name], factor) for x in sets)])
             shares = [x.outside_shares.get(name, 0.0) for x in sets]
             if max(shares) >= 0.005:
-                rows.append(["  outside the data", *(f"{share:.0%}" for share in shares)])
+                rows.append(["  extrapolated", *(f"{share:.0%}" for share in shares)])
         rows.append(["Limiting axle", *(x.limiting_axle or "-" for x in sets)])
-        rows.append(["Max. acceleration [m/s²]", *(f"{x.max_acceleration:z.1f}" for x in sets)])
+        if has_engine:
+            rows.append(["Max. acceleration [m/s²]", *(f"{x.max_acceleration:z.1f}" for x in sets)])
         rows.append(["Max. deceleration [m/s²]", *(f"{x.max_deceleration:z.1f}" for x in sets)])
         return Table(["", *(x.name for x in sets)], rows, "l" + "r" * len(sets))
 
 
-def _is_at_end(value: float | None, swept: Sequence[float | None]) -> bool:
+def _end(name: str, value: float | None, swept: Sequence[float | None]) -> list[str]:
+    """Name the end of a sweep at which a value lies, if it does."""
     values = {x for x in swept if x is not None}
-    return len(values) > 1 and value in (min(values), max(values))
+    ends = {min(values): "lowest", max(values): "highest"} if len(values) > 1 else {}
+    return [f"the {word} {name}" for end, word in ends.items() if end == value]
 
 
 def _half(figure: Estimate) -> float:

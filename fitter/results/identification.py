@@ -7,7 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fitter.arrays import Array
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fitter.arrays import NORMAL_95, Array
 from fitter.cards import SHORT_TABLE, Card, Shown
 from fitter.errors import unknown
 from fitter.files import write_file
@@ -34,7 +37,29 @@ BODY = ("mass", "wheelbase", "front_share")
 _SHOWN = {"rad": ("°", 180 / math.pi), "rad/s": ("°/s", 180 / math.pi), "s": ("ms", 1e3)}
 _SHOWN |= {"m^2": ("m²", 1.0), "kg*m^2": ("kg·m²", 1.0), "m/s^2": ("m/s²", 1.0)}
 _MAIN_FIGURES = ("cornering_stiffness", "lateral_friction", "slip_stiffness", "peak_friction")
+_TERMS = {
+    "centre_height": "CG height",
+    "lift_area": "downforce area ClA",
+    "drag_area": "drag area CdA",
+    "front_lift_share": "aero balance",
+    "front_brake_share": "brake bias",
+    "front_roll_share": "front roll stiffness share",
+    "track": "track width",
+    "ay_position": "ay sensor ahead of CG",
+    "grip_drift": "change of grip over time",
+    "balance_drift": "change of balance over time",
+    "stiffness_drift": "change of stiffness over time",
+}
+"""The field's terms for the settings whose keys do not spell them."""
 _HEADING = "# Identified from a log. A bare number is in SI units.\n"
+# The rise beyond the log rests on the formula's shape. This share of it is its standard deviation,
+# which covers the tyres of an independent single-track model.
+_UNSEEN_RISE = 0.5
+
+
+def unseen_margin(friction: ArrayLike, used: float) -> Array:
+    """Return half the 95 % interval that a friction has from lying above the most that was used."""
+    return NORMAL_95 * _UNSEEN_RISE * np.maximum(np.abs(friction) - used, 0.0)
 
 
 @dataclass(frozen=True)
@@ -244,12 +269,16 @@ class Identification(Judged, Shown):
             if self.front.characteristics.get(name, Estimate(None)) != Estimate(None)
         ]
         loads = ["At the load [N]", *(x for f in sets for x in (number(f.tyre.nominal_load), ""))]
-        hidden = [_in_words(key) for key, x in self.quantities.items() if x.basis == "usual"]
+        hidden = [setting_in_words(key) for key, x in self.quantities.items() if x.basis == "usual"]
+        typical = f"Not identifiable, so left near typical values: {', '.join(hidden)}."
+        delays = any(
+            key.endswith("_delay") and x.basis == "log" for key, x in self.quantities.items()
+        )
         mass, wheelbase, share = (self.body[name] for name in BODY)
         return Card(
             f"{self.name}: {' and '.join(titles)}",
-            f"{self.front.rows_used:,} of {self.front.rows_read:,} rows used. The vehicle has "
-            f"{number(mass)} kg, a wheelbase of {number(wheelbase)} m and "
+            f"{self.front.rows_used:,} of {self.front.rows_read:,} rows used. The vehicle has a "
+            f"mass of {number(mass)} kg, a wheelbase of {number(wheelbase)} m and "
             f"{number(100 * share, 3)} % of its weight on the front.",
             [
                 Table(["", "Front", "95 %", "Rear", "95 %"], [*figures, loads], "lrrrr"),
@@ -257,10 +286,11 @@ class Identification(Judged, Shown):
                 self._found(),
                 self._laps(),
             ],
-            [*self.notes, *[f"The log does not show: {', '.join(hidden)}."] * bool(hidden)],
+            [*self.notes, *[typical] * bool(hidden)],
             self.verdict,
             self.reasons,
             advice=self.advice,
+            footnotes=["A negative delay means that the channel is logged early."] * delays,
             warnings=self.warnings,
         )
 
@@ -283,13 +313,15 @@ class Identification(Judged, Shown):
                     x if x is None else float(f"{x * factor:.3g}") for x in (found.low, found.high)
                 )
                 value = number(found.value * factor, 3)
-                rows.append([_in_words(key), value, interval(*ends), unit, key])
-        return Table(["Found in the log", "Value", "95 %", "Unit", "Setting"], rows, "lrr")
+                rows.append([setting_in_words(key), value, interval(*ends), unit, key])
+        return Table(["Identified", "Value", "95 %", "Unit", "Setting"], rows, "lrr")
 
 
-def _in_words(key: str) -> str:
+def setting_in_words(key: str) -> str:
     """Name a setting, such as wheels.front.radius, as "front wheel radius"."""
     *tables, name = key.split(".")
+    if name in _TERMS:
+        return _TERMS[name]
     if tables[:1] == ["wheels"]:
         tables = [*tables[1:], "wheel"]
     whose = [table for table in tables if table not in ("body", "sensors", "driveline")]

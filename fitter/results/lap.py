@@ -9,6 +9,7 @@ from fitter.arrays import Array
 from fitter.cards import Card, Shown
 from fitter.files import write_file
 from fitter.findings import Finding, all_spelled, lines, of_sets
+from fitter.results.comparison import ties_sentence
 from fitter.results.figures import Estimate
 from fitter.results.track import Track
 from fitter.text import Table, number, spreadsheet_text
@@ -297,13 +298,13 @@ class LapStudy(Shown, Sequence[Lap]):
         shown = self.laps if sweeps else bests
         footnotes = ["± is the fit's 95 % interval."] * any(x.lap_time.low for x in shown)
         close = any(False in (x.beyond_chance, x.setup_beyond_chance) for x in shown)
-        footnotes += ["≈ cannot be told from the best."] * close
-        footnotes += ["* mostly outside the data."] * any(x.lap_time.extrapolated for x in shown)
+        footnotes += ["≈ as fast as the best, within the uncertainty."] * close
+        footnotes += ["* mostly extrapolated."] * any(x.lap_time.extrapolated for x in shown)
         logged = self.track.logged_time
         said = [self._ranking(), *map(self._best_sentence, bests if sweeps else ())]
         said += [f"The logged lap took {logged:.2f} s."] if logged else []
         return Card(
-            f"{self.track.name} on {bests[0].vehicle}: {self.conditions}",
+            f"Lap of {self.track.name} ({self.conditions}). Vehicle: {bests[0].vehicle}",
             " ".join(filter(None, said)),
             [self._table(), *sweeps],
             lines(findings, "note"),
@@ -318,19 +319,19 @@ class LapStudy(Shown, Sequence[Lap]):
         if not round(second.loss.value or 0.0, 3):
             return f"{first.name} and {second.name} are equally fast."
         verdict = {
-            True: ", which is beyond chance.",
-            False: ", which the data cannot tell from chance.",
-            None: ". Without an interval for both sets, that may be chance.",
+            True: ", which is more than the uncertainty.",
+            False: ", which is within the uncertainty.",
+            None: ". The uncertainty of that gap is unknown, as a set has no intervals.",
         }[second.beyond_chance]
-        return f"{first.name} is {_shown(second.loss)} s a lap ahead of {second.name}{verdict}"
+        return f"{first.name} is {_shown(second.loss)} s per lap faster than {second.name}{verdict}"
 
     def _best_sentence(self, best: Lap) -> str:
         others = [lap for lap in self.of_set(best.name) if lap is not best]
         near = sum(lap.setup_beyond_chance is False for lap in others)
         if near == len(others):
-            return f"On {best.name}, none of the {near + 1} setups can be told from another."
+            return f"On {best.name}, all {near + 1} setups are equally fast within the uncertainty."
         text = f"{best.name} is fastest with {self.label(best)}: {best.lap_time.value:.3f} s."
-        return text + f" That cannot be told from {near} more, marked ≈." * bool(near)
+        return text + ties_sentence(near)
 
     def _table(self) -> Table:
         bests = self.bests
@@ -347,7 +348,7 @@ class LapStudy(Shown, Sequence[Lap]):
             ["Lowest speed [km/h]", *(f"{3.6 * x.lowest_speed:.1f}" for x in bests)],
             ["Limiting axle", *(x.limiting_axle or "-" for x in bests)],
             ["At the limit of grip", *(f"{x.grip_share:.0%}" for x in bests)],
-            ["  of that, outside the data", *(f"{x.outside_share:.0%}" for x in bests)],
+            ["  of that, extrapolated", *(f"{x.outside_share:.0%}" for x in bests)],
         ]
         return Table(["", *(x.name for x in bests)], rows, "l" + "r" * len(bests))
 
@@ -367,7 +368,7 @@ class LapStudy(Shown, Sequence[Lap]):
             f"Lap on {best.name} [s]",
             "Behind the best [s]",
             "Limiting axle",
-            "Outside data",
+            "Extrapolated",
         ]
         return Table(header, rows, "r" * len(header))
 

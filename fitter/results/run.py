@@ -80,7 +80,7 @@ TURNING_FIGURES = {
     "steady_yaw_rate": Display("Steady yaw rate", "°/s", _DEGREES),
     "steady_lateral_acceleration": Display("Steady lateral acceleration", "m/s²", 1.0),
     "steady_sideslip": Display("Steady sideslip", "°", _DEGREES),
-    "yaw_rate_gain": Display("Yaw rate over steer angle", "1/s", 1.0),
+    "yaw_rate_gain": Display("Yaw rate gain", "1/s", 1.0),
     "response_time": Display("Response time of the yaw rate", "s", 1.0),
     "overshoot": Display("Overshoot of the yaw rate", "%", 100.0),
     "understeer_gradient": Display("Understeer gradient", "°/g", GRAVITY * _DEGREES),
@@ -105,6 +105,8 @@ _RUN_FIGURES = {
     "peak_acceleration": "m/s²",
     "peak_deceleration": "m/s²",
 }
+AGAINST_LOG = "against-log"
+"""The code of the finding that gives the error of a run that follows a log."""
 _LEAST_ENERGY = 50.0  # J. Less would be shown as 0.0 kJ.
 
 
@@ -205,13 +207,16 @@ class Run(Shown):
     def card(self, *, verbose: bool = False) -> Card:
         """With `verbose`, it also has the integration errors and the energies."""
         braked = f", brakes {self.brakes}" if self.series["brake"].any() else ""
-        title = f"{self.tyres} on {self.vehicle}: {self.run}{braked}"
+        manoeuvre = "replay of a log" if self.run == "trace" else self.run
+        title = f"{self.tyres} on {self.vehicle}: {manoeuvre}{braked}"
+        against_log = " ".join(x.text for x in self.findings if x.code == AGAINST_LOG)
+        notes = lines([x for x in self.findings if x.code != AGAINST_LOG], "note")
         energy = {
             name: f"{j / 1e3:.1f}" for name, j in self.energy.items() if abs(j) >= _LEAST_ENERGY
         }
         balance = Table(["Energy", *energy], [["kJ", *energy.values()]], "l" + "r" * len(energy))
         tables = [self._figure_table(verbose), *[balance] * bool(verbose and energy)]
-        return Card(title, "", tables, self.notes, warnings=self.warnings)
+        return Card(title, against_log, tables, notes, warnings=self.warnings)
 
     def _figure_table(self, with_errors: bool) -> Table:
         errors = self.error if self.error and with_errors else {}
@@ -230,7 +235,7 @@ class Run(Shown):
             shown = f"{factor * value:z.2f}" if isinstance(value, float) else value or "-"
             error = f"± {number(factor * errors[name], 1)}" if errors.get(name) else ""
             rows.append([label, shown, unit, error])
-        rows.append(["A wheel locked", f"{100 * self.locked_share:.0f}", "%", ""])
+        rows.append(["A wheel locked, above 3 m/s", f"{100 * self.locked_share:.0f}", "%", ""])
         rows.append(["Outside the measured range", f"{100 * self.extrapolated_share:.0f}", "%", ""])
         return Table(["", "Value", "", "Integration error"], rows, "lr")
 

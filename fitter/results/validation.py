@@ -26,6 +26,8 @@ PROPERTIES = {
 """What a validation may test of a set."""
 ERRORS_TRIED = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)
 """The errors in a property, as shares, for which a measured run is repeated."""
+_SHOWN_AS = {"gentle turn": "mean tyre ", "limit turn": "steady "}  # Before the quantity.
+_EXTRAPOLATED = "Extrapolated: the share of the run outside the measured slips / loads."
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,8 @@ class Validation(Shown):
 
     def card(self) -> Card:
         title = f"Validation of {self.name} on {self.vehicle}"
-        return Card(title, "", self._tables(), self.notes, self.verdict, self.reasons, self.scope)
+        card = Card(title, "", self._tables(), self.notes, self.verdict, self.reasons, self.scope)
+        return card._replace(footnotes=[_EXTRAPOLATED])
 
     @property
     def scope(self) -> str:
@@ -150,26 +153,28 @@ class Validation(Shown):
             ", ".join(PROPERTIES[x.name].label for x in self.exposures if x.tested == wanted)
             for wanted in (True, False)
         )
-        by = "on the measured run" if self.measured else "for consistency with its own data"
-        sentences = (tested and f"Tested {by}: {tested}.", untested and f"Not tested: {untested}.")
+        by = "the measured run" if self.measured else "the tyre data"
+        sentences = (
+            tested and f"Checked against {by}: {tested}.",
+            untested and f"Not checked, as these runs would not show an error: {untested}.",
+        )
         return " ".join(filter(None, sentences))
 
     def _tables(self) -> list[Table]:
-        header = ["Run", "Figure", "Set", "95 % interval", "Data", "Difference"]
+        header = ["Manoeuvre", "Result", "On fit", "95 % interval", "On data", "Difference"]
         rows = [
             [
                 trial.name,
-                f"{trial.quantity} [{trial.unit}]",
+                f"{_SHOWN_AS.get(trial.name, '')}{trial.quantity} [{trial.unit}]",
                 number(trial.value),
                 interval(trial.low, trial.high),
                 None if trial.table_value is None else number(trial.table_value),
                 signed_share(trial.difference),
-                f"{trial.outside_slips_share:.0%}",
-                f"{trial.outside_loads_share:.0%}",
+                f"{trial.outside_slips_share:.0%} / {trial.outside_loads_share:.0%}",
             ]
             for trial in self.trials
         ]
-        tables = [Table([*header, "Outside slips", "loads"], rows, "llrrrrrr")]
+        tables = [Table([*header, "Extrapolated"], rows, "llrrrrr")]
         if run := self.measured:
             rows = [
                 ["Distance [m]", number(run.distance), number(run.simulated_distance)],
@@ -189,7 +194,7 @@ class Validation(Shown):
                 ]
                 for x in self.exposures
             ]
-            header = ["Least error that would show", "Against the data", "In the measured run"]
+            header = ["Smallest detectable tyre error", "Against the data", "In the measured run"]
             tables.append(Table(header, rows, "lrr"))
         return tables
 

@@ -57,7 +57,7 @@ class _Reader(ValueReader):
             )
         if mode % 2 and len(forces) > 1 and UNCOMBINED in model.variants:
             tyre = replace(tyre, variant=UNCOMBINED)
-            self.note("use-mode", f"With USE_MODE {mode}, neither slip weakens the other's force.")
+            self.note("use-mode", f"With USE_MODE {mode}, combined slip is off.")
         self.note(
             "no-other-moments",
             "The set has no My, nor the moments that Adams adds for the patch's sideways shift.",
@@ -104,10 +104,10 @@ class _Reader(ValueReader):
     def sided(self, model: Model, values: Values, mode: int) -> Values:
         one_sided = [k.name for k in model.coefficients if k.asymmetric and k.name[0] != "b"]
         if self.file.word("TYRESIDE") == "SYMMETRIC":
-            self.note("made-symmetric", "TYRESIDE is SYMMETRIC, so its one-sided terms are zero.")
+            self.note("made-symmetric", "TYRESIDE is SYMMETRIC, so its asymmetry terms are zero.")
             return values | dict.fromkeys(one_sided, 0.0)
         if mode < 0:
-            said = f"USE_MODE {mode} mirrors the tyre, so its one-sided terms changed sign."
+            said = f"USE_MODE {mode} mirrors the tyre, so its asymmetry terms changed sign."
             self.note("mirrored", said)
             return values | {name: 0.0 - values[name] for name in one_sided}
         return values

@@ -216,7 +216,7 @@ class _Reader(ValueReader):
         if terms := [key for key in missing if key not in _REFERENCE_UNITS]:
             self.note(
                 "missing-terms",
-                f"Keys that the file lacks are given no effect: {listed(terms)}. "
+                f"Keys missing from the file are set to have no effect: {listed(terms)}. "
                 "Other programs may supply values of their own.",
             )
         if "NOMPRES" not in declared and any(keys[key] for key in (*PRESSURE_TERMS, "QSY8")):

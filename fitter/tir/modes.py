@@ -77,7 +77,7 @@ class Switches:
                 note("use-mode", f"{mode} gives only {kept}. For all, make it 4.")
         elif self.slips == EACH_ALONE and has_both:
             variant = UNCOMBINED
-            note("use-mode", f"With {mode}, neither slip weakens the other's force.")
+            note("use-mode", f"With {mode}, combined slip is off.")
         elif has_both and (self.fe_method == "YES" if self.fe_method else needs_ellipse):
             variant = ELLIPSE
             cause = "FE_METHOD asks" if self.fe_method else "in Adams without terms for it"
@@ -87,10 +87,10 @@ class Switches:
         keys = without(keys, _WEIGHTS) if variant else keys
         if self.side == "SYMMETRIC" and symmetric(keys) != keys:
             keys = symmetric(keys)
-            note("made-symmetric", "TYRESIDE is SYMMETRIC, so its one-sided terms are zero.")
+            note("made-symmetric", "TYRESIDE is SYMMETRIC, so its asymmetry terms are zero.")
         elif self.is_mirrored and self.side != "SYMMETRIC":
             keys = mirrored(keys)
-            note("mirrored", f"{mode} mirrors the tyre, so its one-sided terms changed sign.")
+            note("mirrored", f"{mode} mirrors the tyre, so its asymmetry terms changed sign.")
         return keys, variant, findings
 
 

@@ -144,7 +144,7 @@ class ValueReader:
             self.note(
                 "slip-limits",
                 f"Beyond {listed(limits)}, the curves go on as in Chrono, and results are marked "
-                "as extrapolated. MFeval would stop the slip there.",
+                "as extrapolated. MFeval would clip the slip there.",
             )
 
     def limit(self, key: str, unit: str) -> float | None:
@@ -179,7 +179,7 @@ class ValueReader:
             elif self.file.word(key) and (last.section == "MODEL" or not last.is_text):
                 unknown.append(key[:40])
         if unknown:
-            self.warn("unknown-keys", f"Keys that are not known, and not read: {listed(unknown)}.")
+            self.warn("unknown-keys", f"Unknown keys were ignored: {listed(unknown)}.")
 
     def _require(self, key: str, neutral: float, cause: str) -> None:
         if (value := self.value(key)) not in (None, neutral):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitter.findings import Finding, option
+from fitter.results.identification import setting_in_words
 from fitter.tyres.model import UNCOMBINED
 from fitter.tyres.point import Point, Span
 from fitter.tyres.tyre import Tyre
@@ -140,14 +141,14 @@ class Mounting:
             yield Finding("outside-cambers", "warning", text)
         yield from self._set_findings()
         yield from self.scenario.manoeuvre.findings
-        if parts := ", ".join(vehicle.assumed):
-            text = f"{vehicle.name} has a typical car's {parts}, scaled to its size."
+        if parts := ", ".join(map(setting_in_words, vehicle.assumed)):
+            text = f"Not given for {vehicle.name}, so typical values are used: {parts}."
             yield Finding("vehicle-assumed", "note", text)
 
     def _set_findings(self) -> Iterator[Finding]:
         scenario, borrow = self.scenario, f"Borrow Fy from another set with {option('lateral')}."
         if scenario.name not in self.names:
-            text = f"{scenario.name} is under no wheel: the run is on {' and '.join(self.names)}."
+            text = f"{scenario.name} is not on any wheel: the run is on {' and '.join(self.names)}."
             yield Finding("set-replaced", "note", text)
         if scenario.vehicle.lopsided and not (self.lateral or scenario.manoeuvre.straight):
             text = (
@@ -166,13 +167,13 @@ class Mounting:
                 )
                 yield Finding("uncombined", "warning", text, "Import the file with USE_MODE = 4.")
             elif tyre in self._uncombined:
-                text = f"{name} has no combined slip, so that is assumed from its pure curves."
+                text = f"{name} has no combined-slip terms, so they are estimated from pure slip."
                 yield Finding("combined-slip-assumed", "note", text)
             elif self.lateral and "Fy" not in tyre.outputs and scenario.lateral:
-                text = f"{name} has no side force, and borrows it. Combined slip is assumed."
+                text = f"{name} takes its Fy from the other set. Combined slip is assumed."
                 yield Finding("lateral-borrowed", "note", text, output="Fy")
             elif self.lateral and "Fy" not in tyre.outputs:
-                text = f"{name} has no side force, so its Fx curve is used for Fy too."
+                text = f"{name} has no lateral force, so its Fx curve is used for Fy too."
                 yield Finding("isotropic", "warning", text, borrow, "Fy")
 
 

@@ -31,7 +31,13 @@ _DRIVEN = replace(described(lambda: (*built_in("vehicle"), IDENTIFIED)), metavar
 RUN = replace(described(lambda: built_in("run")), metavar="RUN")
 BRAKES = choice(("abs", "locked", "open-loop", "none"), "regulator")
 STOP_SPEED = positive("m/s", POSSIBLE["m/s"][0], TOP_START)
-_LATERAL = "Lends its Fy and Mz to a set that has none. Default: the Fx curve serves for Fy too."
+_LATERAL = (
+    "The set to take Fy and Mz from, if the tyre has only Fx. Default: assume that Fy follows the "
+    "same curve as Fx."
+)
+_VEHICLE = "The vehicle: a built-in name, a TOML file, or identified for the one found from a log."
+_SUITED = f"{_VEHICLE} Default: a generic car, scaled to the set's loads."
+_WHEEL_LOAD = "Scale the vehicle to this mean static load per wheel."
 
 
 def _gear(given: str, _: str) -> int | str:
@@ -42,19 +48,23 @@ def _gear(given: str, _: str) -> int | str:
 class RunOptions(Options):
     """A vehicle, a run, and changes to the run's settings."""
 
-    vehicle: Source | None = declare(
-        _DRIVEN, "A built-in name, a TOML file, or identified for the set's own. Default: sedan."
+    vehicle: Source | None = declare(_DRIVEN, f"{_VEHICLE} Default: sedan.")
+    run: Source | None = declare(
+        RUN, "The manoeuvre: a built-in name or a TOML file. Default: brake."
     )
-    run: Source | None = declare(RUN, "A built-in name or a TOML file. Default: brake.")
-    speed: float | None = declare(START_SPEED, 'At the start, such as "80 km/h".')
+    speed: float | None = declare(START_SPEED, 'The initial speed, such as "80 km/h".')
     gear: int | str | None = declare(
-        text.then(_gear), "A gear to hold, auto or neutral.", metavar="GEAR"
+        text.then(_gear), "The gear: a number, auto or neutral.", metavar="GEAR"
     )
     grade: float | None = declare(
-        Kind("quantity", slope, "SLOPE", "rad"), 'Uphill is positive: "8 %" or "5 deg".'
+        Kind("quantity", slope, "SLOPE", "rad"),
+        'The road gradient, positive uphill: "8 %" or "5 deg".',
     )
     friction: float | None = declare(
-        quantity(), "A factor on the tyre's force.", label="Friction factor", metavar="FACTOR"
+        quantity(),
+        "Road friction, as a factor on the tyre's forces.",
+        label="Friction factor",
+        metavar="FACTOR",
     )
     step: float | None = declare(quantity("s"), "The integration step. Default: 1 ms.")
     lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
@@ -66,7 +76,7 @@ class SimulateOptions(RunOptions):
 
     brakes: Source | None = declare(
         replace(described(BRAKES.names), metavar="REGULATOR"),
-        "abs, locked, open-loop or none. Default: the run's, else abs.",
+        "Brake control: abs, locked, open-loop or none. Default: the run's, else an ideal ABS.",
     )
     duration: float | None = declare(quantity("s"), "End the run at this time at the latest.")
     until: str | None = declare(
@@ -74,52 +84,60 @@ class SimulateOptions(RunOptions):
         'End the run at "rest", at its "limit", at a speed, or at a distance such as "75 m".',
         metavar="END",
     )
-    steer: float | None = declare(STEER, 'The front wheels\' angle to the left, such as "2 deg".')
-    radius: float | None = declare(quantity("m"), "Of a circle to follow. Negative turns right.")
+    steer: float | None = declare(
+        STEER, 'The road-wheel steer angle, positive to the left, such as "2 deg".'
+    )
+    radius: float | None = declare(
+        quantity("m"), "The radius of a circle to follow. Negative turns right."
+    )
     hold_speed: bool = declare(flag, "Keep the speed until the brake is pressed.")
     straight: bool = declare(flag, "Hold the vehicle straight, as on rails.")
-    trace: Any = declare(a_file, "Follow this log: its steering and speed, or else its pedals.")
-    replay: bool = declare(flag, "Follow the log that the set was identified from, on its vehicle.")
-    interval: float | None = declare(quantity("s"), "Between the rows of the time series.")
+    trace: Any = declare(
+        a_file, "A log whose steering and speed, or else pedals, the vehicle follows."
+    )
+    replay: bool = declare(
+        flag, "Replay the log that the set was identified from, on the identified vehicle."
+    )
+    interval: float | None = declare(quantity("s"), "The time step of the output.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValidateOptions(Options):
     """What to validate a set on."""
 
-    vehicle: Source | None = declare(
-        _DRIVEN,
-        "A built-in name, a TOML file, or identified. Default: one that suits the set's loads.",
-    )
+    vehicle: Source | None = declare(_DRIVEN, _SUITED)
     speed: float | None = declare(
-        STOP_SPEED, "Stop from this speed. Default: 100 km/h.", label="Stop from"
+        STOP_SPEED, "The initial speed of the stops. Default: 100 km/h.", label="Stop from"
     )
     measured: Any = declare(
         a_file,
-        "A real run: time and speed, with any pedals, or with steering and yaw rate.",
+        "A log to compare with: time and speed, plus pedals or steering and yaw rate.",
         label="Measured run",
     )
-    run: Source | None = declare(RUN, "The road, gear and pedals of the measured run.")
+    run: Source | None = declare(
+        RUN, "A run file with the road, gear and pedals of the measured run."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class HandlingOptions(Options):
     """The car on which sets are ranked, and the setups to try."""
 
-    vehicle: Source | None = declare(
-        _DRIVEN,
-        "A built-in name, a TOML file, or identified. Default: one that suits the first set.",
-    )
+    vehicle: Source | None = declare(_DRIVEN, _SUITED)
     speed: float | None = declare(
-        quantity("m/s", 1, 150), "Of the gradient, the limit and the g-g diagram. Default: 80 km/h."
+        quantity("m/s", 1, 150),
+        "The speed for the understeer gradient, cornering limit and g-g diagram. Default: 80 km/h.",
     )
-    load: float | None = declare(LOAD, "Scale the vehicle to this mean load on a wheel.")
+    load: float | None = declare(LOAD, _WHEEL_LOAD)
     pressure: tuple[float, ...] = declare(
         several(quantity("Pa", 1e3, 5e6)),
-        "One for every figure, or several to sweep. Default: sweep those measured.",
+        "Inflation pressure: one for all results, or several to compare on the skidpad. Default: "
+        "compare the measured ones.",
     )
     camber: tuple[float, ...] = declare(
-        several(quantity("rad", -0.3, 0.3)), "Likewise. Negative leans the wheels' tops inwards."
+        several(quantity("rad", -0.3, 0.3)),
+        "Static camber, negative with the tops inwards: one for all results, or several to compare "
+        "on the skidpad. Default: compare the measured ones.",
     )
     lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
 
@@ -129,23 +147,22 @@ class LapOptions(Options):
     """The track, the car, and the setups to try."""
 
     track: Any = declare(
-        a_file, "x and y, curvature against distance, or a log. Default: the built-in autocross."
+        a_file,
+        "The track: a file of x and y, of curvature and distance, or a log. Default: autocross.",
     )
-    vehicle: Source | None = declare(
-        _DRIVEN,
-        "A built-in name, a TOML file, or identified. Default: one that suits the first set.",
-    )
+    vehicle: Source | None = declare(_DRIVEN, _SUITED)
     vary: Mapping[str, object] = declare(
         mapping(Kind("text", lambda given, _: given), "KEY=LOW:HIGH:N"),
         "Sweep a vehicle's setting: front.pressure=70:100kPa:4, body.mass=260,280.",
     )
-    load: float | None = declare(LOAD, "Scale the vehicle to this mean load on a wheel.")
+    load: float | None = declare(LOAD, _WHEEL_LOAD)
     ends: str | None = declare(
         choice(("closed", "open"), "kind of track"),
         "Whether the track is a circuit. Default: closed if its ends meet.",
     )
     start_speed: float | None = declare(
-        START_SPEED, "Default: a flying lap if the track is closed, else from rest."
+        START_SPEED,
+        "The initial speed. Default: a flying lap if the track is closed, else from rest.",
     )
     lateral: Any = declare(a_set, _LATERAL, label="Borrow the side force of")
 
@@ -154,10 +171,14 @@ class LapOptions(Options):
 class CriticalStepOptions(Options):
     """The wheel that rolls."""
 
-    speed: float | None = declare(ROLLING_SPEED, "Default: 100 km/h.")
-    vehicle: Source | None = declare(VEHICLE, "A built-in name or a TOML file. Default: sedan.")
-    load: float | None = declare(positive("N"), "The wheel's load, in place of the vehicle's.")
-    radius: float | None = declare(positive("m"), "The wheel's radius, likewise.")
+    speed: float | None = declare(ROLLING_SPEED, "The road speed. Default: 100 km/h.")
+    vehicle: Source | None = declare(
+        VEHICLE, "The vehicle: a built-in name or a TOML file. Default: sedan."
+    )
+    load: float | None = declare(positive("N"), "The wheel's load. Default: the vehicle's.")
+    radius: float | None = declare(positive("m"), "The wheel's radius. Default: the vehicle's.")
     inertia: float | None = declare(
-        positive("kg*m^2"), "The wheel's moment of inertia, likewise.", metavar="KG_M2"
+        positive("kg*m^2"),
+        "The wheel's moment of inertia. Default: the vehicle's.",
+        metavar="KG_M2",
     )

@@ -254,13 +254,15 @@ def _course_findings(
     reached = result.distance if isinstance(run.until, Distance) else result.final_speed
     goal = run.until.metres if isinstance(run.until, Distance) else run.until
     if goal not in ("duration", "limit") and reached != (0.0 if goal == "rest" else goal):
-        text = "The run's duration ran out before it met its `until`."
+        text = "The run reached its time limit before its end condition, `until`."
         yield Finding("cut-short", "warning", text)
     is_launch = run.throttle.values[-1] == 1 and not (run.brake.values.any() or run.steered)
     is_launch &= run.gear != "neutral"
     is_launch &= sim.driver.speed_control == SpeedControl.PEDALS and times.moving > 0
     if is_launch and (share := _share(times.traction_limited, times.moving)) < _NOTABLE_SHARE:
-        text = f"The engine limits {1 - share:.0%} of the run, so there the tyre is not tested."
+        text = (
+            f"The run is power-limited {1 - share:.0%} of the time, and so says little of the tyre."
+        )
         remedy = f"A steeper {option('grade')} or another {option('vehicle')} may test it."
         yield Finding("engine-limited", "note", text, remedy)
     if _rolled_back(sim):
@@ -276,7 +278,7 @@ def _course_findings(
             "wheel-lift", "note", f"A wheel is off the ground for {lifted:.0%} of the run."
         )
     if error and error["distance"] > max(_NOTABLE_ERROR * abs(result.distance), _LEAST_ERROR):
-        text = f"The distance may be out by {error['distance']:.2g} m."
+        text = f"The integration error of the distance may be {error['distance']:.2g} m."
         yield Finding("coarse-step", "warning", text, f"Shorten {option('step')}.")
 
 

@@ -72,7 +72,9 @@ def test_a_known_bias_is_printed_as_one():
 
 def test_an_export_speaks_of_its_own_receiver(cli, tmp_path):
     result = cli("export", "dry", "--format", "adams", "-o", tmp_path / "dry.tir")
-    assert "Exact in Fx" in result.stdout and not re.search(r"Chrono|e-0", result.output)
+    assert "reproduces the set's Fx exactly" in result.stdout and not re.search(
+        r"Chrono|e-0", result.output
+    )
 
 
 def test_a_derived_set_shows_its_cost_first(cli, samples):

@@ -112,7 +112,10 @@ def test_a_poor_fit_says_so_in_the_file(fitted):
 
 def test_export_prints_the_error_and_keeps_an_existing_file(cli):
     printed = cli("export", "dry", "-o", "dry.tir").stdout
-    assert "Exact in Fx" in printed and "slip ratio -1 to 1, load 1000 to 8000 N" in printed
+    assert (
+        "reproduces the set's Fx exactly" in printed
+        and "slip ratio -1 to 1, load 1000 to 8000 N" in printed
+    )
     dry = Path("dry.tir").read_bytes()
     assert "--force" in cli("export", "wet", "-o", "dry.tir", status=1).stderr
     assert Path("dry.tir").read_bytes() == dry
@@ -131,7 +134,7 @@ def test_ranges_that_outputs_share_are_said_once(example):
 def test_export_to_standard_output_is_only_the_file(cli, tyres):
     result = cli("export", "wet", "--format", "PAC2002", "--property", "width = 225mm")
     assert parse_set(result.stdout_bytes, "a.tir").tyre.properties["WIDTH"] == 0.225
-    assert "Exact in Fx" in result.stderr
+    assert "reproduces the set's Fx exactly" in result.stderr
     for arguments in [], ["--format", "fmu"], ["--format", "x"], ["-f", "tir", "--property", "x"]:
         cli("export", "wet", *arguments, status=2)
 

@@ -21,7 +21,7 @@ def study():
 
 def test_sets_of_one_name_are_told_apart(study):
     assert study.card().line.startswith("studless (8) is ")
-    assert "ahead of studless (7)" in study.card().line
+    assert "faster than studless (7)" in study.card().line
     curves = sheets(study)["handling"].panels[0].curves
     assert [curve.label for curve in curves] == ["studless (7)", "studless (8)"]
     assert [one["name"] for one in study.summary()] == ["studless"] * 2
@@ -43,7 +43,7 @@ def test_a_camber_has_one_colour_for_all_sets(study):
 def test_a_gap_is_beyond_chance_only_past_both_intervals():
     one, other = Estimate(40, 37, 43), Estimate(45, 41, 49)  # Together, ± 5.
     assert "within" in chance_clause(4.9, one, other)
-    assert chance_clause(5.1, one, other).endswith("beyond chance")
+    assert chance_clause(5.1, one, other).endswith("more than the uncertainty")
     assert "is exact" in chance_clause(3.1, one, Estimate(45))
     assert chance_clause(5, Estimate(40), Estimate(45)) == ""
 

@@ -296,7 +296,7 @@ def test_a_set_for_each_surface_is_compared_in_stops_and_handling(page):
         assert 1 < distance / (10**2 / (2 * 9.81 * peak)) < 1.5
     press(driving, "Handling")
     press(driving, "Compare handling")
-    expect(driving).to_contain_text("a lap ahead of roads surface=slush")
+    expect(driving).to_contain_text("per lap faster than roads surface=slush")
     expect(driving.locator(".panel", has_text="g-g").locator(".js-line").first).to_be_attached()
     driving.get_by_role("button", name="Ramp steer").first.click()
     expect(driving.locator(".panel", has_text="Path").locator(".js-line").first).to_be_attached()

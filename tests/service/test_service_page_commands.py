@@ -41,7 +41,7 @@ def test_a_lap_of_a_circle_takes_what_its_grip_allows(page, server):
     form.get_by_label("Vary").fill("body.mass=1200,1500 body.centre_height=0.01")
     press(form, "Time a lap")
     expect(
-        driving.locator(".panel", has_text="Where each").locator(".js-line").first
+        driving.locator(".panel", has_text="Where time").locator(".js-line").first
     ).to_be_attached()
     expect(driving.get_by_role("cell", name="1500 kg").first).to_be_visible()
     lap = saved_table(page, driving, "Download the laps")
@@ -185,7 +185,7 @@ def test_a_set_offers_only_what_it_can_do_and_warns_once(page, server, fitted):
             expect(page.get_by_role("button", name=name)).to_have_count(count)
         expect(page.locator("option", has_text="identified")).to_have_count(0)
     press(page, "Download")
-    expect(section(page, "Export").get_by_text("Its validation on")).to_have_count(1)
+    expect(section(page, "Export").get_by_text("Validation verdict:")).to_have_count(1)
 
 
 def test_a_legend_shows_where_long_names_differ(page, server):

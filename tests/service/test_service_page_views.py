@@ -52,11 +52,11 @@ def test_handling_is_compared_at_a_load_that_was_only_typed(page, server):
     driving = section(page, "In a vehicle")
     press(driving, "Handling")
     press(driving, "Compare handling")
-    expect(driving).to_contain_text("a lap ahead of steady")
+    expect(driving).to_contain_text("per lap faster than steady")
     page.get_by_label("Load [N]").fill("6000")  # Its friction is 0.8 there.
     expect(driving).to_contain_text("The fields have changed")
     driving.get_by_role("button", name="Compare handling").click(delay=150)
-    expect(driving).to_contain_text("a lap ahead of fading")
+    expect(driving).to_contain_text("per lap faster than fading")
     expect(driving).to_contain_text("6000 N a wheel")
     expect(driving).not_to_contain_text("The fields have changed")
 
@@ -91,7 +91,7 @@ def test_a_set_is_told_from_its_refit_and_from_chance(page, server):
     press(driving, "Handling")
     press(driving, "Compare handling")
     for name in names:
-        expect(driving.locator("p", has_text="a lap ahead of")).to_contain_text(name)
+        expect(driving.locator("p", has_text="per lap faster than")).to_contain_text(name)
 
 
 def test_a_load_that_was_not_measured_says_so_and_offers_those_that_were(page, server, whole):

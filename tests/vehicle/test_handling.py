@@ -149,7 +149,7 @@ def test_the_command_ranks_sets_and_draws_them(cli):
     assert (wet["rank"], dry["rank"]) == (2, 1)
     assert dry["skidpad_time"]["value"] < wet["skidpad_time"]["value"]
     assert {"value", "low", "high"} <= dry["understeer_gradient"].keys()
-    assert "a lap ahead of wet" in cli(*arguments, "--plot", "gg.svg").stdout
+    assert "per lap faster than wet" in cli(*arguments, "--plot", "gg.svg").stdout
     cli("simulate", "dry", "--run", "lane-change", "--plot", "path.svg")
     assert "g-g diagram" in Path("gg.svg").read_text() and "Path" in Path("path.svg").read_text()
 

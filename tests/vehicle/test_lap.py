@@ -323,8 +323,8 @@ def test_the_command_ranks_sets_and_draws_and_writes_their_laps(cli):
         ("dry", 260, 1),
     ]
     assert {"value", "low", "high"} <= laps[0]["lap_time"].keys()
-    assert "a lap ahead of wet" in cli(*arguments, "--plot", "lap.svg", "-o", "lap.csv").stdout
-    assert "Where each gains" in Path("lap.svg").read_text("utf-8")
+    assert "per lap faster than wet" in cli(*arguments, "--plot", "lap.svg", "-o", "lap.csv").stdout
+    assert "Where time is gained" in Path("lap.svg").read_text("utf-8")
     ends = pd.read_csv("lap.csv").groupby("set")["time"].max()
     assert ends["dry"] == pytest.approx(laps[3]["lap_time"]["value"])
     again = json.loads(cli("lap", "dry", "--vehicle", "formula-student", "--json").stdout)
@@ -335,9 +335,9 @@ def test_the_map_shows_corners_for_grip_and_braking_for_the_other_set(whole):
     sets = [Fit(tyre=changed(whole, **{key: 1.15}), name=key) for key in ("LMUY", "LMUX")]
     study = lap(sets, stadium(25, 120), "formula-student")
     (panel,) = [x for x in sheets(study)["lap"].panels if x.round]
-    drawn = {name: [] for name in ("LMUY", "LMUX", "level")}
+    drawn = {name: [] for name in ("LMUY", "LMUX", "equal")}
     for curve in panel.curves:
-        drawn[curve.label.split(",")[0]] += curve.x[np.isfinite(curve.y)].tolist()
+        drawn[curve.label.split(":")[0]] += curve.x[np.isfinite(curve.y)].tolist()
     assert max(drawn["LMUY"]) == pytest.approx(145, abs=1)
     assert drawn["LMUX"] and min(drawn["LMUX"]) > -1 and max(drawn["LMUX"]) < 121
 

@@ -79,7 +79,9 @@ def test_the_vehicle_is_scaled_to_a_small_tyre(good):
     assert [trial.value for trial in small.trials] == pytest.approx(values, rel=1e-3)
 
 
-@pytest.mark.parametrize(("loads", "name"), [((500, 2700), "sedan"), ((900, 2500), "formula")])
+@pytest.mark.parametrize(
+    ("loads", "name"), [((500, 2700), "sedan"), ((900, 2500), "a generic low")]
+)
 def test_the_default_vehicle_keeps_to_the_measured_loads(loads, name):
     grippy = Tyre("constant", {"B": 11, "C": 1.6, "D": 1.2, "E": 0.4}, ranges={"Fz": loads})
     result = validate(grippy)
@@ -154,7 +156,7 @@ def test_the_error_that_a_run_would_expose_is_exposed_and_a_smaller_one_is_not()
     log = simulate(preset("wet"), speed=20).to_frame()[["time", "speed"]][::50]
     right = validate(preset("wet"), "sedan", measured=log)
     peak, stiffness = right.exposures
-    assert peak.tested and not stiffness.tested and "Not tested: slip stiffness" in str(right)
+    assert peak.tested and not stiffness.tested and "show an error: slip stiffness" in right.scope
 
     def agrees(error):
         wrong = validate(preset("wet").scaled(1 + error, 1), "sedan", measured=log)
@@ -194,7 +196,7 @@ def test_a_set_with_fy_corners_against_its_data(friction, stiffness, trial):
     data = measured(reach=0.4)
     right = fit({"alpha": -data["kappa"], "Fz": data["Fz"], "Fy": data["Fx"]}, "constant")
     result = validate(right)
-    assert result.verdict == "good" and "consistency" in result.scope
+    assert result.verdict == "good" and "against the tyre data" in result.scope
     assert max(abs(one.difference) for one in result.trials) < 0.02
     wrong = replace(right.tyre.scaled(friction, stiffness), ranges=right.tyre.ranges)
     result = validate(replace(right, tyre=wrong))

@@ -136,7 +136,7 @@ def _pac89(job: ExportJob, values: Values, sizes: dict[str, Known]) -> _Written:
         sizes = sizes | {"LATERAL_STIFFNESS": Known(_RIGID, NO_EFFECT)}
     job.warn(
         "no-combined-slip",
-        "Chrono's Pac89Tire has no law of combined slip. Fx ignores the slip angle. Fy takes the "
+        "Chrono's Pac89Tire has no combined-slip model. Fx ignores the slip angle. Fy takes the "
         "slip angle over the speed of the tread, so braking raises it. A locked wheel has no Fy.",
         f"For braking or driving in a corner, give {option('template')} pac02.",
     )

@@ -134,7 +134,7 @@ def road_findings(road: Tilt) -> list[Finding]:
     parts = [f"is banked by up to {bank:.0f}°"] * bool(bank > 1)
     parts += [f"slopes by up to {grade:.0f}°"] * bool(grade > 1)
     source = "roll" if road.from_roll else "accelerations"
-    text = f"By the log's {source}, the road {' and '.join(parts)}. That is allowed for."
+    text = f"Judging by the logged {source}, the road {' and '.join(parts)}. This is modelled."
     return [Finding("road-tilt", "note", text)] * bool(parts)
 
 

@@ -115,7 +115,7 @@ def with_speed(log: Measurement, vehicle: Vehicle) -> Measurement:
         if rolling := [i for i in side if not vehicle.driveline.torque_shares[i]] or side:
             sides.append(np.mean([spins[i] * vehicle.wheels[i].radius for i in rolling], axis=0))
     speed = np.mean(sides, axis=0)
-    text = f"{log.name} has no speed, so it is the wheels'. That shows no longitudinal slip."
+    text = f"{log.name} has no speed, so wheel speed is used and the slip ratio is unknown."
     return log.with_channels({"speed": speed}).noting(Finding("speed-from-wheels", "note", text))
 
 
@@ -149,13 +149,13 @@ def motion(log: Measurement, vehicle: Vehicle, steering: str | None) -> Motion:
                 findings.append(dead_channel(log, name))
                 del channels[name]
             elif name != "sideslip" and pace < (held := hold_time(times, log[name])) < np.inf:
-                text = f"{log.name}: {name} is renewed only every {held:.2g} s, and was not used."
+                text = f"{log.name}: {name} is updated only every {held:.2g} s, and was not used."
                 findings.append(Finding("channel-not-used", "note", text))
                 del channels[name]
     mended = {name: without_glitches(times, x, name, scale) for name, x in channels.items()}
     counts = {name: np.count_nonzero(mended[name] != channels[name]) for name in channels}
     if listed := [f"{count} in {name}" for name, count in counts.items() if count]:
-        text = f"{log.name}: glitches were mended, {', '.join(listed)}."
+        text = f"{log.name}: spikes were removed ({', '.join(listed)})."
         findings.append(Finding("glitches", "note", text))
     return Motion(mended, steering, findings)
 

@@ -21,6 +21,7 @@ from fitter.results.handling import (
     STAGING,
     Handling,
     Setup,
+    setup_in_words,
 )
 from fitter.results.run import Run
 from fitter.units import GRAVITY
@@ -139,6 +140,7 @@ def study(
         measure(slow_ramp(car, gradient_speed), understeer_gradient=_GRADIENT)
     findings += _stability_findings(figures["understeer_gradient"].value, wheelbase, speed)
     setups: tuple[Setup, ...] = ()
+    engine_assumed = "engine" in car.vehicle.assumed
     if wheelbase / math.sin(car.vehicle.steering.lock) < SKIDPAD_RADIUS:
         measure(_skidpad(car), skidpad_time=_LAP)
         setups = _sweep(fit, car, pressures, cambers, slopes.get("skidpad_time"))
@@ -146,9 +148,9 @@ def study(
         sprint = launch(car, "acceleration", Distance(STAGING + SPRINT), steady(1.0))
         limited = measure(sprint, acceleration_time=_SPRINT).findings
         findings += [
-            replace(x, text=f"The {SPRINT:g} m on {fit.name}: {x.text}", remedy="")
+            replace(x, text=f"{SPRINT:g} m acceleration on {fit.name}: {x.text}", remedy="")
             for x in limited
-            if x.code == "engine-limited"
+            if x.code == "engine-limited" and not engine_assumed
         ]
     axle = turn.figures.get("limiting_axle")
     return Handling(
@@ -162,16 +164,32 @@ def study(
         limiting_axle=axle if isinstance(axle, str) else None,
         gg=gg_diagram(car, speed),
         setups=setups,
+        baseline=_baseline(car, setups),
+        engine_assumed=engine_assumed,
         findings=(*findings, *uncertainty_findings(fit)),
         run=turn,
     )
+
+
+def _baseline(car: Scenario, setups: Sequence[Setup]) -> str:
+    """Name the car's own pressure and camber, as far as the sweep varies them."""
+    has_pressure = len({setup.pressure for setup in setups}) > 1
+    has_camber = len({setup.camber for setup in setups}) > 1
+    wheels = (
+        setup_in_words(
+            (wheel.pressure or car.tyre.own_point.p) if has_pressure else None,
+            wheel.camber if has_camber else None,
+        )
+        for wheel in car.vehicle.wheels
+    )
+    return " / ".join(dict.fromkeys(", ".join(parts) for parts in wheels))
 
 
 def _stability_findings(gradient: float | None, wheelbase: float, speed: float) -> list[Finding]:
     if gradient is None or wheelbase + gradient * speed**2 > 0:
         return []
     critical = 3.6 * math.sqrt(-wheelbase / gradient)
-    text = f"It oversteers, and is unstable above {critical:.0f} km/h: a driver must hold it."
+    text = f"The car oversteers, and is unstable above its critical speed of {critical:.0f} km/h."
     return [Finding("unstable", "warning", text)]
 
 

@@ -1,5 +1,7 @@
 """The vehicle on which a set is tried when the user names none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fitter.arrays import Array
@@ -13,49 +15,60 @@ from fitter.vehicle.dynamics.body import axle_loads, roll_transfer
 from fitter.vehicle.grip import grip
 from fitter.vehicle.mounting import covered_loads
 
-_CANDIDATES = ("sedan", "formula-student")  # The second is lower, so its loads vary less.
 _WEIGHTS = 25  # Tried across the measured loads.
 _MOST_OUTSIDE = 0.15  # Of the weight. An inner wheel at the limit is lighter than any rig's load.
 
 
-def default_vehicle(tyre: Tyre, speed: float) -> Vehicle:
-    """Return a built-in vehicle, upright and scaled so that its wheels keep to the set's loads.
+def default_vehicle(tyre: Tyre) -> Vehicle:
+    """Return a generic car, upright and scaled so that its wheels keep to the set's loads.
 
-    That is asked at rest, and at the limit of a stop and of a turn at `speed` [m/s]. `sedan` at
-    the nominal load is preferred, and also serves where no vehicle keeps to them.
+    That is asked at rest, and at the limit of a stop and of a turn. `sedan` at the nominal load
+    is preferred, and also serves where no car keeps to them.
     """
-    cars = [
-        read_vehicle(find("vehicle", name, paths=False).settings).with_wheels(
-            camber=0.0, roll_camber=0.0
-        )
-        for name in _CANDIDATES
-    ]
+    sedan = _upright("sedan")
     nominal = tyre.nominal_load
     low, high = tyre.ranges.get("Fz", (nominal, nominal))
     lightest, heaviest = covered_loads(tyre)
     means = sorted([nominal, *np.linspace(low, high, _WEIGHTS)], key=lambda x: abs(x - nominal))
-    for car in cars if low < high else ():
-        shares = _limit_loads(car, tyre, speed)
+    for car in (sedan, _low_car(sedan)) if low < high else ():
+        shares = _limit_loads(car, tyre)
         for mean in means:
             loads = mean * shares
             outside = (loads < lightest) | (loads > heaviest)
             if np.all((loads * outside).sum(axis=1) <= _MOST_OUTSIDE * loads.sum(axis=1)):
                 return car.scaled_to(float(mean))
-    return cars[0].scaled_to(nominal)
+    return sedan.scaled_to(nominal)
 
 
-def _limit_loads(car: Vehicle, tyre: Tyre, speed: float) -> Array:
+def _upright(name: str) -> Vehicle:
+    car = read_vehicle(find("vehicle", name, paths=False).settings)
+    return car.with_wheels(camber=0.0, roll_camber=0.0)
+
+
+def _low_car(sedan: Vehicle) -> Vehicle:
+    """Return a car whose wheel loads vary less than the sedan's.
+
+    It has a racing car's chassis but the sedan's resistance for its mass, and no wings: their
+    downforce and drag would make any tyre seem to have more grip than it has.
+    """
+    car = _upright("formula-student")
+    drag_area = sedan.body.drag_area * car.body.mass / sedan.body.mass
+    car = car.with_wheels(rolling_resistance=sedan.wheels[0].rolling_resistance)
+    body = replace(car.body, lift_area=0.0, drag_area=drag_area)
+    return replace(car, name="a generic low car without downforce", body=body)
+
+
+def _limit_loads(car: Vehicle, tyre: Tyre) -> Array:
     """Return the wheels' loads over their mean at rest: standing, braking and cornering."""
     body, weight = body_parameters(car, Manoeuvre.air_density), car.body.mass * GRAVITY
     sides = car.body.left_share, 1 - car.body.left_share
 
     def loads(fx: float, fy: float) -> Array:
-        straight = np.outer(axle_loads(body, weight, speed, fx), sides).ravel()
+        straight = np.outer(axle_loads(body, weight, 0.0, fx), sides).ravel()
         return straight + np.outer(roll_transfer(body, straight.tolist(), fy), [-1, 1]).ravel()
 
     def limit(force: str) -> float:
-        friction = grip(tyre, tyre.nominal_load, force=force).peak
-        return friction * (weight + body.downforce * speed**2)
+        return grip(tyre, tyre.nominal_load, force=force).peak * weight
 
     cases = [np.array(car.static_loads)]
     cases += [loads(-limit("Fx"), 0.0)] if "Fx" in tyre.outputs else []

@@ -18,6 +18,7 @@ TESTED_WITHIN = 0.2
 """A run tests what it would have shown to be this wrong: about a dry road against a wet one."""
 
 _FORCE_NAMES = {"Fx": "longitudinal force", "Fy": "lateral force"}
+_RUN_NAMES = {"locked stop": "locked-wheel stop"}
 _REMEDIES = {
     "Fx": "Measure a stop at the limit of grip.",
     "Fy": "Measure a turn at the limit of grip.",
@@ -60,7 +61,7 @@ def judge(
         compared = any(x.trial.table_value and x.standard.probe.force == force for x in outcomes)
         driven = measured and ("speed" in measured.rmse) == (force == "Fx")
         if force in fit.tyre.outputs and not (compared or driven):
-            text = f"No run could be compared with data, for the {name}."
+            text = f"The {name} could not be compared with data in any run."
             remedy = f"Give a run of a real vehicle with {option('measured')}."
             yield Finding("nothing-compared", "caution", text, remedy, force)
     if fit.origin == "fit" and not fit.measurements and fit.rows_used and measured:
@@ -73,16 +74,18 @@ def _against_data(outcomes: Sequence[Tried]) -> Iterator[Finding]:
     if not compared:
         return
     nearest = max(compared, key=lambda x: x.gap / x.standard.limits.caution)
-    trial, gap = nearest.trial, nearest.gap
     grade = worst(graded(x.gap, x.standard.limits) for x in compared)
     if grade == "good":
         text = (
-            f"The set is consistent with its own data: the nearest to its limit is the "
-            f"{trial.name}, at {gap:.1%}. That is no test on a road."
+            "Simulations on the fit and on the tyre data agree within "
+            f"{max(0.001, *(x.gap for x in compared)):.1%}. This does not replace a road test."
         )
         yield Finding("against-data", grade, text)
     else:
-        text = f"The set misses its own data by {gap:.1%} in the {trial.name}."
+        text = (
+            f"Simulations on the fit and on the tyre data differ by {nearest.gap:.1%} in the "
+            f"{nearest.trial.name}."
+        )
         remedy = (
             f"Refit with {option('focus')} on the loads and conditions that matter, "
             f"or with {option('model', 'flexible')}."
@@ -100,20 +103,24 @@ def _uncertainty_findings(outcomes: Sequence[Tried]) -> Iterator[Finding]:
         capped = {name: min(x, poor) if name in outside else x for name, x in widths.items()}
         name = max(capped, key=capped.__getitem__)
         amount = f"up to {widths[name]:.1%}" if widths[name] < 1 else "more than its own size"
-        text = f"The fit leaves the {name} uncertain by {amount}."
-        yield Finding("interval", graded(capped[name], INTERVAL_LIMITS), text)
+        grade = graded(capped[name], INTERVAL_LIMITS)
+        text = f"The result of the {_RUN_NAMES.get(name, name)} is uncertain by {amount}."
+        if grade == "good":
+            text = f"Every result is known to within {max(widths[name], 0.001):.1%}."
+        yield Finding("interval", grade, text)
     else:
         yield Finding("no-intervals", "note", "The set has no uncertainty, and so no intervals.")
     if outside:
-        text = f"Mostly outside the measured slips: {', '.join(outside)}."
+        names = ", ".join(_RUN_NAMES.get(name, name) for name in outside)
+        text = f"Mostly outside the measured slips: {names}."
         yield Finding("outside-slips", "caution", text, "Measure at those slips.")
     if names := ", ".join(t.name for t in trials if t.load_excess > LOAD_EXCESS_LIMIT):
         text = f"Far outside the measured loads: {names}."
         yield Finding("outside-loads", "caution", text, "Measure a wider range of loads.")
     elif excess := [t.load_excess for t in trials if t.outside_loads_share > MOSTLY]:
         text = (
-            "A wheel is often outside the measured loads. Summed over the wheels, the loads pass "
-            f"them by at most {max(excess):.1%} of the weight."
+            "A wheel is often outside the measured loads, but by no more than "
+            f"{max(excess):.1%} of the vehicle's weight in total."
         )
         yield Finding("outside-loads", "note", text)
 
@@ -122,14 +129,14 @@ def _against_run(measured: MeasuredRun, exposed: Sequence[Exposure]) -> Iterator
     for name, miss in measured.rmse.items():
         share = miss / measured.peaks[name]
         text = (
-            f"The simulated {name.replace('_', ' ')} misses the measured run by {share:.1%} "
-            "of its peak (RMS)."
+            f"The simulated {name.replace('_', ' ')} differs from the measured run by "
+            f"{share:.1%} of its peak (RMS)."
         )
         yield Finding("against-run", graded(share, LIMITS[name]), text)
     force = "Fx" if "speed" in measured.rmse else "Fy"
     if not any(x.tested and PROPERTIES[x.name].is_peak for x in exposed):
         text = (
-            "The measured run does not near the limit for long enough to test the peak friction: "
-            f"an error of {TESTED_WITHIN:.0%} would have passed."
+            "The measured run spends too little time at the limit to check the peak friction: "
+            f"an error of {TESTED_WITHIN:.0%} would go unnoticed."
         )
         yield Finding("peak-not-tested", "caution", text, _REMEDIES[force], force)

@@ -219,5 +219,7 @@ def _limiting_axle(limits: Limits, counts: Array) -> str | None:
 
 def _start_findings(lapping: Lapping) -> Iterator[Finding]:
     if lapping.start and lapping.speed[0] < _AT_LIMIT[1] * lapping.start:
-        text = f"The start is lowered to {3.6 * lapping.speed[0]:.3g} km/h, to keep to the track."
+        text = (
+            f"The initial speed is cut to {3.6 * lapping.speed[0]:.3g} km/h, to stay on the track."
+        )
         yield Finding("start-lowered", "warning", text)

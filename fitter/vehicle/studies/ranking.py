@@ -104,8 +104,8 @@ def study(
 def _outside_findings(fit: Fit, one: Timed) -> Iterator[Finding]:
     if one.outside_share > MOSTLY and set(FORCES) <= set(fit.tyre.outputs):
         text = (
-            f"{one.outside_share:.0%} of the grip in the lap on {fit.name} is at loads, slips or "
-            "settings outside its data."
+            f"{one.outside_share:.0%} of the tyre force at the limit is extrapolated in the lap on "
+            f"{fit.name}."
         )
         yield Finding("lap-outside-data", "warning", text)
 
@@ -118,8 +118,8 @@ def _sweep_findings(
     times, at = np.reshape([one.time for one in own], shape), np.unravel_index(best, shape or 1)
     if own[best].limiting_axle == "rear" and any(x.limiting_axle == "front" for x in own):
         text = (
-            f"With the best setup on {fit.name}, the rear lets go first, and the car is held in a "
-            "slide. A driver may be quicker with a setup whose front lets go."
+            f"With the best setup on {fit.name}, the car oversteers at the limit. A driver may be "
+            "quicker with a setup that understeers."
         )
         yield Finding("best-oversteers", "warning", text)
     for axis, swept in enumerate(variation.swept):
@@ -132,7 +132,7 @@ def _sweep_findings(
             yield Finding("no-effect", "warning", text)
         elif at[axis] in (0, shape[axis] - 1) and not isinstance(swept.values[0], str):
             end = "highest" if at[axis] else "lowest"
-            text = f"The best {swept.name} on {fit.name} is the {end} that was tried."
+            text = f"The best {swept.name} on {fit.name} is the {end} tried."
             yield Finding("best-at-edge", "warning", text, "A better one may lie beyond.")
 
 
@@ -141,7 +141,7 @@ def _track_findings(track: Track, lapping: Lapping) -> Iterator[Finding]:
     change = max((abs(lapping.time(lapping.envelope, x) - time) for x in track.rivals), default=0.0)
     if change > _UNSETTLED * time:
         text = (
-            f"The points of {track.name} are too noisy or too few to settle the lap: another line "
+            f"The points of {track.name} are too noisy or too few to fix the line: another line "
             f"through them changes it by {number(change, 2)} s, or {change / time:.1%}. That is "
             "not in the intervals, and mostly cancels between sets."
         )

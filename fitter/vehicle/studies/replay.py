@@ -8,11 +8,20 @@ import numpy as np
 
 from fitter.arrays import Array, averaged
 from fitter.errors import DataError, SimulationError
+from fitter.findings import Finding
 from fitter.measurement import Measurement
-from fitter.results.run import Run
+from fitter.results.identification import CHANNELS
+from fitter.results.run import AGAINST_LOG, Display, Run
 from fitter.results.validation import ERRORS_TRIED, MeasuredRun
+from fitter.text import number
 from fitter.vehicle.description import following
-from fitter.vehicle.description.logged import dead_channel, followed_motion, has_yaw_rate
+from fitter.vehicle.description.logged import (
+    dead_channel,
+    followed_motion,
+    has_speed,
+    has_yaw_rate,
+    with_speed,
+)
 from fitter.vehicle.description.manoeuvre import Distortion, Manoeuvre, Scenario, Trace
 from fitter.vehicle.description.scale import Scale
 from fitter.vehicle.description.sensors import Sensors
@@ -33,6 +42,8 @@ SERIES_OF = {"speed": "speed", "yaw_rate": "yaw_rate", "sideslip": "sideslip"}
 SERIES_OF |= {"ax": "acceleration", "ay": "lateral_acceleration"}
 """The time series that stands for each channel of a log."""
 
+_TURNING, _STRAIGHT = ("yaw_rate", "ay", "sideslip"), ("speed", "ax")  # What each run compares.
+_SHOWN = CHANNELS | {"speed": Display("speed", "m/s", 1.0)}
 _LEAST_SIDESLIP = np.radians(1)  # A peak below this is judged as this, as no sensor is finer.
 _LONGEST_STEP = 0.01  # s
 _CORNERING = 1.0  # m/s². A run that stays below this is a straight one, whatever its steering.
@@ -119,11 +130,11 @@ def replay(scenario: Scenario, log: Measurement) -> Replay:
     logged = followed_motion(log, vehicle)
     if _corners(log, vehicle.scale):
         run = following.by_steering(run, log, logged, vehicle, rehearsal(scenario))
-        compared: tuple[str, ...] = ("yaw_rate", "ay", "sideslip")
+        compared: tuple[str, ...] = _TURNING
     else:
         run = following.by_pedals(run, log) if following.has_pedals(log) else run
         run = replace(run, speed=max(float(log["speed"][0]), 0.0), findings=tuple(logged.findings))
-        compared = ("speed", "ax")
+        compared = _STRAIGHT
     measured = {name: logged.channels[name] for name in compared if name in logged.channels}
     channels = {SERIES_OF[name]: values for name, values in measured.items() if values.any()}
     dead = (dead_channel(log, name) for name in measured if SERIES_OF[name] not in channels)
@@ -147,6 +158,23 @@ def compare(replayed: Replay) -> tuple[MeasuredRun, Run]:
         peaks={name: peak for name, (_, peak) in misses.items()},
     )
     return beside, run
+
+
+def against_log(scenario: Scenario, log: Measurement, run: Run) -> list[Finding]:
+    """Say how far a run that followed a log is from the channels that it did not dictate."""
+    vehicle, times = scenario.vehicle, following.log_times(log)
+    rows = times <= run.duration
+    if not has_speed(log) or rows.sum() < 2:
+        return []
+    logged, errors = followed_motion(with_speed(log, vehicle), vehicle).channels, []
+    for channel in _TURNING if scenario.manoeuvre.towing else _STRAIGHT:
+        if channel in logged and (values := logged[channel][rows]).any():
+            name, (label, unit, factor) = SERIES_OF[channel], _SHOWN[channel]
+            ours = np.interp(times[rows], run.series["time"], run.series[name])
+            rms, peak = Miss.of(name, times[rows], ours - values, values, vehicle.scale)
+            errors.append(f"{label} {number(factor * rms, 2)} {unit} ({rms / peak:.1%} of peak)")
+    text = f"RMS error against {log.name}, 0 to {number(run.duration, 3)} s: {', '.join(errors)}."
+    return [Finding(AGAINST_LOG, "note", text)] * bool(errors)
 
 
 def exposed_by_replay(replayed: Replay, run: Run, force: str, peak: bool) -> float | None:

@@ -91,7 +91,7 @@ LIMIT = limit_within(np.inf)
 
 def matched_vehicle(tyre: Tyre) -> Vehicle:
     """Return the set's default vehicle, with the power to make the tyre limit its launch."""
-    vehicle = default_vehicle(tyre, CORNERING_SPEED)
+    vehicle = default_vehicle(tyre)
     load = vehicle.body.mass * GRAVITY / 4
     power = max(1.0, _POWER_PER_FRICTION * grip(tyre, load).peak)
     return replace(vehicle.scaled_to(load, power), name=vehicle.name)
