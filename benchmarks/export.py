@@ -27,7 +27,8 @@ def measure() -> list[Figure]:
     varying = Tyre("load-dependent", {"pVx1": 0.02}, {"Fz": (2000, 7000)})
     figures = []
     for label, tyre in ("longitudinal set", varying), ("whole tyre", whole):
-        times = {name: best_time(partial(export_set, tyre, name), 2) for name in FORMATS}
+        formats = [name for name in FORMATS if name != "forzaeth" or "Fy" in tyre.outputs]
+        times = {name: best_time(partial(export_set, tyre, name), 2) for name in formats}
         slowest = max(times, key=times.__getitem__)
         median = float(np.median(list(times.values())))
         figures.append(Figure(f"export of a {label}, median format [ms]", 1e3 * median))

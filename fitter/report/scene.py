@@ -101,7 +101,9 @@ class Scene:
         y = times(f"{label} [{OUTPUTS[output].unit}]", sign)
         if not self.loads:
             y = times(label, sign / self.tyre.nominal_load)
-        every = replace(family, rows=rows.having(output))
+        rows = rows.having(output)
+        # A family that shows them all has already evaluated the tyre there.
+        every = family if len(family.rows) == len(rows) else replace(family, rows=rows)
         return every.residual_panel(title or f"Residuals of {output}", y)
 
     def residuals_by_temperature(self, family: Family, rows: Slice) -> list[Panel]:
