@@ -145,7 +145,7 @@ def lap_command(
 ) -> None:
     """Time sets and setups on a track.
 
-    Gives each lap time with its interval, says whether a difference is beyond chance, and finds
+    Gives each lap time with its interval, says whether a gap exceeds the uncertainty, and finds
     the fastest values of any of the vehicle's settings.
 
     \b

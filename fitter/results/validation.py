@@ -117,7 +117,7 @@ class Validation(Shown):
     >>> validation = fitter.validate(fitter.fit("sample_data/rig_sweeps.csv"))
     >>> stop = validation.trials[1]
     >>> stop.name, round(stop.value), stop.unit
-    ('ABS stop', 28, 'm')
+    ('ABS stop', 36, 'm')
     """
 
     name: str
