@@ -11,7 +11,7 @@ from fitter.report.laps import lap_sheet
 from fitter.report.runs import run_sheet
 from fitter.units import SPIN_SLIP
 from sample_data import make_log
-from tests.coded import texts
+from tests.coded import named, texts
 
 CURVE = {"B": 11, "C": 1.6, "D": 1.2, "E": 0.4}
 
@@ -83,3 +83,9 @@ def test_a_mirrored_camber_limit_is_marked(reference):
     export = fitter.export_set(replace(tyre, ranges={**tyre.ranges, "gamma": (-0.03, 0.07)}), "tir")
     (line,) = (x for x in export.content.decode().splitlines() if x.startswith("CAMMIN"))
     assert "-0.07" in line and "not measured" in line and texts(export, "camber-mirrored")
+
+
+def test_with_its_true_track_the_car_lifts_no_wheel(samples):
+    body = {"mass": 280, "wheelbase": 1.55, "front_share": 0.47, "track": 1.2}
+    found = fitter.identify(samples / "track_log.csv", {"body": body})
+    assert "wheel-lift" not in named(found) and "roll" in texts(found, "load-transfer")
