@@ -115,7 +115,7 @@ def test_a_log_keeps_its_vehicles_file_through_a_reload(tab, gate, samples, name
     tab.reload()
     assert tab.fields(".fit") == [{"Vehicle": "A TOML file…", "Vehicle file": "small car.toml"}]
     tab.press("Identify the tyres")
-    tab.sees("The vehicle has 280 kg, a wheelbase of 1.55 m and 47 %")
+    tab.sees("The vehicle has a mass of 280 kg, a wheelbase of 1.55 m and 47 %")
 
 
 def test_no_file_vanishes_in_silence(tab, gate):
