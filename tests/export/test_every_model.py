@@ -143,8 +143,9 @@ def test_a_conversion_states_its_loss(tyres, name, model):
     )
     assert error.max() < 0.25 * 4000
     loss = converted.findings[0]
-    stated = 1e-6 if loss.code == "converted" else float(re.search(r"([\d.,]+) N\.", loss.text)[1])
-    assert error.max() <= 1.01 * stated
+    # A force that is converted with no loss is not listed.
+    listed = re.search(rf"{force} [\d.]+% \(([\d.,]+) N\)", loss.text)
+    assert error.max() <= 1.01 * (float(listed[1]) if listed else 1e-6)
 
 
 def test_samples_its_first_force(any_tyre):

@@ -40,7 +40,7 @@ def test_a_chosen_vehicle_gets_the_pressure_and_keeps_its_weight():
 def test_handling_runs_at_the_load_and_pressure_of_its_heading(example):
     tyre = example("mf61")
     study = fitter.handling(tyre, load="3 kN", pressure="190 kPa", camber="-2 deg")
-    assert "3000 N a wheel, 190 kPa, -2.0° camber" in study.card().title
+    assert "3000 N per wheel, 190 kPa, -2.0° camber" in study.card().title
     start = {name: values[0] for name, values in study[0].run.series.items()}
     assert np.mean([start[f"load_{x}"] for x in ("fl", "fr", "rl", "rr")]) == pytest.approx(
         3e3, 0.02

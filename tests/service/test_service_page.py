@@ -177,7 +177,7 @@ def test_the_accuracy_and_a_finding_lead_to_their_plot(page, server):
     text = "".join(f"{s},{z},{x}\n" for s, z, x in zip(slip, load, force, strict=True))
     drop(page, "odd.csv", f"kappa,Fz [N],Fx [N]\n{text}")
     press(page, "Fit")
-    expect(page.locator(".verdict p").first).to_contain_text("from 2000 to 3500 N")
+    expect(page.locator(".verdict p").first).to_contain_text("at 2000 to 3500 N")
     for link in "Worst Fx", "See Fx":
         page.reload()
         page.locator(".verdict p, .verdict li", has_text="2000").get_by_text(link).first.click()

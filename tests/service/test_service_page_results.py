@@ -67,7 +67,7 @@ def test_stops_and_handling_run_at_the_comparisons_condition(page, server, examp
     vehicle = section(page, "In a vehicle")
     vehicle.get_by_text("Handling", exact=True).click()
     press(page, "Compare handling")
-    expect(vehicle).to_contain_text("3000 N a wheel, 250 kPa, -2.0° camber")
+    expect(vehicle).to_contain_text("3000 N per wheel, 250 kPa, -2.0° camber")
 
 
 def test_a_damaged_set_is_listed_and_can_be_deleted(page, server):

@@ -57,7 +57,7 @@ def test_handling_is_compared_at_a_load_that_was_only_typed(page, server):
     expect(driving).to_contain_text("The fields have changed")
     driving.get_by_role("button", name="Compare handling").click(delay=150)
     expect(driving).to_contain_text("per lap faster than fading")
-    expect(driving).to_contain_text("6000 N a wheel")
+    expect(driving).to_contain_text("6000 N per wheel")
     expect(driving).not_to_contain_text("The fields have changed")
 
 
