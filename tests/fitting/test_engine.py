@@ -23,7 +23,7 @@ def test_gram_matrices_equal_the_handwritten_jacobian(rows, seed):
     target, weight = rng.normal(0, 3000, rows), rng.uniform(0.5, 2, rows)
     table, x = make_table([load, slip], target, weight, rows), np.append(baselines.START, 4000)
     equation, gram = longitudinal_equation("load-dependent"), np.zeros((15, 15))
-    large_term(equation, table)(x, gram)
+    large_term(equation, table, target, weight)(x, gram)
     force = baselines.force(baselines.START, slip, load, 4000)
     lines = np.c_[baselines.jacobian(baselines.START, slip, load, 4000), force - target]
     lines *= weight[:, None]

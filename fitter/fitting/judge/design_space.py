@@ -135,7 +135,7 @@ class DesignSpace:
         """Marks those of a usual sweep."""
         return self.within(self.spans[USUAL_SPAN])
 
-    @cached_property
+    @property
     def modes(self) -> Array:
         """Independent changes of the true force by one standard deviation, on the first axis."""
         modes = (self._own.modes, self._beyond()) if self.is_measured else self._prior

@@ -161,16 +161,17 @@ def in_all_rows(kernel: RowKernel, x: Array, table: Array, outputs: int) -> Arra
     return result
 
 
-def large_term(equation: Equation, table: Array) -> Term:
-    """Like `term`, on all cores, for a table of any size whose rows all count in full."""
-    rows, size = table.shape[1], len(equation.varied) + 1
+def large_term(equation: Equation, columns: Array, target: Array, weight: Array) -> Term:
+    """Like `term`, on all cores, for any number of rows that all count in full."""
+    rows, size = len(target), len(equation.varied) + 1
+    table = make_table([], target, weight, rows)  # The columns stay where they are.
 
     def add(x: Array, gram: Array) -> float:
         def chunk(first: int) -> Array:
             own, out = np.zeros((size, size)), equation.buffer(min(rows, _BLOCK))
             for start in range(first, min(first + _CHUNK, rows), _BLOCK):
                 stop = min(start + _BLOCK, rows)
-                equation.kernel(x, table, start, stop, out)
+                equation.kernel(x, columns, start, stop, out)
                 add_gram(out, table, start, stop, 0, own)
             return own
 

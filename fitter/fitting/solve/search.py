@@ -23,7 +23,6 @@ from fitter.fitting.solve.problem import (
     Term,
     bound_term,
     large_term,
-    make_table,
     predict,
     term,
 )
@@ -156,9 +155,8 @@ def finish(near: Solution) -> Solution:
     if not problem.robust:
         of_cell = np.zeros(len(rows.layout.count))
         of_cell[cells.index] = near.weighted.table[WEIGHT] ** 2 / (cells.weight * cells.count)
-        weight = np.sqrt(rows.weight * of_cell[rows.layout.cell])
-        table = make_table(list(rows.table), rows.measured, weight, len(rows))
-        data[0] = large_term(problem.equation, table)
+        weight = np.sqrt(rows.weight * of_cell.take(rows.layout.cell))
+        data[0] = large_term(problem.equation, rows.table, rows.measured, weight)
     best = minimise(near.objective(*data), near.x)
     return replace(near, x=best.x, converged=best.converged)
 
