@@ -37,6 +37,8 @@ IMAGES = {
     "check.png": Source("tutorials/fem-to-launch.md", "check.png"),
     "family.png": Source("tutorials/controller.md", "family.png"),
     "winter.png": Source("tutorials/winter-stops.md", "winter.png"),
+    "gg.png": Source("vehicle.md", "gg.png"),
+    "autocross.png": Source("lap.md", "autocross.png"),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding, command, option
+from fitter.fitting.blas import one_blas_thread
 from fitter.fitting.data import coverage
 from fitter.fitting.data.corrections import relaxation_length
 from fitter.fitting.data.preparing import Prepared, prepare
@@ -32,6 +33,7 @@ from fitter.tyres.tyre import RELAXATION_KEYS, Tyre
 _FAR_LOAD = 50  # A nominal load this many times off the measured ones is in another unit.
 
 
+@one_blas_thread()
 def fit_tyre(measurements: Sequence[Measurement], options: FitOptions) -> Fit:
     """Prepare the rows, run the model's stages, and judge the result."""
     models = choice.candidates(measurements, options)

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import fitter
 from benchmarks import baselines
+from fitter.fitting.blas import one_blas_thread
 from fitter.fitting.solve.gram import LIMIT, damped_step
 from fitter.fitting.solve.problem import large_term, make_table, predict, term
 from fitter.fitting.solve.staging import stage_equation
@@ -77,3 +79,18 @@ def test_lmfit_converges_by_its_own_test_and_its_answer_is_the_result(samples, m
     assert all(each.success and not each.aborted and each.status > 0 for each in outcomes)
     monkeypatch.setattr(lmfit, "minimize", spoiled)
     assert fitter.fit(data, model).rmse > 1.3 * fit.rmse
+
+
+def test_overlapping_fits_leave_the_users_blas_threads_as_they_were(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert 1 in counts()
+        second.__exit__(None, None, None)
+        assert counts() == {2}

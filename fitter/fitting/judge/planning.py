@@ -14,6 +14,7 @@ import numpy as np
 from fitter.arrays import Array
 from fitter.compiled import in_parallel
 from fitter.findings import Finding
+from fitter.fitting.blas import one_blas_thread
 from fitter.fitting.judge.accuracy import error_bound
 from fitter.fitting.judge.design_space import CandidateSweep, DesignSpace
 from fitter.fitting.judge.forecasts import FitErrorForecast, Forecast, VarianceForecast
@@ -51,6 +52,7 @@ def measure_next(
     return Finding("measure-next", "advice", text.replace("-", "−"))
 
 
+@one_blas_thread()
 def planned(
     found: Sequence[DesignSpace], count: int, stated: Mapping[str, Accuracy]
 ) -> tuple[float, list[Sweep]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitter.errors import DataError
 from fitter.findings import Finding, worst
+from fitter.fitting.blas import one_blas_thread
 from fitter.fitting.data.coverage import some_rows
 from fitter.fitting.data.preparing import prepare
 from fitter.fitting.data.rows import RowSets
@@ -22,6 +23,7 @@ from fitter.tyres.point import FORCES, INPUTS, Point
 from fitter.tyres.tyre import Tyre
 
 
+@one_blas_thread()
 def score_tyre(
     tyre: Tyre,
     name: str,
