@@ -313,9 +313,14 @@ def _sorting(runs: Sequence[RigRun], key: Indices, slip: Array, swept: str) -> I
         return None
     keeps = np.repeat(timed, [len(run.part) for run in runs])
     free = np.flatnonzero(~keeps)
-    force = _joined([run.part for run in runs], FORCE_OF[swept])
-    free = free[np.lexsort((force[free], slip[free], key[free]))]
-    # Rows at one slip are then mixed in a fixed way, or their noise would look smooth.
+    # NumPy sorts narrow integers by radix, in linear time.
+    free = free[np.lexsort((slip[free], key[free].astype(np.min_scalar_type(key.max()))))]
     steps = (np.diff(slip[free], prepend=0) != 0) | (np.diff(key[free], prepend=0) != 0)
-    mixed = np.cumsum(steps) + np.random.default_rng(0).random(len(free))
-    return np.append(np.flatnonzero(keeps), free[np.argsort(mixed, kind="stable")])
+    place = np.cumsum(steps)
+    tied = np.flatnonzero(np.bincount(place)[place] > 1)
+    # Rows at one slip go by force, and are then mixed in a fixed way, or noise would look smooth.
+    force = _joined([run.part for run in runs], FORCE_OF[swept])
+    by_force = free[tied][np.lexsort((force[free[tied]], place[tied]))]
+    mixed = (place + np.random.default_rng(0).random(len(free)))[tied]
+    free[tied] = by_force[np.argsort(mixed, kind="stable")]
+    return np.append(np.flatnonzero(keeps), free)
