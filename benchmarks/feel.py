@@ -14,7 +14,7 @@ from benchmarks.rigs import light_test
 from benchmarks.whole_tyres import motorcycle_test, whole_test
 from fitter.tyres.point import Point
 
-WHOLE_TYRES, LIGHT_TYRES, MOTORCYCLES = 40, 200, 50
+WHOLE_TYRES, LIGHT_TYRES, MOTORCYCLES = 160, 200, 50
 SLOPE_WITHIN = {"alpha": np.radians(0.8), "kappa": 0.012}
 PEAK_BAND = {"alpha": np.radians(1.5), "kappa": 0.03}
 MOST_ERROR = {

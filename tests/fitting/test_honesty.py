@@ -41,6 +41,15 @@ def test_intervals_cover_the_truth(correlation):
     )  # A band is as wide on both sides as on the wider.
 
 
+def test_a_short_record_of_correlated_noise_is_not_trusted_too_much():
+    rng, covered = np.random.default_rng(1), []
+    for _ in range(400):
+        truth = random_tyre(rng)
+        peak = fitter.fit(truth.measure(rng, correlation=0.9)).characteristics["peak_friction"]
+        covered.append(peak.low <= truth.peak(truth.nominal) / truth.nominal <= peak.high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
+
+
 def test_interval_of_white_noise_has_its_closed_form():
     # With only D free and a fixed shape, the fit is linear: sd(D) = σ / |shape|.
     slip, shape = np.linspace(-1, 1, 2000), fitter.preset("dry")

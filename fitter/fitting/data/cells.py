@@ -23,6 +23,9 @@ _ROWS_TO_POOL = 20  # With so many rows, their own scatter counts as much as tha
 # Rows: far enough apart to show a filter's memory, and close beside any misfit. Longer memories
 # than the last cannot be told from misfit.
 _SPACING, _CORRELATIONS = 12, np.linspace(0, 0.95, 96)
+# What each of those correlations does to the variance of second differences, from spacing 1 on.
+_GROWTHS = np.divide(*(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1)))
+_GROWTH_SCATTER = 5.0  # Of its log, times the root of the rows, on simulated first-order noise.
 _AROUND = np.array([[-_SPACING], [-1], [0], [1], [_SPACING]])
 _MIXED_GAINS = (1.3, 2.6)  # Averaging two sweeps about doubles the growth that their mix shows.
 _UNCLIPPED = 0.7  # Of a cell's rows. With fewer, only the low side of their noise is left.
@@ -210,14 +213,22 @@ def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, float]:
         growth, mixed = growth * gain**belief, mixed + belief * (more - mixed)
     if growth == 1:
         return 0.0, 1.0, 1
-    expected = np.divide(
-        *(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1))
-    )
-    return (
-        float(np.interp(growth, expected, _CORRELATIONS)),
-        min(5 * expected[-1] / growth, 1.0),
-        mixed,
-    )
+    rho = _likely_correlation(growth, min(len(rows), SAMPLE))
+    return rho, min(5 * _GROWTHS[-1] / growth, 1.0), mixed
+
+
+def _likely_correlation(growth: float, count: int) -> float:
+    """Return the correlation to reckon with, given the growth that `count` rows show.
+
+    A long memory barely adds to the growth, yet the variance of a mean rises with its square. So
+    the square is averaged over all memories that chance allows, each decade as likely as another.
+    """
+    memory = 1 / (1 - _CORRELATIONS)
+    # The scatter fades with the growth, so that the result makes no jump from white noise.
+    scatter = _GROWTH_SCATTER / np.sqrt(count) * (1 - 1 / growth)
+    deviance = (np.log(growth / _GROWTHS) / scatter) ** 2
+    chances = memory * np.exp((deviance.min() - deviance) / 2)
+    return float(1 - np.sqrt(chances.sum() / (chances @ memory**2)))
 
 
 def _growth(rows: Rows, predicted: Array, block: int) -> float:
