@@ -339,12 +339,25 @@ def packed_snow_trailer(rng):
     return _measured(rng, tyre, (-0.6, 0.6), [nominal], noise=(0.03, 0.06), rows=(200, 900))
 
 
+def skid_trailer(rng):
+    """Braking alone, with a rolling resistance and a rolling radius that is slightly off."""
+    nominal, resistance = rng.uniform(3000, 20e3), rng.uniform(0.005, 0.02)
+    shape = _family(rng) if rng.random() < 0.7 else _rational(rng)
+    plain, shift = _tyre(rng, shape, nominal, (0.45, 0.95), (9, 24)), rng.normal(0, 0.001)
+
+    def tyre(slip, load, camber=0.0):
+        return plain(slip + shift, load) - resistance
+
+    loads = _loads(rng, nominal, (1,) if rng.random() < 0.5 else (2, 3))
+    return _measured(rng, tyre, (-1.0, 0.0), loads, noise=(0.015, 0.05), rows=(80, 600))
+
+
 CALIBRATION = (motorcycle, truck, snow, soil, ply_steer, fem_points, uneven_slips, kart)
 SECOND = (
     *(bicycle, aircraft, ice, gravel, sand, unequal_sides, other_fem_points),
-    *(unordered_slips, file_for_each_load),
+    *(unordered_slips, file_for_each_load, wet_road),
 )
 HELD_OUT = (
-    *(tractor, scooter, wet_road, slick, robot_wheel, drifting, digitised_plot),
+    *(tractor, scooter, skid_trailer, slick, robot_wheel, drifting, digitised_plot),
     packed_snow_trailer,
 )
