@@ -1,13 +1,16 @@
 """Decides, for each coefficient, whether it is fitted or held, and with what bounds and prior."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fitter.arrays import Array
 from fitter.errors import DataError
 from fitter.findings import option
+from fitter.fitting.data.rows import Rows
 from fitter.fitting.options import FitOptions
+from fitter.fitting.solve.problem import Equation
 from fitter.tyres.model import Model
 from fitter.tyres.point import Span
 from fitter.tyres.stages import NEEDS, Coefficient, Outline, Values
@@ -15,6 +18,7 @@ from fitter.tyres.stages import NEEDS, Coefficient, Outline, Values
 FIXED = "fixed by you"
 LOOSENING = 1e3
 """Of the priors, for plain least squares. It needs a hair of them where the data is degenerate."""
+_FREE_ROLLING = 0.02  # Of the peak: a road tyre's usual force at zero slip, as rolling resistance.
 
 
 @dataclass
@@ -87,6 +91,27 @@ def plan_coefficients(
             if k.prior:
                 plan.priors[k.name] = (centre, k.prior.spread * unit * loose)
     return plan
+
+
+def with_small_shifts(
+    plan: Plan, shifts: Sequence[str], equation: Equation, start: Array, rows: Rows
+) -> Plan:
+    """Narrow the priors of `shifts` to the force that the rows, or any tyre, have at zero slip.
+
+    On one side of zero slip, a shift passes for a bend in the rise. The fit would spend it on
+    that, and the wheel would then pull as it rolls freely.
+    """
+    at_zero = rows.centres.copy()
+    at_zero[rows.layout.columns.index(rows.swept)] = 0.0
+    per_load = equation.evaluate(start, at_zero).jacobian / rows.layout.centres["Fz"]
+    effects = dict(zip(equation.varied, np.abs(per_load).max(axis=1).tolist(), strict=True))
+    usual = _FREE_ROLLING * rows.size.friction + rows.size.offset
+    narrowed = {
+        name: (centre, usual / effects[name])
+        for name, (centre, spread) in plan.priors.items()
+        if name in shifts and spread * effects[name] > usual
+    }
+    return replace(plan, priors=plan.priors | narrowed)
 
 
 def _bounds(k: Coefficient, wanted: Span | None) -> Span:

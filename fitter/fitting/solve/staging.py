@@ -17,7 +17,7 @@ from fitter.fitting.options import FitOptions
 from fitter.fitting.solve import penalties
 from fitter.fitting.solve.evidence import Evidence
 from fitter.fitting.solve.guessing import with_guessed_start
-from fitter.fitting.solve.plan import Plan, fixed_values, plan_coefficients
+from fitter.fitting.solve.plan import Plan, fixed_values, plan_coefficients, with_small_shifts
 from fitter.fitting.solve.problem import Equation, Problem, in_all_rows, unknowns_for
 from fitter.fitting.solve.search import Solution, draft, finish
 from fitter.symbolic.kernels import RowKernel, row_kernel
@@ -173,6 +173,9 @@ class Staging:
             return levelled(replace(self.blank, coefficients=equation.values(x)), cells)
 
         one_sided = finds_curve and BOTH_WAYS[stage.slip] not in rows.excited
+        shifts = [name for name in plan.bounds if one_sided and model.declared[name].offset]
+        if shifts and options.loss == "robust":
+            plan = with_small_shifts(plan, shifts, equation, start, rows)
         return plan, Problem(
             equation=equation,
             unknowns=unknowns_for(equation, plan.bounds, plan.priors),
@@ -181,7 +184,7 @@ class Staging:
             limits=lambda *costs: [guard.term(equation, *costs), *held] if guard else held,
             levelled=how_level,
             robust=options.loss == "robust",
-            pinned=one_sided and any(model.declared[name].offset for name in plan.bounds),
+            pinned=bool(shifts),
         )
 
 
