@@ -40,6 +40,19 @@ def true_figures(
     tyre: Tyre, uncertainty: Uncertainty, force: str, at: Point, own_slip: Array
 ) -> TrueFigures:
     """`own_slip` is that of the set's own peak, at each of the flat conditions `at`."""
+    found = _on_one_side(tyre, uncertainty, force, at, own_slip)
+    first, last = uncertainty.measured_slips(tyre, force)
+    is_measured = (first <= -own_slip) & (-own_slip <= last)
+    if force != "Fy" or not is_measured.any():
+        return found
+    # The lateral peak is the higher of two, and the true tyre's may be on the set's other side.
+    other = _on_one_side(tyre, uncertainty, force, at, -own_slip).peak
+    return found._replace(peak=Ends(*np.where(is_measured, np.fmax(found.peak, other), found.peak)))
+
+
+def _on_one_side(
+    tyre: Tyre, uncertainty: Uncertainty, force: str, at: Point, own_slip: Array
+) -> TrueFigures:
     pure, slope = f"{force}0", STIFFNESS[force]
     room = np.log(np.maximum(FURTHEST_PEAK[force] / np.maximum(abs(own_slip), 1e-9), 1.0))
     slips = own_slip * np.exp(_AROUND * np.where(_AROUND < 0, np.log(4), room))
