@@ -18,6 +18,7 @@ from fitter.report.drawing import draw_sheets
 from fitter.report.sheet import INK, Sheet
 
 log = logging.getLogger("fitter")
+_FONT_LOG = logging.getLogger(font_manager.__name__)
 
 DPI = 130
 _FONT = "DejaVu Sans"  # Shipped with matplotlib. It has Greek and Cyrillic.
@@ -94,7 +95,16 @@ def _styled(fonts: Sequence[str]) -> Iterator[None]:
     with _LOCK, mpl.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         mpl.rcParams.update(_STYLE | {"font.family": [*fonts, "sans-serif"]})
-        yield
+        _FONT_LOG.addFilter(_is_not_of_weight)
+        try:
+            yield
+        finally:
+            _FONT_LOG.removeFilter(_is_not_of_weight)
+
+
+def _is_not_of_weight(record: logging.LogRecord) -> bool:
+    """A font for another script may have no bold face, and its regular one serves as well."""
+    return "font weight" not in record.getMessage()
 
 
 def _fonts_for(sheets: Sequence[Sheet]) -> tuple[list[str], str]:
