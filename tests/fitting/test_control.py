@@ -21,7 +21,6 @@ def short(samples):
     ("name", "given", "expected"),
     [
         ("locked_friction", 0.7, 0.7),
-        ("locked_friction", "0.9:", 0.9),
         ("peak_friction", 1.13, 1.13),
         ("peak_slip", 0.16, 0.16),
         ("slip_stiffness", (10, 22), 22),
@@ -31,6 +30,11 @@ def test_known_characteristic_is_held(short, name, given, expected):
     fit = fitter.fit(short, **{name: given})
     assert fit.characteristics[name].value == pytest.approx(expected, rel=2e-3)
     assert fit.rmse < 50
+
+
+def test_an_open_range_moves_a_characteristic_only_to_its_end(short):
+    locked = fitter.fit(short, locked_friction="0.9:").characteristics["locked_friction"]
+    assert 0.899 < locked.value < 0.905
 
 
 def test_fix_and_bound_in_any_letter_case(short):

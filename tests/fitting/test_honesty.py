@@ -50,6 +50,29 @@ def test_a_short_record_of_correlated_noise_is_not_trusted_too_much():
     assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
 
 
+@pytest.mark.parametrize("loads", [[4000.0], [2500.0, 4000.0, 5500.0]])
+def test_braking_alone_does_not_make_a_free_wheel_pull(loads):
+    # Burckhardt's curve bends from the origin on, which a shift of the formula would imitate.
+    rng, pulls = np.random.default_rng(0), []
+    slip, load = (x.ravel() for x in np.meshgrid(np.linspace(-1, 0, 300), loads))
+    friction = -0.857 * (1 - np.exp(33.8 * slip)) - 0.347 * slip
+    for _ in range(30):
+        force = load * (friction + rng.normal(0, 0.03, len(slip)))
+        tyre = fitter.fit({"kappa": slip, "Fz": load, "Fx": force}).tyre
+        pulls.append(abs(tyre.fx(0.0, 4000)) / 4000)
+    assert np.mean(pulls) < 0.015
+
+
+@pytest.mark.parametrize("higher_side", [-1, 1])
+def test_a_symmetric_set_allows_for_the_higher_of_two_lateral_peaks(higher_side):
+    alpha = np.linspace(-0.25, 0.25, 200)
+    friction = np.sin(1.5 * np.arctan(11 * alpha)) + 0.012 * higher_side
+    friction += np.random.default_rng(0).normal(0, 0.025, len(alpha))
+    fit = fitter.fit({"alpha": alpha, "Fz": 4000, "Fy": -4000 * friction}, symmetric=True)
+    peak = fit.characteristics["lateral_friction"]
+    assert peak.low < 1.012 < peak.high
+
+
 def test_interval_of_white_noise_has_its_closed_form():
     # With only D free and a fixed shape, the fit is linear: sd(D) = σ / |shape|.
     slip, shape = np.linspace(-1, 1, 2000), fitter.preset("dry")

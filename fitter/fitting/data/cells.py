@@ -25,7 +25,9 @@ _ROWS_TO_POOL = 20  # With so many rows, their own scatter counts as much as tha
 _SPACING, _CORRELATIONS = 12, np.linspace(0, 0.95, 96)
 # What each of those correlations does to the variance of second differences, from spacing 1 on.
 _GROWTHS = np.divide(*(3 - 4 * _CORRELATIONS**n + _CORRELATIONS ** (2 * n) for n in (_SPACING, 1)))
-_GROWTH_SCATTER = 5.0  # Of its log, times the root of the rows, on simulated first-order noise.
+# The variance of a growth's log, on simulated first-order noise: the first over the rows that were
+# sampled, plus the second over all rows.
+_OF_SAMPLE, _OF_RECORD = 7.0, 17.0
 _AROUND = np.array([[-_SPACING], [-1], [0], [1], [_SPACING]])
 _MIXED_GAINS = (1.3, 2.6)  # Averaging two sweeps about doubles the growth that their mix shows.
 _UNCLIPPED = 0.7  # Of a cell's rows. With fewer, only the low side of their noise is left.
@@ -213,7 +215,7 @@ def _correlation(rows: Rows, predicted: Array) -> tuple[float, float, float]:
         growth, mixed = growth * gain**belief, mixed + belief * (more - mixed)
     if growth == 1:
         return 0.0, 1.0, 1
-    rho = _likely_correlation(growth, min(len(rows), SAMPLE))
+    rho = _likely_correlation(growth, len(rows))
     return rho, min(5 * _GROWTHS[-1] / growth, 1.0), mixed
 
 
@@ -224,8 +226,8 @@ def _likely_correlation(growth: float, count: int) -> float:
     the square is averaged over all memories that chance allows, each decade as likely as another.
     """
     memory = 1 / (1 - _CORRELATIONS)
-    # The scatter fades with the growth, so that the result makes no jump from white noise.
-    scatter = _GROWTH_SCATTER / np.sqrt(count) * (1 - 1 / growth)
+    scatter = np.sqrt(_OF_SAMPLE / min(count, SAMPLE) + _OF_RECORD / count)
+    scatter *= 1 - 1 / growth  # So that the result makes no jump from white noise.
     deviance = (np.log(growth / _GROWTHS) / scatter) ** 2
     chances = memory * np.exp((deviance.min() - deviance) / 2)
     return float(1 - np.sqrt(chances.sum() / (chances @ memory**2)))
