@@ -41,9 +41,11 @@ def true_figures(
 ) -> TrueFigures:
     """`own_slip` is that of the set's own peak, at each of the flat conditions `at`."""
     found = _on_one_side(tyre, uncertainty, force, at, own_slip)
+    if force != "Fy":
+        return found
     first, last = uncertainty.measured_slips(tyre, force)
     is_measured = (first <= -own_slip) & (-own_slip <= last)
-    if force != "Fy" or not is_measured.any():
+    if not is_measured.any():
         return found
     # The lateral peak is the higher of two, and the true tyre's may be on the set's other side.
     other = _on_one_side(tyre, uncertainty, force, at, -own_slip).peak
