@@ -33,8 +33,9 @@ def test_known_characteristic_is_held(short, name, given, expected):
 
 
 def test_an_open_range_moves_a_characteristic_only_to_its_end(short):
-    locked = fitter.fit(short, locked_friction="0.9:").characteristics["locked_friction"]
-    assert 0.899 < locked.value < 0.905
+    fit = fitter.fit(short, locked_friction="0.9:")
+    assert 0.899 < fit.characteristics["locked_friction"].value < 0.905
+    assert fit.rmse < 50
 
 
 def test_fix_and_bound_in_any_letter_case(short):

@@ -60,7 +60,7 @@ def test_braking_alone_does_not_make_a_free_wheel_pull(loads):
         force = load * (friction + rng.normal(0, 0.03, len(slip)))
         tyre = fitter.fit({"kappa": slip, "Fz": load, "Fx": force}).tyre
         pulls.append(abs(tyre.fx(0.0, 4000)) / 4000)
-    assert np.mean(pulls) < 0.015
+    assert np.mean(pulls) < 0.012
 
 
 @pytest.mark.parametrize("higher_side", [-1, 1])
