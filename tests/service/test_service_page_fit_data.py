@@ -195,3 +195,13 @@ def test_a_remedy_brings_up_a_field_that_was_not_there(tab):
     tab.press("Go to “Wheel speed: unit”")
     tab.keys("rpm\n")
     tab.sees("−0.4 to 0.4")
+
+
+def test_a_remedy_leads_to_its_field_before_the_headings_have_come(tab, gate):
+    gate.hold("columns")
+    tab.drop("no-load.csv", DATA.replace("Fz [N]", "b"))
+    tab.press("Go to “Load”")
+    assert tab.focused == "Load [N]"
+    gate.release()
+    until(lambda: tab.texts(".file .columns"))
+    assert tab.focused == "Load [N]"

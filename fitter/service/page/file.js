@@ -196,6 +196,7 @@ export class DataFile {
     };
     const found = (await this.#activity.run(inspect))?.result ?? null;
     const { error } = this.#activity;
+    this.#body.hidden = this.imports; // An error leads to its fields before the headings have come.
     if (question !== this.#asked) return;
     if (found) [this.#headings, this.source] = [found.headings, found.source];
     else if (error) this.#headings = (await this.#columns(entries)) ?? this.#headings;
@@ -219,7 +220,6 @@ export class DataFile {
 
   #show() {
     const { found, isLog } = this;
-    this.#body.hidden = false;
     fill(this.#facts, found && facts(found));
     const holdsSet = this.#activity.error?.code === "is-a-set";
     fill(
