@@ -352,12 +352,57 @@ def skid_trailer(rng):
     return _measured(rng, tyre, (-1.0, 0.0), loads, noise=(0.015, 0.05), rows=(80, 600))
 
 
+def soil_off_zero(rng):
+    """Soil again, measured only from a slip at which the wheel may already pull."""
+    nominal = rng.uniform(4000, 25e3)
+    tyre = _sinking(rng, nominal, (0.5, 0.9), (3, 10), (0.04, 0.14), (0, 0.2))
+    loads = _loads(rng, nominal, (1,) if rng.random() < 0.5 else (3,))
+    return _measured(rng, tyre, (0.02, 0.6), loads, rows=(6, 300), noise=(0.0, 0.02))
+
+
+def ply_steer_one_way(rng):
+    nominal, plain = _car(rng)
+    shift = np.radians(rng.uniform(-2, 2))
+
+    def tyre(slip, load, camber=0.0):
+        return plain(slip + shift, load)
+
+    span = (0.0, 0.25) if rng.random() < 0.5 else (0.01, 0.25)
+    return _measured(rng, tyre, span, _loads(rng, nominal, (1, 3)), lateral=True, rows=(15, 200))
+
+
+def drawbar_test(rng):
+    """A few steady pulls in a field, none of them at zero slip."""
+    nominal, resistance = rng.uniform(2000, 30e3), rng.uniform(0.02, 0.12)
+    gross = _tyre(rng, _saturating(rng), nominal, (0.45, 0.85), (3, 8))
+
+    def tyre(slip, load, camber=0.0):
+        return gross(slip, load) - resistance
+
+    loads = _loads(rng, nominal, (1,) if rng.random() < 0.5 else (2, 3))
+    span = (rng.uniform(0.01, 0.06), 0.5)
+    return _measured(rng, tyre, span, loads, timed=False, rows=(8, 60), noise=(0.005, 0.025))
+
+
+def steered_one_way(rng):
+    """A rig that steers to one side only, and whose zero is up to a degree off."""
+    nominal, shape = rng.uniform(2500, 25e3), _family(rng) if rng.random() < 0.7 else _dugoff(rng)
+    plain = _tyre(rng, shape, nominal, (0.7, 1.2), (7, 22))
+    shift, cone = np.radians(rng.uniform(-1, 1)), rng.uniform(-0.02, 0.02)
+
+    def tyre(slip, load, camber=0.0):
+        return plain(slip + shift, load) + cone
+
+    span = (np.radians(rng.choice([0.0, 0.25, 1.0])), 0.26)
+    return _measured(rng, tyre, span, _loads(rng, nominal, (1, 3, 4)), lateral=True)
+
+
 CALIBRATION = (motorcycle, truck, snow, soil, ply_steer, fem_points, uneven_slips, kart)
 SECOND = (
     *(bicycle, aircraft, ice, gravel, sand, unequal_sides, other_fem_points),
-    *(unordered_slips, file_for_each_load, wet_road),
+    *(unordered_slips, file_for_each_load, wet_road, soil_off_zero, ply_steer_one_way),
 )
 HELD_OUT = (
     *(tractor, scooter, skid_trailer, slick, robot_wheel, drifting, digitised_plot),
-    packed_snow_trailer,
+    *(packed_snow_trailer, drawbar_test, steered_one_way),
 )
