@@ -33,6 +33,42 @@ def test_a_soils_resistance_stays_with_any_number_of_rows(rows):
     assert "slip_offset" in named(fit)["shifted-origin"].remedy
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_resistance_is_found_though_no_row_is_at_zero_slip(side):
+    slip, load = np.tile(np.linspace(0.03, 0.6, 40), 3), np.repeat([6e3, 8e3, 10e3], 40)
+    friction = 0.7 * (load / 8e3) ** -0.3 * np.tanh(8 * slip) - 0.12
+    fit = fitter.fit({"slip": side * slip, "Fz": load, "Fx": side * friction * load})
+    assert fit.tyre.friction(0.0, 8e3) == pytest.approx(-0.12 * side, abs=0.015)
+
+
+@pytest.mark.parametrize("first", [0.02, 0.05, -0.05])
+def test_a_rise_that_lies_before_the_first_row_is_no_offset(first):
+    slip = np.linspace(first, 12 * first, 40)
+    data = {"slip": slip, "mu": -np.sign(slip) * np.expm1(-22 * np.abs(slip))}
+    fit = fitter.fit(data)
+    assert fit.tyre.friction(0.0) == 0
+    assert "Sv" not in fitter.fit(data, "constant", bounds="Sv=-0.2:0.2").held
+
+
+def test_a_force_too_high_for_any_rise_from_zero_slip_is_an_offset():
+    angle = np.linspace(1, 14, 100)
+    force = -4000 * np.tanh(16 * np.radians(angle + 2))
+    fit = fitter.fit({"SA [deg]": angle, "Fz": np.full(100, 4000.0), "Fy": force})
+    assert fit.tyre.fy(0, 4000) == pytest.approx(-4000 * np.tanh(16 * np.radians(2)), rel=0.1)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("ply_steer", [-1.5, 1.5])
+def test_the_stiffness_of_a_shifted_curve_is_in_its_interval_from_one_side(side, ply_steer):
+    angle, load = side * np.tile(np.linspace(0, 14, 120), 3), np.repeat([3e3, 4e3, 5e3], 120)
+    used = np.clip(np.radians(angle + ply_steer) * 20 / 3, -1, 1)  # A brush of stiffness 20.
+    force = -load * np.sign(used) * (1 - (1 - np.abs(used)) ** 3)
+    force += np.random.default_rng(0).normal(0, 20, len(force))
+    fit = fitter.fit({"SA [deg]": angle, "Fz": load, "Fy": force})
+    stiffness = fit.characteristics["cornering_stiffness"]
+    assert 4 < stiffness.low < 20 < stiffness.high < 32
+
+
 def test_ply_steer_stays_unless_the_user_calls_it_an_offset():
     angle, load = np.tile(np.linspace(-12, 12, 200), 2), np.repeat([3000.0, 5000.0], 200)
     force = -DRY.fx(np.radians(angle - 1.3), load) + np.random.default_rng(0).normal(0, 20, 400)

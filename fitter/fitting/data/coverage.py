@@ -22,6 +22,7 @@ _SPIKE = 1.5  # A lone load or pressure this many times beyond the others is no 
 # The shorter side of a sweep must reach this share of the longer, or of a slip past most peaks.
 _SHORT_SIDE, _PAST_PEAK = 0.2, 0.3
 _USUAL_OFFSET = 0.05  # Of the peak: rolling resistance, or conicity, and a cell's noise.
+_NEAR_PEAK = 0.9  # Above this share of the peak, noise hides how fast a curve still rises.
 _SLOPES = (0.2, 300)  # Over the peak: the softest and the stiffest, from soil to ice.
 
 
@@ -109,12 +110,13 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
     slip, means = slip[pure], means[pure]
     peak = max(quantile(np.abs(means), 0.95), 0.006)  # A moment may be all but zero.
     offset = 0.0
-    if output == FORCE_OF[layout.swept] and slip.min() <= 0 <= slip.max():
+    if output == FORCE_OF[layout.swept]:
         # The rise starts from the force at zero slip, which on soil or with ply steer is large.
         band = layout.band[pure]
         count = np.bincount(band)
         slips, forces = (np.bincount(band, x)[count > 0] / count[count > 0] for x in (slip, means))
-        at_zero = float(np.interp(0.0, slips, forces))
+        sign = OUTPUTS[output].sign
+        at_zero = sign * _at_zero_slip(slips, sign * forces)
         means, offset = means - at_zero, max(abs(at_zero) - _USUAL_OFFSET * peak, 0.0)
     load = quantile(layout.load[spread_picks(len(layout), SAMPLE)])
     risen = (slip != 0) & (np.abs(means) > peak / 5)
@@ -125,3 +127,28 @@ def outline(layout: Layout, means: Array, output: str) -> Outline:
     # Undo the curve's bend, as if it were a tanh.
     slope = quantile(np.arctanh(np.minimum(size[nearest] / peak, 0.999)) / reach[nearest])
     return Outline(peak, peak * min(max(slope, _SLOPES[0]), _SLOPES[1]), load, offset)
+
+
+def _at_zero_slip(slips: Array, forces: Array) -> float:
+    """Return the force at zero slip that some points of a rising curve show. Their slips ascend.
+
+    Where they stop short of zero slip, the curve is drawn back from the nearest two. A tyre's rise
+    bends more than a line and less than a hyperbola, so the force lies between those two. The
+    result is the value in that span which is nearest to zero.
+    """
+    if slips[0] <= 0 <= slips[-1]:
+        return float(np.interp(0.0, slips, forces))
+    if slips[-1] < 0:
+        return -_at_zero_slip(-slips[::-1], -forces[::-1])
+    if len(slips) < 2 or (peak := forces.max()) <= 0:
+        return 0.0
+    # The two lie as far apart as the first does from zero, or they would magnify the noise.
+    second = min(int(np.searchsorted(slips, 2 * slips[0])), len(slips) - 1)
+    steps_back = slips[0] / (slips[second] - slips[0])
+    line = forces[0] - steps_back * (forces[second] - forces[0])
+    near, far = forces[0] / peak, forces[: second + 1].max() / peak
+    if line <= 0 or far > _NEAR_PEAK:
+        return min(float(line), 0.0)
+    near, far = near / (1 - near), far / (1 - far)  # This makes a hyperbola straight.
+    hyperbola = max(near - steps_back * (far - near), 0.0)
+    return float(peak * hyperbola / (1 + hyperbola))

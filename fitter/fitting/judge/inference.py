@@ -57,11 +57,17 @@ class Inference(NamedTuple):
     """The standard deviation of the mean over one setting's cells."""
 
 
-def infer(cells: Cells, basis: Basis) -> Inference:
-    """Return the posterior of the discrepancy, about the curve that the cells are residuals of."""
+def infer(cells: Cells, basis: Basis, offset_doubt: float = 0.0) -> Inference:
+    """Return the posterior of the discrepancy, about the curve that the cells are residuals of.
+
+    `offset_doubt` widens the prior of a constant discrepancy. It is a share of the peak.
+    """
     conditions = {each.name: cells.centre(each.name) for each in basis.conditions}
     functions, spreads = basis.functions(cells.slip, conditions), prior_spreads(basis)
     changes = int(np.sum(basis.terms.family < KINKS))
+    if offset_doubt:
+        constant = (basis.terms.family == EVEN_CHANGES) & (basis.terms.rank == 0)
+        spreads[constant] *= np.hypot(1.0, offset_doubt / spreads[constant].max())
     # Even exact cells are not known to better than a small share of their misfit.
     floor = max(np.sqrt(np.mean(cells.residual**2)) / 30, _ROUNDING)
     if np.ptp(cells.weight) > 0:  # Rows that the user trusts less count as noisier.

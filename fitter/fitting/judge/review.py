@@ -54,6 +54,18 @@ class Kind(NamedTuple):
     """True where a poor result calls for caution, but does not spoil the tyre."""
 
 
+class _Rise(NamedTuple):
+    """Where a formula's curve rises, and how fast."""
+
+    centre: float
+    scale: float
+    """Both as in `Basis`."""
+    flatter: float = 0.0
+    """As in `Posterior`."""
+    offset: float = 0.0
+    """The size of the curve at zero slip, as a share of the peak."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Review:
     """What one kind of rows says of a tyre. `cells` and `posterior` are about its formula alone."""
@@ -128,21 +140,23 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
     # A lone wild slip is an outlier, and has no cell.
     slack = np.abs(cells.slip).max() / 5
     low, high = max(slip.min(), cells.slip.min() - slack), min(slip.max(), cells.slip.max() + slack)
-    centre, scale, flatter = _rise(formula, rows, both_ways)
+    rise = _rise(formula, rows, both_ways)
     clipped = rows.layout.centres[rows.swept][cells.clipped]
-    furthest = np.abs(np.append(clipped, [low, high]) - centre).max()
+    furthest = np.abs(np.append(clipped, [low, high]) - rise.centre).max()
     basis = Basis(
-        centre=centre,
-        scale=scale,
-        reach=max(float(np.arcsinh(furthest / scale)), 0.1),
+        centre=rise.centre,
+        scale=rise.scale,
+        reach=max(float(np.arcsinh(furthest / rise.scale)), 0.1),
         both_ways=both_ways,
         conditions=tuple(_conditions(formula, rows)),
         fine=fine,
     )
-    inference = infer(cells, basis)
+    # On one side, a formula may spend its offset on the shape of the rise, so all is in doubt.
+    inference = infer(cells, basis, offset_doubt=0.0 if both_ways else rise.offset)
     gains = sweep_gains(rows).clear if rows.is_curve else np.empty(0)
     # A force at zero slip may be a shift of the slip, or add to one side and take from the other.
-    at_zero = abs(cells.measured[np.argmin(np.abs(cells.slip))]) * (low * high <= 0)
+    nearest = abs(cells.measured[np.argmin(np.abs(cells.slip))])
+    at_zero = nearest if low * high <= 0 else rise.offset
     shift, blur = map(rows.layout.left_by_treatment, (SLIP_ERROR, SLIP_BLUR))
     posterior = Posterior(
         output=rows.output,
@@ -158,7 +172,7 @@ def review(tyre: Tyre, kind: Kind, values: Array, cells: Cells, fine: bool) -> R
         shift=shift * rows.is_curve,
         blur=blur * rows.is_curve,
         asymmetry=float(np.hypot(ASYMMETRY, 2 * at_zero)),
-        flatter=flatter,
+        flatter=rise.flatter,
         sweep_noise=inference.sweep_noise,
     )
     return Review(
@@ -241,23 +255,34 @@ def predicted(tyre: Tyre, layout: Layout, outputs: Sequence[str]) -> dict[str, A
     return {name: np.concatenate([each[name] for each in blocks]) for name in outputs}
 
 
-def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> tuple[float, float, float]:
-    """Return the centre and the scale of an output's rise, as for `Basis`, and `Posterior.flatter`.
-
-    Ply steer moves the centre off zero slip. Data on one side of zero slip cannot show that.
-    """
+def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> _Rise:
+    """Return the rise at the nominal load. Ply steer moves its centre off zero slip."""
     if not rows.is_curve:
-        return 0.0, _USUAL_RISE, 0.0
+        return _Rise(0.0, _USUAL_RISE)
     size, load = rows.size, tyre.nominal_load
     slips = size.rise * np.sinh(np.linspace(-3, 3, 200))
-    curve = pure_force(tyre, rows.output, slips, load)
-    slopes = np.nan_to_num(np.diff(curve) / np.diff(slips)) / load
-    weights, steepest = slopes**4 * np.diff(slips), slopes[np.argmax(np.abs(slopes))]
+    curve = np.nan_to_num(pure_force(tyre, rows.output, slips, load)) / load
+    slopes, middles = np.diff(curve) / np.diff(slips), (slips[1:] + slips[:-1]) / 2
+    weights, steepest, zero = (
+        slopes**4 * np.diff(slips),
+        np.argmax(np.abs(slopes)),
+        len(slopes) // 2,
+    )
+    at_zero = float(curve[zero] + curve[zero + 1]) / 2
     # Sparse rows only show that the rise is no longer than their first step.
-    scale = min(size.rise, 0.6 * size.friction / (abs(steepest) + 1e-300))
+    scale = min(size.rise, 0.6 * size.friction / (abs(slopes[steepest]) + 1e-300))
+    rise = _Rise(0.0, scale, offset=abs(at_zero) / size.friction)
     if both_ways and weights.any():
-        return float(weights @ (slips[1:] + slips[:-1]) / 2 / weights.sum()), scale, 0.0
-    return 0.0, scale, float(steepest - slopes[len(slopes) // 2])
+        return rise._replace(centre=float(weights @ middles / weights.sum()))
+    if size.offset and slopes[zero]:
+        # One side shows a shift only by its force at zero slip. Distances are towards that side.
+        side = np.sign(rows.layout.centres[rows.swept].sum())
+        no_force = max(-side * at_zero / slopes[zero], slips[0])
+        if no_force < 0:  # The rise began before the rows did, so its slope is extrapolated.
+            return rise._replace(centre=float(side * no_force))
+        # Soil also gives no force until some slip, and yet is steepest at zero.
+        rise = rise._replace(centre=float(side * np.clip(side * middles[steepest], 0.0, no_force)))
+    return rise._replace(flatter=float(slopes[steepest] - np.interp(rise.centre, middles, slopes)))
 
 
 def _conditions(tyre: Tyre, rows: Rows) -> Iterator[Condition]:

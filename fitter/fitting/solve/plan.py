@@ -19,6 +19,7 @@ FIXED = "fixed by you"
 LOOSENING = 1e3
 """Of the priors, for plain least squares. It needs a hair of them where the data is degenerate."""
 _FREE_ROLLING = 0.02  # Of the peak: a road tyre's usual force at zero slip, as rolling resistance.
+_NEAR_ZERO = 0.5  # Times `Outline.rise`: the slip at which a curve has about a quarter of its peak.
 
 
 @dataclass
@@ -91,6 +92,22 @@ def plan_coefficients(
             if k.prior:
                 plan.priors[k.name] = (centre, k.prior.spread * unit * loose)
     return plan
+
+
+def without_unseen_shifts(plan: Plan, shifts: Collection[str], rows: Rows) -> Plan:
+    """Hold `shifts` if the rows start well up the rise, and show no force at zero slip.
+
+    Only the formula's shape would then decide that force, and no tyre has just that shape.
+    """
+    slips = rows.layout.centres[rows.swept]
+    if rows.size.offset or max(slips.min(), -slips.max()) < _NEAR_ZERO * rows.size.rise:
+        return plan
+    return replace(
+        plan,
+        held=plan.held | dict.fromkeys(shifts, "the data has no rows near zero slip"),
+        bounds={name: x for name, x in plan.bounds.items() if name not in shifts},
+        priors={name: x for name, x in plan.priors.items() if name not in shifts},
+    )
 
 
 def with_small_shifts(

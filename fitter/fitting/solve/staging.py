@@ -17,7 +17,13 @@ from fitter.fitting.options import FitOptions
 from fitter.fitting.solve import penalties
 from fitter.fitting.solve.evidence import Evidence
 from fitter.fitting.solve.guessing import with_guessed_start
-from fitter.fitting.solve.plan import Plan, fixed_values, plan_coefficients, with_small_shifts
+from fitter.fitting.solve.plan import (
+    Plan,
+    fixed_values,
+    plan_coefficients,
+    with_small_shifts,
+    without_unseen_shifts,
+)
 from fitter.fitting.solve.problem import Equation, Problem, in_all_rows, unknowns_for
 from fitter.fitting.solve.search import Solution, draft, finish
 from fitter.symbolic.kernels import RowKernel, row_kernel
@@ -145,6 +151,13 @@ class Staging:
         }
         terms, size = model.terms(stage.parts), rows.size
         plan = plan_coefficients(model, terms, rows.excited, size, options, prior_centres)
+        finds_curve = rows.is_curve and not stage.known
+        one_sided = finds_curve and BOTH_WAYS[stage.slip] not in rows.excited
+        shifts = [name for name in plan.bounds if one_sided and model.declared[name].offset]
+        if shifts and options.loss == "robust":
+            bounded = set(map(model.spelling, options.bounds))
+            plan = without_unseen_shifts(plan, [n for n in shifts if n not in bounded], rows)
+            shifts = [name for name in shifts if name in plan.bounds]
         base = self.values | plan.values
 
         def vector(values: Mapping[str, float], changes: Mapping[str, float]) -> Array:
@@ -165,15 +178,12 @@ class Staging:
         figures = FIGURES_OF.get(stage.output, ()) if first else ()
         known = {name: span for name, span in options.known.items() if name in figures}
         held = [penalties.hold_known(known, self.blank, equation, len(rows))] if known else []
-        finds_curve = rows.is_curve and not stage.known
 
         def how_level(x: Array, cells: Cells) -> float:
             if not (finds_curve and np.isfinite(x).all()):
                 return 0.0
             return levelled(replace(self.blank, coefficients=equation.values(x)), cells)
 
-        one_sided = finds_curve and BOTH_WAYS[stage.slip] not in rows.excited
-        shifts = [name for name in plan.bounds if one_sided and model.declared[name].offset]
         if shifts and options.loss == "robust":
             plan = with_small_shifts(plan, shifts, equation, start, rows)
         return plan, Problem(
