@@ -2,13 +2,18 @@
 
 import re
 import zipfile
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import IO
+from itertools import dropwhile
+from typing import IO, TYPE_CHECKING
 
 from fitter.errors import needs_extra
 from fitter.readers.formats.delimited import read_rows
 from fitter.readers.formats.sheets import asked_for, read_sheets
 from fitter.readers.raw import RawTable, Request, check_limit, refusing_damage
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 
 def read_workbook(file: IO[bytes], request: Request) -> RawTable:
@@ -22,11 +27,17 @@ def read_workbook(file: IO[bytes], request: Request) -> RawTable:
         names = asked_for(book.sheet_names, request.options.sheet)
         table = read_sheets(
             names,
-            lambda name: read_rows(book.get_sheet_by_name(name).to_python(), request),
+            lambda name: read_rows(_rows(book.get_sheet_by_name(name)), request),
             request,
             "sheets",
         )
     return replace(table, format="spreadsheet")
+
+
+def _rows(sheet: "CalamineSheet") -> Iterable[Sequence[object]]:
+    """Return a sheet's rows one by one, as a list of all would busy the garbage collector."""
+    rows = sheet.iter_rows() if sheet.height else ()
+    return dropwhile(lambda row: all(cell == "" for cell in row), rows)
 
 
 def _check_size(file: IO[bytes]) -> None:
