@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ASCII = bytes(range(128))
 _DIGIT = re.compile(rb"\d|\xef\xbc[\x90-\x99]")  # Or a full-width one.
+_PLAIN_LINE = re.compile(rb"[\t -~]*+\r?\n")
 _WRAPPED = re.compile(r'"(?<![^\t;,|\n]")[^"\n]*+\n(?:[^"]|""){0,2000}+"(?![^\t;,|\n])')
 _BLOCK = 3_000_000  # Bytes: enough that a call to pandas costs little beside its work.
 _SMALL_BLOCK = 250_000  # Bytes that NumPy parses in the time that pandas needs to start.
@@ -183,7 +184,10 @@ class BlockParser:
         content, text_line = memoryview(lines.content), self.layout.text_line()
         sections, done = [_Section("", [])], 0
         for part in [slice(0, len(content))] if lettered is None else lettered:
-            text = Lines(lines.content[part], lines.encoding).text()
+            raw = lines.content[part]
+            if lettered and _PLAIN_LINE.fullmatch(raw) and not text_line.match(raw.decode()):
+                continue  # A row with a gap such as #N/A, which pandas reads as it is.
+            text = Lines(raw, lines.encoding).text()
             rows, *rest = text_line.split(text)
             sections[-1].rows.extend([content[done : part.start], _for_pandas(rows)])
             for line, rows in zip(rest[::2], rest[1::2], strict=True):
