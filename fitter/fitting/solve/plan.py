@@ -19,7 +19,9 @@ FIXED = "fixed by you"
 LOOSENING = 1e3
 """Of the priors, for plain least squares. It needs a hair of them where the data is degenerate."""
 _FREE_ROLLING = 0.02  # Of the peak: a road tyre's usual force at zero slip, as rolling resistance.
-_NEAR_ZERO = 0.5  # Times `Outline.rise`: the slip at which a curve has about a quarter of its peak.
+# Times `Outline.rise`. From rows that start further out, a shift that is spent on shape could give
+# over 5 % of the peak at zero slip.
+_NEAR_ZERO = 0.3
 
 
 @dataclass
