@@ -260,3 +260,11 @@ def test_a_sheet_named_for_braking_holds_braking(curves, tmp_path, sign):
         (data,) = fitter.read(path, sheet=sheet, load=4000)
         assert data["kappa"] == pytest.approx(slips)
         assert data["Fx"] == pytest.approx(curves.at(slips, 4000))
+
+
+def test_a_table_far_from_the_corner_of_its_sheet_is_read_beside_an_empty_sheet(tmp_path, vectors):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="openpyxl") as book:
+        book.book.create_sheet("empty")
+        pd.DataFrame(vectors).to_excel(book, sheet_name="data", index=False, startrow=9, startcol=3)
+    (read,) = fitter.read(path)
+    assert read["Fx"] == pytest.approx(vectors["Fx"])

@@ -263,11 +263,8 @@ def _rise(tyre: Tyre, rows: Rows, both_ways: bool) -> _Rise:
     slips = size.rise * np.sinh(np.linspace(-3, 3, 200))
     curve = np.nan_to_num(pure_force(tyre, rows.output, slips, load)) / load
     slopes, middles = np.diff(curve) / np.diff(slips), (slips[1:] + slips[:-1]) / 2
-    weights, steepest, zero = (
-        slopes**4 * np.diff(slips),
-        np.argmax(np.abs(slopes)),
-        len(slopes) // 2,
-    )
+    weights = slopes**4 * np.diff(slips)
+    steepest, zero = np.argmax(np.abs(slopes)), len(slopes) // 2  # Places among the slopes.
     at_zero = float(curve[zero] + curve[zero + 1]) / 2
     # Sparse rows only show that the rise is no longer than their first step.
     scale = min(size.rise, 0.6 * size.friction / (abs(slopes[steepest]) + 1e-300))
