@@ -50,6 +50,13 @@ def test_a_rise_that_lies_before_the_first_row_is_no_offset(first):
     assert "Sv" not in fitter.fit(data, "constant", bounds="Sv=-0.2:0.2").held
 
 
+@pytest.mark.parametrize("first", [0.05, 0.1])
+def test_a_slow_gain_by_ploughing_is_no_offset(first):
+    slip = np.linspace(first, 0.5, 9)
+    fit = fitter.fit({"slip": slip, "mu": 0.3 * np.tanh(40 * slip) + 0.25 * slip})
+    assert fit.tyre.friction(0.0) == 0
+
+
 def test_a_force_too_high_for_any_rise_from_zero_slip_is_an_offset():
     angle = np.linspace(1, 14, 100)
     force = -4000 * np.tanh(16 * np.radians(angle + 2))

@@ -23,6 +23,9 @@ _SPIKE = 1.5  # A lone load or pressure this many times beyond the others is no 
 _SHORT_SIDE, _PAST_PEAK = 0.2, 0.3
 _USUAL_OFFSET = 0.05  # Of the peak: rolling resistance, or conicity, and a cell's noise.
 _NEAR_PEAK = 0.9  # Above this share of the peak, noise hides how fast a curve still rises.
+# Beyond this slip, a wheel on loose ground may gain only by ploughing. That is slower than any
+# hyperbola, and would pass for an offset.
+_ON_THE_RISE = 0.03
 _SLOPES = (0.2, 300)  # Over the peak: the softest and the stiffest, from soil to ice.
 
 
@@ -147,7 +150,7 @@ def _at_zero_slip(slips: Array, forces: Array) -> float:
     steps_back = slips[0] / (slips[second] - slips[0])
     line = forces[0] - steps_back * (forces[second] - forces[0])
     near, far = forces[0] / peak, forces[: second + 1].max() / peak
-    if line <= 0 or far > _NEAR_PEAK:
+    if line <= 0 or far > _NEAR_PEAK or slips[0] > _ON_THE_RISE:
         return min(float(line), 0.0)
     near, far = near / (1 - near), far / (1 - far)  # This makes a hyperbola straight.
     hyperbola = max(near - steps_back * (far - near), 0.0)
